@@ -1,0 +1,18 @@
+"""The `guardrail` command. Each subcommand has a module, and imports Kafka only if it runs."""
+
+import click
+
+from guardrail.cli.check import check
+from guardrail.cli.demo import demo
+from guardrail.cli.mask import mask
+from guardrail.cli.run import run
+from guardrail.cli.scan import scan
+
+
+@click.group(
+    commands=[check, demo, mask, run, scan],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="guardrail-stream", prog_name="guardrail")
+def main() -> None:
+    """Score prompt injection and mask PII in LLM traffic and logs."""

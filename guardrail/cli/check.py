@@ -1,0 +1,32 @@
+"""`guardrail check`."""
+
+from pathlib import Path
+
+import click
+
+from guardrail.cli.options import load_config, required_config
+from guardrail.config.examples import failures
+
+
+@click.command()
+@required_config
+def check(config_path: Path) -> None:
+    """Validate a configuration and run its example cases. Needs no broker."""
+    config = load_config(config_path)
+    for pipeline in config.pipelines:
+        version = config.policy(pipeline.policy).version
+        click.echo(
+            f"pipeline {pipeline.name}: {pipeline.source} -> {pipeline.sink or '(observes only)'},"
+            f" policy {pipeline.policy} ({version})"
+        )
+    failed = 0
+    for index, example in enumerate(config.examples):
+        problems = "; ".join(failures(config, example))
+        failed += bool(problems)
+        name = example.name or f"examples[{index}]"
+        click.echo(f"FAILED {name}: {problems}" if problems else f"ok {name}")
+    total = len(config.examples)
+    examples = f"; {total - failed} of {total} examples pass" if total else ""
+    click.echo(f"The configuration is valid{examples}.")
+    if failed:
+        raise SystemExit(1)

@@ -1,0 +1,141 @@
+"""Read a YAML file, lay the environment over it, and point each problem at its line."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from guardrail.config.model import Config
+from guardrail.config.problems import (
+    ConfigError,
+    InvalidSettingsError,
+    Location,
+    Problem,
+    dotted,
+)
+from guardrail.config.validation import validate
+
+_PREFIX = "GUARDRAIL_"
+_LARGEST_FILE = 1024 * 1024
+_MOST_NODES = 100_000
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads every plain scalar but null as text; pydantic knows which should be numbers.
+
+    YAML would turn the phone number 0123 into 83, and the topic `no` into False.
+    """
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [each for each in resolvers if each[0].endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
+def load(path: Path, environ: Mapping[str, str] = os.environ) -> Config:
+    data, lines = _read(path)
+    variables: dict[Location, str] = {}
+    for name, value in sorted(environ.items()):
+        keys = name.removeprefix(_PREFIX).lower().split("__")
+        # Kubernetes sets GUARDRAIL_PORT and the like for a service of this name.
+        if name.startswith(_PREFIX) and (len(keys) > 1 or keys[0] in Config.model_fields):
+            variables[_override(data, keys, value, name)] = name
+
+    def describe(problem: Problem) -> str:
+        location, where = problem.location, str(path)
+        for size in range(len(location), 0, -1):
+            if location[:size] in lines:
+                where = f"{path}, line {lines[location[:size]]}"
+                break
+        for overridden, name in variables.items():
+            inside = location[: len(overridden)] == overridden
+            if inside or (overridden[: len(location)] == location and location not in lines):
+                where = name
+        return f"{where}: {dotted(location)}: {problem.message}"
+
+    try:
+        # A section with nothing under it means its defaults.
+        return validate({key: value for key, value in data.items() if value is not None})
+    except InvalidSettingsError as error:
+        raise ConfigError("\n".join(map(describe, error.problems))) from None
+
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[Location, int]]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_LARGEST_FILE + 1)
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    if len(content) > _LARGEST_FILE:
+        raise ConfigError(f"{path}: a configuration may be 1 MiB at most")
+    lines: dict[Location, int] = {}
+    try:
+        loader = _Loader(content)
+        root = loader.get_single_node()
+        if not isinstance(root, yaml.MappingNode):
+            raise ConfigError(f"{path}: expected keys with values, such as 'kafka:'")
+        _note_lines(root, (), lines, path)
+        return loader.construct_document(root), lines
+    except yaml.MarkedYAMLError as error:
+        # The library's own message quotes the line, which may hold a secret.
+        mark = error.problem_mark or error.context_mark
+        where = f"{path}, line {mark.line + 1}, column {mark.column + 1}" if mark else path
+        hint = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.context
+        raise ConfigError(f"{where}: not valid YAML" + (f" ({hint})" if hint else "")) from None
+    except yaml.reader.ReaderError as error:
+        raise ConfigError(f"{path}, offset {error.position}: not text; save it as UTF-8") from None
+    except RecursionError:
+        raise ConfigError(f"{path}: nested too deeply") from None
+    except (ValueError, KeyError, AttributeError):
+        raise ConfigError(f"{path}: a value does not fit its YAML tag") from None
+
+
+def _note_lines(node: yaml.Node, at: Location, lines: dict[Location, int], path: Path) -> None:
+    if len(lines) > _MOST_NODES:
+        raise ConfigError(f"{path}: more than {_MOST_NODES:,} values once aliases are expanded")
+    children: list[tuple[str | int, yaml.Node, yaml.Node]]
+    if isinstance(node, yaml.MappingNode):
+        children = [(str(key.value), key, value) for key, value in node.value]
+    elif isinstance(node, yaml.SequenceNode):
+        children = [(index, item, item) for index, item in enumerate(node.value)]
+    else:
+        return
+    for step, marker, child in children:
+        location, line = (*at, step), marker.start_mark.line + 1
+        if location in lines:
+            raise ConfigError(f"{path}, line {line}: {dotted(location)}: this key appears twice")
+        lines[location] = line
+        _note_lines(child, location, lines, path)
+
+
+def _override(data: Any, keys: list[str], text: str, variable: str) -> Location:
+    location: list[str | int] = []
+    for key in keys:
+        if isinstance(data, list) and key.isdecimal() and int(key) <= len(data):
+            data += [None] * (int(key) == len(data))
+            step: str | int = int(key)
+        elif isinstance(data, dict):
+            # Names in the file keep their case and hyphens; a variable's name can't.
+            step = next((old for old in data if str(old).lower().replace("-", "_") == key), key)
+            data.setdefault(step, None)
+        else:
+            raise ConfigError(f"{variable}: {dotted(tuple(location))} has no '{key}'")
+        location.append(step)
+        if len(location) == len(keys):
+            data[step] = _value(text, keys)
+        elif data[step] is None:
+            data[step] = [] if keys[len(location)].isdecimal() else {}
+        data = data[step]
+    return tuple(location)
+
+
+def _value(text: str, keys: list[str]) -> Any:
+    """Lists and sections are written in YAML's one-line form; anything else is text."""
+    if text[:1] + text[-1:] in ("[]", "{}") and not keys[-1].endswith("secret"):
+        try:
+            return yaml.load(text, _Loader)
+        except yaml.YAMLError:
+            return text
+    return text

@@ -1,0 +1,110 @@
+"""The keys of the configuration file. They are described in docs/configuration.md."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+
+from guardrail.policy import BUILT_IN, Policy, Settings
+from guardrail.results import Action, Channel
+
+_ADDRESS = re.compile(r"(?:\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(?P<port>\d{1,5}))?")
+_SHORTEST_SECRET = 16
+
+
+def _kafka_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name) or name in (".", ".."):
+        raise ValueError("use up to 249 letters, digits, dots, underscores and hyphens")
+    return name
+
+
+def _split(value: Any) -> Any:
+    return [each.strip() for each in value.split(",")] if isinstance(value, str) else value
+
+
+def _address(address: str) -> str:
+    match = _ADDRESS.fullmatch(address)
+    if not match or not 0 < int(match["port"] or 9092) < 65536:
+        raise ValueError("write each broker as host:port")
+    return address
+
+
+def _long_enough(secret: SecretStr) -> SecretStr:
+    if len(secret.get_secret_value()) < _SHORTEST_SECRET:
+        raise ValueError(f"use at least {_SHORTEST_SECRET} characters")
+    return secret
+
+
+_Name = Annotated[str, AfterValidator(_kafka_name)]
+_Address = Annotated[str, AfterValidator(_address)]
+
+
+class KafkaSettings(Settings):
+    bootstrap_servers: Annotated[tuple[_Address, ...], BeforeValidator(_split), Field(min_length=1)]
+    group: _Name = "guardrail"
+    delivery: Literal["at_least_once"] = "at_least_once"
+    session_timeout_seconds: float = Field(default=10, ge=1, le=1800)
+
+
+class TopicSettings(Settings):
+    prefix: _Name = "guardrail."
+    unreadable: Literal["copy", "pointer"] = "copy"
+    partitions: int = Field(default=3, gt=0)
+    replication_factor: int | None = Field(default=None, gt=0)
+    retention_hours: int = Field(default=168, gt=0)
+    max_message_bytes: int = Field(default=20 * 1024 * 1024, gt=0, lt=2**31)
+
+    @property
+    def quarantine(self) -> str:
+        return f"{self.prefix}quarantine"
+
+    def unreadable_topic(self, pipeline: str) -> str:
+        return f"{self.prefix}unreadable.{pipeline}"
+
+
+class Pipeline(Settings):
+    name: _Name
+    source: _Name
+    sink: _Name | None = None
+    policy: str = "llm"
+
+
+class HttpSettings(Settings):
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8080, ge=0, le=65535)
+
+
+class Example(Settings):
+    name: str | None = None
+    policy: str = "llm"
+    channel: Channel = "user"
+    input: str | dict[str, Any] | list[Any]
+    action: Action | None = None
+    must_hide: tuple[str, ...] = ()
+    must_keep: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _expects_something(self) -> Self:
+        if not (self.action or self.must_hide or self.must_keep):
+            raise ValueError("say what to expect with action, must_hide or must_keep")
+        return self
+
+
+class Config(Settings):
+    kafka: KafkaSettings | None = None
+    pipelines: tuple[Pipeline, ...] = ()
+    policies: dict[str, Policy] = Field(default_factory=dict)
+    topics: TopicSettings = TopicSettings()
+    http: HttpSettings = HttpSettings()
+    pseudonym_secret: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"],
+        BeforeValidator(lambda level: level.lower() if isinstance(level, str) else level),
+    ] = "info"
+    examples: tuple[Example, ...] = ()
+
+    def policy_names(self) -> list[str]:
+        return [*{**BUILT_IN, **self.policies}]
+
+    def policy(self, name: str) -> Policy:
+        return self.policies[name] if name in self.policies else Policy.named(name)

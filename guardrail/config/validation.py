@@ -1,0 +1,80 @@
+"""Build a `Config` from plain data, and check that its parts fit together."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from guardrail.config.model import Config, Pipeline
+from guardrail.config.problems import InvalidSettingsError, Problem, explain, suggest
+from guardrail.policy import BUILT_IN, Policy
+
+_LONGEST_TOPIC = 249
+
+
+def validate(data: Mapping[str, Any]) -> Config:
+    declared = data.get("policies", {})
+    if isinstance(declared, Mapping):
+        declared = {str(name): settings for name, settings in declared.items()}
+        data = {**data, "policies": {name: _policy(name, declared, ()) for name in declared}}
+    try:
+        config = Config.model_validate(data)
+    except ValidationError as error:
+        raise InvalidSettingsError(explain(error, Config)) from None
+    if problems := list(_mismatches(config)):
+        raise InvalidSettingsError(problems)
+    return config
+
+
+def _policy(name: str, declared: Mapping[str, Any], children: tuple[str, ...]) -> Policy:
+    settings = {} if declared[name] is None else declared[name]
+    if not isinstance(settings, Mapping):
+        raise InvalidSettingsError([Problem(("policies", name), "expected keys with values")])
+    parent = str(settings.get("extends", name if name in BUILT_IN else "llm"))
+    if parent in declared and parent != name and parent not in children:
+        base = _policy(parent, declared, (*children, name))
+    elif parent in BUILT_IN:
+        base = Policy.named(parent)
+    else:
+        message = f"unknown policy; {suggest(parent, [*BUILT_IN, *declared])}"
+        if parent in declared:
+            message = "policies extend each other in a circle"
+        raise InvalidSettingsError([Problem(("policies", name, "extends"), message)])
+    try:
+        return base.extend({key: value for key, value in settings.items() if key != "extends"})
+    except ValidationError as error:
+        raise InvalidSettingsError(explain(error, Policy, ("policies", name))) from None
+
+
+def _mismatches(config: Config) -> Iterator[Problem]:
+    names = config.policy_names()
+    used = {
+        **{("pipelines", index): each.policy for index, each in enumerate(config.pipelines)},
+        **{("examples", index): each.policy for index, each in enumerate(config.examples)},
+    }
+    for at, policy in used.items():
+        if policy not in names:
+            yield Problem((*at, "policy"), f"unknown policy; {suggest(policy, names)}")
+    if config.pipelines and config.kafka is None:
+        yield Problem(("kafka", "bootstrap_servers"), "pipelines need a broker")
+
+    topics = config.topics
+    ours = {topics.quarantine, *(topics.unreadable_topic(each.name) for each in config.pipelines)}
+    for index, pipeline in enumerate(config.pipelines):
+        at = "pipelines", index
+        if any(earlier.name == pipeline.name for earlier in config.pipelines[:index]):
+            yield Problem((*at, "name"), "another pipeline has this name")
+        if len(topics.unreadable_topic(pipeline.name)) > _LONGEST_TOPIC:
+            yield Problem((*at, "name"), "too long to be part of a topic's name")
+        for key, topic in (("source", pipeline.source), ("sink", pipeline.sink)):
+            if topic in ours:
+                yield Problem((*at, key), "this is one of guardrail's own topics")
+        if pipeline.source in _downstream(pipeline, config):
+            yield Problem((*at, "sink"), "this sink feeds the pipeline's own source")
+
+
+def _downstream(pipeline: Pipeline, config: Config) -> set[str | None]:
+    reached = {pipeline.sink}
+    for _ in config.pipelines:
+        reached |= {each.sink for each in config.pipelines if each.source in reached}
+    return reached

@@ -1,0 +1,104 @@
+"""Payloads and a policy in, decisions out. Nothing here does I/O."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import get_args
+
+from guardrail.engine.judge import Judge
+from guardrail.engine.reading import Payload, read
+from guardrail.engine.scanner import Scanner
+from guardrail.payloads.causes import UnreadableError
+from guardrail.payloads.document import Document
+from guardrail.policy import Policy
+from guardrail.results import Channel, Decision
+
+
+class Guard:
+    """Scores payloads for prompt injection and masks their PII. Threads may share one."""
+
+    def __init__(self, policy: Policy | str = "llm") -> None:
+        self._policy = Policy.named(policy) if isinstance(policy, str) else policy
+        self._scanner = Scanner(self._policy)
+        self._judge = Judge(self._policy)
+
+    @property
+    def policy(self) -> Policy:
+        return self._policy
+
+    def check_many(
+        self, payloads: Iterable[Payload], *, channel: Channel = "user"
+    ) -> list[Decision]:
+        """One decision for each payload, in order. A bad payload is `unreadable`, never an error.
+
+        A payload is text, bytes, or parsed JSON. Pass `channel="document"` for tool results and
+        retrieved content: nothing in them can then pose as a system prompt.
+        """
+        if isinstance(payloads, str | bytes | dict):
+            raise TypeError("check_many takes a list of payloads; use check for a single one")
+        return self._decide(list(payloads), channel, as_text=self._policy.format == "text")
+
+    def check(self, payload: Payload, *, channel: Channel = "user") -> Decision:
+        return self.check_many([payload], channel=channel)[0]
+
+    def score(self, text: str, *, channel: Channel = "user") -> float | None:
+        """The injection score of `text`, read as plain text; None if the policy does not score.
+
+        Raises `UnreadableError` if the text could not be inspected.
+        """
+        return _readable(self._decide([text], channel, as_text=True)[0]).score
+
+    def mask(self, text: str) -> str:
+        """`text` with its PII masked; JSON stays valid. `check` also says where the PII was.
+
+        Raises `UnreadableError` if the text could not be inspected.
+        """
+        output: str = _readable(self.check(text)).output
+        return output
+
+    def _decide(self, payloads: list[Payload], channel: Channel, as_text: bool) -> list[Decision]:
+        if channel not in get_args(Channel):
+            raise ValueError("channel must be 'user' or 'document'")
+        try:
+            return self._decide_together(payloads, channel, as_text)
+        except Exception:
+            # Find the payload that a detector fails on, and let the others through.
+            if len(payloads) == 1:
+                return [self._unreadable("detector_error")]
+        half = len(payloads) // 2
+        return [
+            *self._decide(payloads[:half], channel, as_text),
+            *self._decide(payloads[half:], channel, as_text),
+        ]
+
+    def _decide_together(
+        self, payloads: list[Payload], channel: Channel, as_text: bool
+    ) -> list[Decision]:
+        if not payloads:
+            return []
+        documents: list[Document | str] = []
+        texts = []
+        for payload in payloads:
+            try:
+                document = read(payload, self._policy, channel, as_text)
+            except UnreadableError as error:
+                documents.append(error.cause)
+            else:
+                documents.append(document)
+                for part in document.parts:
+                    texts.append(part.texts)
+        scans = self._scanner.scan(chain.from_iterable(texts))
+        return [
+            self._unreadable(each)
+            if isinstance(each, str)
+            else self._judge.decide(payload, each, scans)
+            for payload, each in zip(payloads, documents, strict=True)
+        ]
+
+    def _unreadable(self, cause: str) -> Decision:
+        return Decision.unreadable(self._judge.version, cause)
+
+
+def _readable(decision: Decision) -> Decision:
+    if decision.action == "unreadable":
+        raise UnreadableError(str(decision.cause))
+    return decision

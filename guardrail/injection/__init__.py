@@ -1,0 +1,1 @@
+"""Prompt injection: text in, weighted findings out."""

@@ -1,0 +1,1 @@
+"""What the worker says about itself: metrics and logs. Neither ever holds record content."""

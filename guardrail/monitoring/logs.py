@@ -1,0 +1,95 @@
+"""JSON log lines on standard error, with nothing from a record in them."""
+
+import logging
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import structlog
+from structlog.typing import EventDict, WrappedLogger
+
+_OURS = "guardrail"
+
+
+def get_logger(**context: object) -> structlog.stdlib.BoundLogger:
+    return structlog.stdlib.get_logger(_OURS, **context)
+
+
+def configure(level: str) -> None:
+    """`level` is for our own lines. Libraries stay at warning: below it they print records."""
+    shared: list[structlog.typing.Processor] = [
+        structlog.stdlib.add_log_level,
+        structlog.stdlib.add_logger_name,
+        structlog.processors.TimeStamper(fmt="iso", key="time"),
+        _exception_without_message,
+    ]
+    structlog.configure(
+        processors=[
+            structlog.stdlib.filter_by_level,
+            *shared,
+            structlog.stdlib.ProcessorFormatter.wrap_for_formatter,
+        ],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+        wrapper_class=structlog.stdlib.BoundLogger,
+    )
+    handler = logging.StreamHandler(sys.stderr)
+    handler.addFilter(_screen_library_line)
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=shared,
+            processors=[
+                structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+                structlog.processors.JSONRenderer(),
+            ],
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger(_OURS).setLevel(level.upper())
+    logging.captureWarnings(True)
+
+
+@contextmanager
+def libraries_silenced() -> Iterator[None]:
+    """For steps whose failure we report ourselves, in one message."""
+    root = logging.getLogger()
+    level = root.level
+    root.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        root.setLevel(level)
+
+
+def _screen_library_line(record: logging.LogRecord) -> bool:
+    if record.name == _OURS:
+        return True
+    if record.name == "asyncio":
+        # The lines after the first are the repr of a task, with its exception's arguments.
+        record.msg = str(record.msg).partition("\n")[0]
+    if isinstance(record.args, tuple):
+        record.args = tuple(map(_harmless, record.args))
+    elif record.args:
+        record.args = ()
+    return record.levelno >= logging.WARNING
+
+
+def _harmless(argument: object) -> object:
+    """Libraries put names and numbers in plain values, and record content in bytes and objects."""
+    if isinstance(argument, str | int | float | None):
+        return argument
+    if isinstance(argument, tuple | list | set | frozenset):
+        return [_harmless(each) for each in argument]
+    return f"<{type(argument).__name__}>"
+
+
+def _exception_without_message(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
+    """An exception's message may quote a record; its type and its frames can't."""
+    info = event.pop("exc_info", None)
+    error = info[1] if isinstance(info, tuple) else info
+    if isinstance(error, BaseException):
+        event["error"] = type(error).__name__
+        frames = traceback.extract_tb(error.__traceback__)[-5:]
+        event["at"] = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames]
+    return event

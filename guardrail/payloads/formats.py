@@ -1,0 +1,222 @@
+"""Who wrote each part of an OpenAI, Anthropic or OpenTelemetry GenAI payload.
+
+A scope is what is known about a JSON value from its position. Its `layout` looks at an object and
+gives the scopes of the members. The system and assistant roles are not scored, so they are granted
+only by an envelope or a message, never by anything inside a user's turn or a tool's result.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, get_args
+
+Role = Literal["system", "user", "assistant", "tool_call", "tool_result", "document", "other"]
+Object = Mapping[str, object]
+# The scopes of the known members, and the scope of the keys and of every other member.
+Layout = tuple[Mapping[str, "Scope"], "Scope"]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Scope:
+    role: Role
+    layout: Callable[[Object, Role], Layout] | None = None
+    # True: a base64 string here is a file. False: it never is. None: judge by its look.
+    media: bool | None = None
+    # Whether JSON inside a string here keeps this scope. Elsewhere a user may have typed it.
+    unwraps: bool = False
+
+
+def _envelope(found: Object, _role: Role) -> Layout:
+    if _MARKERS.isdisjoint(found):
+        return _ENVELOPE_MEMBERS, ENVELOPE
+    kind = _word(found, "type")
+    is_event = kind.startswith("response.")
+    if kind == "content_block_delta" or (is_event and kind.endswith(".delta")):
+        return DELTA
+    event_name = _word(found, "eventName") or _word(found, "event.name")
+    return _envelope_layout(
+        is_event,
+        type(found.get("messages")) is list,
+        "input" in found or "output" in found or "model" in found,
+        kind == "message" and found.get("role") == "assistant",
+        _EVENT_ROLES.get(event_name),
+    )
+
+
+@cache
+def _envelope_layout(
+    is_event: bool, is_chat: bool, is_call: bool, is_reply: bool, body_role: Role | None
+) -> Layout:
+    members = dict(_ENVELOPE_MEMBERS)
+    if is_event:
+        members |= _RESPONSES_EVENT_MEMBERS
+    if is_chat:
+        members |= {"system": _CONTENT["system"], "prediction": _CONTENT["user"]}
+    if is_call:
+        members |= {"instructions": _CONTENT["system"], "prompt": DATA["user"]}
+    if is_reply:
+        members["content"] = _CONTENT["assistant"]
+    if body_role:
+        members["body"] = Scope(body_role, _event_body)
+    return members, ENVELOPE
+
+
+def _root(found: Object, role: Role) -> Layout:
+    if "role" in found and "messages" not in found and ("content" in found or "parts" in found):
+        return _message(found, role)
+    return _envelope(found, role)
+
+
+def _choice(found: Object, _role: Role) -> Layout:
+    return DELTA if "delta" in found else (_CHOICE_MEMBERS, DATA["other"])
+
+
+def _message(found: Object, role: Role) -> Layout:
+    author = _AUTHORS.get(_word(found, "role"))
+    if author is None:
+        return _ITEMS.get(_word(found, "type")) or _envelope(found, role)
+    # Some servers ignore the case of keys, so "Role" could overrule "role".
+    if len(found) > 2 and author in _UNSCORED and [*map(str.lower, found)].count("role") > 1:
+        author = "user"
+    return _MESSAGES[author]
+
+
+def _event_body(_found: Object, role: Role) -> Layout:
+    members, rest = _MESSAGES[role]
+    return {**members, "message": Scope(role, _event_body)}, rest
+
+
+def _block(found: Object, role: Role) -> Layout:
+    kind = _word(found, "type")
+    if kind.endswith("tool_result") or kind == "tool_call_response":
+        return _BLOCKS["tool_result"]
+    if kind in _DOCUMENT_BLOCKS:
+        return _BLOCKS["document"]
+    if role == "assistant" and (kind.endswith("tool_use") or kind == "tool_call"):
+        return {}, DATA["tool_call"]
+    # Audio has no type, only a format or a transcript beside its data.
+    if kind in ("base64", "blob") or "format" in found or "transcript" in found:
+        return {"data": _FILE[role], "content": _FILE[role]}, DATA[role]
+    if kind in ("thinking", "redacted_thinking"):
+        return {"signature": _SEALED[role], "data": _SEALED[role]}, DATA[role]
+    return _BLOCKS[role]
+
+
+def _word(found: Object, key: str) -> str:
+    value = found.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def distrusted(scope: Scope) -> Scope:
+    """The scope inside an object with a repeated key, which parsers read in different ways."""
+    return DATA["other" if scope.role in _UNSCORED else scope.role]
+
+
+def is_event_stream_delta(text: str) -> bool:
+    """Whether `text` is a streamed delta still in its server-sent-events framing."""
+    return text.startswith(("data:", "event:")) and _SSE_DELTA.search(text) is not None
+
+
+_ROLES: tuple[Role, ...] = get_args(Role)
+_UNSCORED = ("system", "assistant", "tool_call")
+_SSE_DELTA = re.compile(r'(?m)^data: ?\{.*"delta" ?:')
+
+DATA = {role: Scope(role) for role in _ROLES}
+_CONTENT = {role: Scope(role, _block) for role in _ROLES}
+_FILE = {role: Scope(role, media=True) for role in _ROLES}
+_SEALED = {role: Scope(role, media=False) for role in _ROLES}
+# The layout of a streamed delta.
+DELTA: Layout = ({"delta": DATA["assistant"]}, DATA["other"])
+_MESSAGE = Scope("other", _message)
+_LOGGED_MESSAGES = Scope("other", _message, unwraps=True)
+_BODY = Scope("other", _envelope, unwraps=True)
+ENVELOPE = Scope("other", _envelope)
+ROOT = Scope("other", _root)
+
+_MARKERS = frozenset({"type", "messages", "input", "output", "model", "eventName", "event.name"})
+_ENVELOPE_MEMBERS: dict[str, Scope] = {
+    **dict.fromkeys(("body", "request", "response", "payload", "data", "log"), _BODY),
+    **dict.fromkeys(("request_body", "response_body", "requestBody", "responseBody"), _BODY),
+    **dict.fromkeys(("messages", "message", "output", "item"), _MESSAGE),
+    "input": Scope("user", _message),
+    "choices": Scope("other", _choice),
+    # Tool descriptions may come from a third party's server.
+    "tools": DATA["document"],
+    "metadata": DATA["other"],
+    "b64_json": _FILE["other"],
+    "gen_ai.input.messages": _LOGGED_MESSAGES,
+    "gen_ai.output.messages": _LOGGED_MESSAGES,
+    "gen_ai.prompt": _LOGGED_MESSAGES,
+    "gen_ai.completion": Scope("assistant", _message, unwraps=True),
+    "gen_ai.system_instructions": Scope("system", _block, unwraps=True),
+    "gen_ai.tool.definitions": DATA["document"],
+    "gen_ai.tool.call.arguments": DATA["tool_call"],
+    "gen_ai.tool.call.result": DATA["tool_result"],
+    "gen_ai.retrieval.query.text": DATA["user"],
+    "gen_ai.retrieval.documents": DATA["document"],
+}
+_RESPONSES_EVENT_MEMBERS = {
+    **dict.fromkeys(("text", "refusal", "part", "logprobs"), _CONTENT["assistant"]),
+    **dict.fromkeys(("arguments", "input"), DATA["tool_call"]),
+}
+_EVENT_ROLES: dict[str, Role] = {
+    "gen_ai.system.message": "system",
+    "gen_ai.user.message": "user",
+    "gen_ai.assistant.message": "assistant",
+    "gen_ai.tool.message": "tool_result",
+    "gen_ai.choice": "assistant",
+}
+_AUTHORS: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "assistant": "assistant",
+    "tool": "tool_result",
+    "function": "tool_result",
+}
+_MESSAGES: dict[Role, Layout] = {
+    role: (dict.fromkeys(("content", "parts"), _CONTENT[role]), DATA["other"]) for role in _ROLES
+}
+_MESSAGES["assistant"] = (
+    {
+        **dict.fromkeys(("content", "parts", "thinking_blocks"), _CONTENT["assistant"]),
+        **dict.fromkeys(("refusal", "reasoning", "reasoning_content"), DATA["assistant"]),
+        **dict.fromkeys(("tool_calls", "function_call"), DATA["tool_call"]),
+        "audio": Scope("assistant", _block),
+    },
+    DATA["other"],
+)
+_CHOICE_MEMBERS = {
+    "message": Scope("other", lambda found, role: _message({"role": "assistant", **found}, role)),
+    "text": DATA["assistant"],
+    "logprobs": DATA["assistant"],
+}
+_DOCUMENT_BLOCKS = frozenset({"document", "search_result", "file", "input_file"})
+_BLOCKS: dict[Role, Layout] = {
+    role: (
+        {
+            **dict.fromkeys(("content", "source", "file", "input_audio"), _CONTENT[role]),
+            "file_data": _FILE[role],
+            "citations": DATA["document"],
+        },
+        DATA[role],
+    )
+    for role in _ROLES
+}
+_CALL: Layout = (
+    {
+        **dict.fromkeys(("arguments", "input", "action", "queries", "code"), DATA["tool_call"]),
+        **dict.fromkeys(("output", "outputs", "results", "error"), _CONTENT["tool_result"]),
+        "result": _FILE["tool_result"],
+    },
+    DATA["other"],
+)
+_CALL_TYPES = (
+    "function", "custom_tool", "mcp", "web_search", "file_search", "computer", "code_interpreter",
+    "image_generation", "local_shell", "shell",
+)  # fmt: skip
+_ITEMS: dict[str, Layout] = {
+    **{f"{name}_call{suffix}": _CALL for name in _CALL_TYPES for suffix in ("", "_output")},
+    "reasoning": ({"encrypted_content": _SEALED["assistant"]}, DATA["assistant"]),
+}

@@ -1,0 +1,150 @@
+"""Put edits back into the payload's own text, changing no character outside them."""
+
+import json
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from guardrail.payloads.document import Document, Part
+
+_TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|-?[0-9][0-9.eE+-]*+', re.S)
+# A surrogate pair is two escapes but one character.
+_ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|u....|.)", re.S)
+_OPENS_CONTAINER = re.compile(r"\s*:\s*(?=[\[{])")
+_skip_value = json.JSONDecoder(strict=False, parse_int=len, parse_float=len).raw_decode
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    # None keeps the text, for a caller that only wants to know where it is in the payload.
+    text: str | None
+    tag: int | None = None
+
+
+# For each part, the ascending, disjoint edits to each of its texts.
+Edits = Mapping[Part, Mapping[int, Sequence[Edit]]]
+
+
+def rewrite(document: Document, edits: Edits) -> tuple[str, dict[int, tuple[int, int]]]:
+    """The edited payload, and where each tagged edit lies in the original payload."""
+    root = document.parts[0]
+    if not root.is_json:
+        return _finish(root.source, edits.get(root, {}).get(0, ()))
+    changed = any(
+        edit.text is not None for part in edits.values() for text in part.values() for edit in text
+    )
+    pending = defaultdict(dict, {part: dict(by_text) for part, by_text in edits.items()})
+    lifted: list[Edit] = []
+    for part in reversed(document.parts):
+        logprobs = _logprobs_keys(part) if changed else []
+        lifted = _lift(part, pending[part], logprobs) if pending[part] or logprobs else []
+        if lifted and part.holder:
+            holder, index = part.holder
+            pending[holder][index] = lifted
+    return _finish(root.source, lifted)
+
+
+def apply(text: str, edits: Sequence[Edit]) -> str:
+    pieces: list[str] = []
+    position = 0
+    for start, end, replacement, _ in edits:
+        # An edit that begins inside the one before it was swallowed by it.
+        if replacement is not None and start >= position:
+            pieces += (text[position:start], replacement)
+            position = end
+    pieces.append(text[position:])
+    return "".join(pieces)
+
+
+def shifted(start: int, end: int, edits: Sequence[Edit]) -> tuple[int, int]:
+    """Where a range lies once the edits are applied. It widens to cover an edit that it cuts."""
+    new_start, new_end, shift = start, end, 0
+    for edit in edits:
+        if edit.start >= end:
+            break
+        if edit.text is None:
+            continue
+        if edit.start <= start < edit.end:
+            new_start = edit.start + shift
+        shift += len(edit.text) - (edit.end - edit.start)
+        if edit.end <= start:
+            new_start = start + shift
+        new_end = max(end, edit.end) + shift
+    return new_start, new_end
+
+
+def _finish(source: str, edits: Sequence[Edit]) -> tuple[str, dict[int, tuple[int, int]]]:
+    located = {edit.tag: (edit.start, edit.end) for edit in edits if edit.tag is not None}
+    return apply(source, edits), located
+
+
+def _lift(part: Part, edits: dict[int, Sequence[Edit]], logprobs: list[int]) -> list[Edit]:
+    """Turn edits to a part's texts into edits to its source."""
+    source = part.source
+    tokens = list(islice(_TOKEN.finditer(source), max([*edits, *logprobs]) + 1))
+    lifted = [edit for index in logprobs for edit in _emptied(source, tokens[index].end())]
+    suffixes = _key_suffixes(part, edits)
+    for index, text_edits in edits.items():
+        start, end = tokens[index].span()
+        if source[start] != '"':
+            lifted += _number_as_string(source[start:end], start, text_edits)
+            continue
+        locate = _locator(source, start + 1, end - 1)
+        for edit in text_edits:
+            text = edit.text and json.dumps(edit.text, ensure_ascii=False)[1:-1]
+            lifted.append(Edit(locate(edit.start), locate(edit.end), text, edit.tag))
+        if index in suffixes:
+            lifted.append(Edit(end - 1, end - 1, suffixes[index]))
+    return sorted(lifted, key=lambda edit: edit.start)
+
+
+def _number_as_string(number: str, at: int, edits: Sequence[Edit]) -> Iterator[Edit]:
+    masked = apply(number, edits)
+    if masked != number:
+        yield Edit(at, at + len(number), json.dumps(masked, ensure_ascii=False))
+    for edit in edits:
+        yield Edit(at + edit.start, at + edit.end, None, edit.tag)
+
+
+def _locator(source: str, start: int, end: int) -> Callable[[int], int]:
+    """Maps an offset in a decoded string to its offset in the source."""
+    positions, extras = [], [0]
+    for escape in _ESCAPE.finditer(source, start, end):
+        positions.append(escape.start() - start - extras[-1])
+        extras.append(extras[-1] + len(escape[0]) - 1)
+    return lambda offset: start + offset + extras[bisect_left(positions, offset)]
+
+
+def _key_suffixes(part: Part, edits: Mapping[int, Sequence[Edit]]) -> dict[int, str]:
+    """Number the keys that masking made equal, or a parser would keep only one of their values."""
+    seen: Counter[tuple[int, str]] = Counter()
+    suffixes = {}
+    for index in sorted(edits):
+        parent, step, _ = part.places[index]
+        if step is None and parent is not None:
+            key = id(parent), apply(part.texts[index], edits[index])
+            seen[key] += 1
+            if seen[key] > 1 and key[1] != part.texts[index]:
+                suffixes[index] = f"#{seen[key]}"
+    return suffixes
+
+
+def _logprobs_keys(part: Part) -> list[int]:
+    """Log probabilities spell the output again, token by token."""
+    if "logprobs" not in part.texts:
+        return []
+    return [
+        index
+        for index, (text, (_, step, scope)) in enumerate(zip(part.texts, part.places, strict=True))
+        if text == "logprobs" and step is None and scope.role in ("assistant", "other")
+    ]
+
+
+def _emptied(source: str, key_end: int) -> Iterator[Edit]:
+    if opening := _OPENS_CONTAINER.match(source, key_end):
+        start = opening.end()
+        yield Edit(start, _skip_value(source, start)[1], "[]" if source[start] == "[" else "null")

@@ -1,0 +1,1 @@
+"""Personal data and secrets: text in, typed ranges out."""

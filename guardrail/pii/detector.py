@@ -1,0 +1,109 @@
+"""Confirm candidates, and settle which finding owns each character."""
+
+import fnmatch
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple, get_args
+
+from guardrail.pii import cards, emails, phones, secrets, ssn
+from guardrail.pii.rule import NON_DIGITS, CuedRule, PiiRule, PiiType
+from guardrail.text.matcher import Candidates
+
+RULES: tuple[PiiRule, ...] = (
+    *secrets.RULES,
+    *emails.RULES,
+    *cards.RULES,
+    *ssn.RULES,
+    *phones.RULES,
+)
+PII_TYPES: tuple[PiiType, ...] = get_args(PiiType)
+
+_RANKS = {pii_type: rank for rank, pii_type in enumerate(PII_TYPES)}
+_LONGEST_KEY = 128
+_NUMBER = re.compile(r"[0-9 ().+-]+")
+# OpenTelemetry writes ids and times as long strings of digits; one in ten passes Luhn.
+_IDENTIFIER_KEY = re.compile(r"(?i)(?:(?:trace|span)[_.]?id|unix_?nano|timestamp)\Z")
+
+
+class PiiFinding(NamedTuple):
+    start: int
+    end: int
+    type: PiiType
+
+
+def cue_in(key: str, candidates: Candidates) -> CuedRule | None:
+    """The rule for the type that a key such as `home_phone` names, if it names one."""
+    if len(key) <= _LONGEST_KEY:
+        for rule in candidates:
+            if isinstance(rule, CuedRule) and rule.key_pattern.search(key):
+                return rule
+    return None
+
+
+def is_identifier(key: str, text: str) -> bool:
+    return text.isdigit() and _IDENTIFIER_KEY.search(key[-_LONGEST_KEY:]) is not None
+
+
+class PiiDetector:
+    def __init__(self, types: Collection[PiiType], allow: Sequence[str]) -> None:
+        self._types = frozenset(types)
+        # Cards are looked for even when they are not wanted, so that none is taken for a phone.
+        self._sought = self._types | {"CREDIT_CARD"} if "PHONE" in types else self._types
+        patterns = "|".join(fnmatch.translate(_comparable(value)) for value in allow)
+        self._allowed = re.compile(patterns) if allow else None
+
+    def find(
+        self, text: str, candidates: Candidates, cue: CuedRule | None = None
+    ) -> list[PiiFinding]:
+        """The ascending, disjoint findings in `text`, which is the value of `cue` if given."""
+        found = [
+            PiiFinding(*located, rule.type)
+            for rule, hits in candidates.items()
+            if isinstance(rule, PiiRule) and rule.type in self._sought
+            for match in rule.matches(text, hits)
+            if (located := rule.locate(match))
+        ]
+        if cue and (match := cue.value_pattern.match(text)) and (located := cue.locate(match)):
+            found.append(PiiFinding(*located, cue.type))
+        if len(found) > 1:
+            found = _disjoint(text, found)
+        return [each for each in found if each.type in self._types and not self._allows(text, each)]
+
+    def _allows(self, text: str, finding: PiiFinding) -> bool:
+        return bool(
+            self._allowed and self._allowed.match(_comparable(text[finding.start : finding.end]))
+        )
+
+
+def _comparable(value: str) -> str:
+    return NON_DIGITS.sub("", value) if _NUMBER.fullmatch(value) else value.lower()
+
+
+def _disjoint(text: str, findings: Iterable[PiiFinding]) -> list[PiiFinding]:
+    """Of two that overlap, the more specific stays whole and the other keeps what sticks out."""
+    kept: list[PiiFinding] = []
+    for finding in sorted(findings, key=lambda each: (each.start, -each.end, _RANKS[each.type])):
+        if not kept or kept[-1].end <= finding.start:
+            kept.append(finding)
+            continue
+        last = kept[-1]
+        if finding.type == last.type:
+            kept[-1] = last._replace(end=max(last.end, finding.end))
+        elif _RANKS[last.type] < _RANKS[finding.type]:
+            kept += _remainder(text, finding, last.end, finding.end)
+        else:
+            finding = finding._replace(start=max(finding.start, last.start))
+            kept[-1:] = [
+                *_remainder(text, last, last.start, finding.start),
+                finding,
+                *_remainder(text, last, finding.end, last.end),
+            ]
+    return kept
+
+
+def _remainder(text: str, finding: PiiFinding, start: int, end: int) -> list[PiiFinding]:
+    while start < end and not text[start].isalnum():
+        start += 1
+    while start < end and not text[end - 1].isalnum():
+        end -= 1
+    return [PiiFinding(start, end, finding.type)] if start < end else []

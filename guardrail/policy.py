@@ -1,0 +1,112 @@
+"""What to look for and what to do about it. The keys are described in docs/policies.md."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
+
+from guardrail.payloads.formats import Role
+from guardrail.payloads.paths import parse_pattern
+from guardrail.pii.detector import PII_TYPES
+from guardrail.pii.rule import PiiType
+
+_MIB = 1024 * 1024
+
+
+def _checked_path(pattern: str) -> str:
+    parse_pattern(pattern)
+    return pattern
+
+
+_Path = Annotated[str, AfterValidator(_checked_path)]
+_Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Settings(BaseModel):
+    """Immutable, strict about unknown keys, and silent about the values that it refuses."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", hide_input_in_errors=True, coerce_numbers_to_str=True
+    )
+
+
+class InjectionSettings(Settings):
+    enabled: bool = True
+    flag_at: float = Field(default=1, gt=0, allow_inf_nan=False)
+    block_at: float = Field(default=2, gt=0, allow_inf_nan=False)
+    allow: tuple[_Phrase, ...] = ()
+
+    @model_validator(mode="after")
+    def _flag_comes_first(self) -> Self:
+        if self.flag_at > self.block_at:
+            raise ValueError("flag_at must not be above block_at")
+        return self
+
+
+class PiiSettings(Settings):
+    types: tuple[PiiType, ...] = PII_TYPES
+    allow: tuple[_Phrase, ...] = ()
+    count_only: dict[Role, tuple[PiiType, ...]] = {}
+
+
+class FieldSettings(Settings):
+    skip: tuple[_Path, ...] = ()
+    mask: tuple[_Path, ...] = ()
+    channels: dict[_Path, Literal["user", "document", "none"]] = {}
+
+
+class Limits(Settings):
+    text_bytes: int = Field(default=_MIB, gt=0, le=256 * _MIB)
+    media_bytes: int = Field(default=16 * _MIB, ge=0, le=256 * _MIB)
+    depth: int = Field(default=64, gt=0, le=128)
+
+
+BUILT_IN: Mapping[str, Mapping[str, Any]] = {
+    "llm": {},
+    "logs": {"injection": {"enabled": False}},
+    "code": {"pii": {"types": ["SECRET"]}},
+}
+
+
+class Policy(Settings):
+    """`Policy()` is the built-in `llm` policy."""
+
+    mode: Literal["enforce", "shadow"] = "enforce"
+    format: Literal["auto", "text"] = "auto"
+    injection: InjectionSettings = InjectionSettings()
+    pii: PiiSettings = PiiSettings()
+    fields: FieldSettings = FieldSettings()
+    media: Literal["mark", "strip", "block"] = "mark"
+    stream_fragments: Literal["unreadable", "mark"] = "unreadable"
+    keys: Literal["pseudonym", "keep"] = "pseudonym"
+    limits: Limits = Limits()
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        """One of the built-in policies: `llm`, `logs` or `code`."""
+        if name not in BUILT_IN:
+            raise ValueError(f"no built-in policy has that name; choose from {', '.join(BUILT_IN)}")
+        return cls.model_validate(BUILT_IN[name])
+
+    def extend(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with `changes` laid over it: sections are merged, lists are replaced."""
+        return self.model_validate(_merged(self.model_dump(), changes))
+
+    @property
+    def version(self) -> str:
+        """A hash that changes when any setting does."""
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not isinstance(base, Mapping) or not isinstance(changes, Mapping):
+        return changes
+    return {**base, **{key: _merged(base.get(key), value) for key, value in changes.items()}}

@@ -1,0 +1,71 @@
+"""What the guard says about a payload."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+Action = Literal["pass", "flag", "block", "unreadable"]
+Channel = Literal["user", "document"]
+Unscanned = Literal["media", "stream_fragment", "skipped_field", "binary_key", "binary_header"]
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """A sign of injection, at `start:end` of the string at `path` ("" for plain text)."""
+
+    group: str
+    rule: str
+    weight: float
+    path: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """One instance of PII, at `start:end` of the payload's original text.
+
+    For JSON that is the JSON text itself, escapes and all, and `path` names the field.
+    """
+
+    start: int
+    end: int
+    type: str
+    path: str = ""
+    # False where the policy only counts this type for this role.
+    masked: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewCopy:
+    """A payload that is safe to store for a reviewer, and the reasons with offsets into it.
+
+    Unlike `Decision.output`, it also masks what the policy only counts.
+    """
+
+    text: str = field(repr=False)
+    reasons: tuple[Reason, ...]
+
+
+@dataclass(slots=True)
+class Decision:
+    action: Action
+    # The masked payload, of the type that came in. None if it was unreadable.
+    output: Any = field(repr=False)
+    # From 0 to 1. None if the payload was unreadable or the policy does not score.
+    score: float | None
+    # The policy's version.
+    policy: str
+    reasons: tuple[Reason, ...] = ()
+    spans: tuple[Span, ...] = ()
+    # What the policy let through without inspecting it.
+    unscanned: tuple[Unscanned, ...] = ()
+    # Why the payload is unreadable or blocked, or would have been blocked.
+    cause: str | None = None
+    # True if only `mode: shadow` kept it from being blocked; its action is then "flag".
+    shadow: bool = False
+    # Present when the action is "flag" or "block".
+    review_copy: ReviewCopy | None = None
+
+    @classmethod
+    def unreadable(cls, policy: str, cause: str) -> Self:
+        return cls("unreadable", None, None, policy, cause=cause)

@@ -1,0 +1,34 @@
+"""A small Kafka client that plays the applications on both sides of the demo."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+
+from guardrail.stream.records import SourceRecord
+
+
+class Client:
+    def __init__(self, producer: Any, consumer: Any) -> None:
+        self._producer = producer
+        self._consumer = consumer
+
+    async def send(self, topic: str, key: bytes, value: bytes) -> None:
+        await self._producer.send_and_wait(topic, value, key)
+
+    async def receive(self) -> SourceRecord:
+        record: SourceRecord = await self._consumer.getone()
+        return record
+
+
+@asynccontextmanager
+async def connected(address: str, topics: Sequence[str]) -> AsyncIterator[Client]:
+    """A client that reads `topics` from their beginning."""
+    async with (
+        AIOKafkaProducer(bootstrap_servers=address) as producer,
+        AIOKafkaConsumer(
+            *topics, bootstrap_servers=address, auto_offset_reset="earliest", fetch_max_wait_ms=50
+        ) as consumer,
+    ):
+        yield Client(producer, consumer)

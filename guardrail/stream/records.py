@@ -1,0 +1,109 @@
+"""The records that pass through a relay, and the formats that it writes."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Protocol
+
+import orjson
+
+from guardrail.payloads import decoding
+from guardrail.results import Decision
+
+QUARANTINE_VERSION = 1
+HEADER_PREFIX = "guardrail-"
+
+Header = tuple[str, bytes | None]
+
+
+class SourceRecord(Protocol):
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    headers: Sequence[Header]
+
+
+@dataclass(slots=True)
+class Inspected:
+    """A source record with its decision, and its key and headers once masked."""
+
+    source: SourceRecord = field(repr=False)
+    id: bytes
+    decision: Decision
+    key: bytes | None = field(repr=False)
+    headers: Sequence[Header] = field(repr=False)
+    # Set if the policy keeps a key that holds PII: the sink may have it, the quarantine may not.
+    masked_key: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(slots=True, repr=False)
+class Write:
+    topic: str
+    key: bytes | None
+    value: bytes | None
+    headers: Sequence[Header]
+    # None means now.
+    timestamp: int | None
+    origin: Inspected
+
+
+def sink_headers(record: Inspected) -> list[Header]:
+    decision = record.decision
+    headers = [
+        *record.headers,
+        ("guardrail-id", record.id),
+        ("guardrail-action", decision.action.encode()),
+        ("guardrail-policy", decision.policy.encode()),
+    ]
+    if decision.unscanned:
+        headers.append(("guardrail-unscanned", ",".join(decision.unscanned).encode()))
+    return headers
+
+
+def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True) -> bytes:
+    decision, source = record.decision, record.source
+    copy = decision.review_copy
+    content = None
+    if copy and with_content:
+        content = {
+            "key": _byte_field(record.masked_key or record.key),
+            "headers": [[name, _byte_field(value)] for name, value in record.headers],
+            "value": _byte_field(decoding.encode(copy.text)),
+        }
+    return orjson.dumps(
+        {
+            "v": QUARANTINE_VERSION,
+            "id": record.id.decode(),
+            "pipeline": pipeline,
+            "action": "block" if decision.shadow else decision.action,
+            "cause": decision.cause,
+            "shadow": decision.shadow,
+            "score": decision.score,
+            "policy": decision.policy,
+            "source": {
+                "topic": source.topic,
+                "partition": source.partition,
+                "offset": source.offset,
+                "timestamp": source.timestamp,
+            },
+            "reasons": [
+                # A key in a path may hold a stray byte, which JSON can't.
+                {**asdict(reason), "path": reason.path.encode("utf-8", "replace").decode()}
+                for reason in (copy.reasons if copy else ())
+            ],
+            "unscanned": decision.unscanned,
+            "record": content,
+        }
+    )
+
+
+def _byte_field(data: bytes | None) -> dict[str, str] | None:
+    if data is None:
+        return None
+    try:
+        return {"utf8": data.decode()}
+    except UnicodeDecodeError:
+        return {"base64": base64.b64encode(data).decode()}

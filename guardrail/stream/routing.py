@@ -1,0 +1,86 @@
+"""Decide what each source record becomes, and in which topics. Nothing here does I/O."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+from guardrail.config.model import Config, Pipeline
+from guardrail.guard import Guard
+from guardrail.results import Decision
+from guardrail.stream.metadata import MetadataMasker, foreign_headers
+from guardrail.stream.records import (
+    Inspected,
+    SourceRecord,
+    Write,
+    quarantine_value,
+    sink_headers,
+)
+
+
+class Router:
+    def __init__(self, pipeline: Pipeline, config: Config) -> None:
+        policy = config.policy(pipeline.policy)
+        secret = config.pseudonym_secret
+        self._name = pipeline.name
+        self._sink = pipeline.sink
+        self._guard = Guard(policy)
+        self._metadata = MetadataMasker(policy, secret.get_secret_value() if secret else None)
+        self._quarantine = config.topics.quarantine
+        # A pipeline that only observes withholds nothing, so it has no need of a raw copy.
+        keeps_originals = pipeline.sink and config.topics.unreadable == "copy"
+        self._originals = config.topics.unreadable_topic(pipeline.name) if keeps_originals else None
+
+    def inspect(self, records: Sequence[SourceRecord], topic_id: bytes) -> list[Inspected]:
+        # A tombstone is inspected as empty text, and gets its None back when it is written.
+        decisions = self._guard.check_many([record.value or b"" for record in records])
+        # The id is made of the record's address alone: a hash of content would help to guess it.
+        origin = b"%b/%b/%b" % (self._name.encode(), records[0].topic.encode(), topic_id)
+        inspected = []
+        for record, decision in zip(records, decisions, strict=True):
+            address = b"%b/%d/%d/%d" % (origin, record.partition, record.offset, record.timestamp)
+            record_id = blake2b(address, digest_size=16).hexdigest().encode()
+            inspected.append(Inspected(record, record_id, decision, record.key, record.headers))
+        self._metadata.mask_all(inspected)
+        return inspected
+
+    def writes(self, records: Sequence[Inspected]) -> list[Write]:
+        writes = []
+        for record in records:
+            decision, source = record.decision, record.source
+            if decision.action == "unreadable":
+                writes += self._unreadable(record)
+                continue
+            if decision.action != "block" and self._sink:
+                value = None if source.value is None else decision.output
+                timestamp = source.timestamp if source.timestamp >= 0 else None
+                headers = sink_headers(record)
+                writes.append(Write(self._sink, record.key, value, headers, timestamp, record))
+            if decision.action == "block" or decision.shadow:
+                writes.append(self._quarantined(record))
+        return writes
+
+    def reroute(self, refused: Write, too_large: bool) -> list[Write] | None:
+        """What to write in place of a record that the broker refused; None if nothing is left."""
+        record = refused.origin
+        decision = record.decision
+        if decision.action == "unreadable":
+            return None
+        place = "sink" if refused.topic == self._sink else "quarantine"
+        if place == "quarantine" and decision.shadow:
+            # The sink has the record itself, so a note without content loses nothing.
+            note = self._quarantined(record, with_content=False)
+            return None if note.value == refused.value else [note]
+        cause = f"too_large_for_{place}" if too_large else f"refused_by_{place}"
+        record.decision = Decision.unreadable(decision.policy, cause)
+        return self._unreadable(record)
+
+    def _quarantined(self, record: Inspected, with_content: bool = True) -> Write:
+        value = quarantine_value(self._name, record, with_content)
+        return Write(self._quarantine, record.id, value, [], None, record)
+
+    def _unreadable(self, record: Inspected) -> list[Write]:
+        writes = [self._quarantined(record)]
+        if self._originals:
+            source = record.source
+            headers = [*foreign_headers(source.headers), ("guardrail-id", record.id)]
+            writes.append(Write(self._originals, source.key, source.value, headers, None, record))
+        return writes

@@ -1,0 +1,87 @@
+"""Find candidates for many patterns in many texts at once; confirm only around the hits."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+import regex
+
+from guardrail.text.engines import Engine
+
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pattern:
+    """A cheap trigger, and the exact expression that is tried near it.
+
+    `trigger` is matched on UTF-8 bytes, ignoring ASCII case, with a line break before and after
+    each text. It may use no anchors, look-arounds or back references.
+
+    Every match of `confirm` must have a trigger that ends at most `before` characters past the
+    match's start. `confirm` itself sees the whole text.
+    """
+
+    trigger: str
+    confirm: str
+    before: int
+
+    @cached_property
+    def _near(self) -> regex.Pattern[str]:
+        return regex.compile(rf"(?s:.{{0,{self.before}}}?)\K(?:{self.confirm})")
+
+    def matches(self, text: str, hits: Sequence[int]) -> Iterator[regex.Match[str]]:
+        """The matches in `text`, given the ascending offsets at which the trigger ended."""
+        near, before = self._near.match, self.before
+        # Everything before this is settled, so close hits merge and no start is tried twice.
+        position = 0
+        for hit in hits:
+            while position <= hit:
+                position = max(position, hit - before)
+                if match := near(text, position):
+                    yield match
+                    position = max(match.end(), match.start() + 1)
+                else:
+                    position += before + 1
+
+
+Candidates = dict[Pattern, list[int]]
+
+
+class Matcher:
+    def __init__(self, patterns: Sequence[Pattern], engine: type[Engine]) -> None:
+        self._patterns = patterns
+        self._engine = engine([pattern.trigger.encode() for pattern in patterns])
+
+    def candidates(self, texts: Sequence[str]) -> dict[int, Candidates]:
+        """For each text with a hit, by its index, where each pattern's trigger ended."""
+        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
+        hits = self._engine.scan(b"\n".join([b"", *encoded, b""]))
+        if not hits:
+            return {}
+        starts = list(accumulate([len(data) + 1 for data in encoded], initial=1))
+        found: dict[int, Candidates] = {}
+        # Sorted, so that nothing downstream depends on the engine's order.
+        for number in sorted(hits):
+            pattern, ends, first = self._patterns[number], hits[number], 0
+            while first < len(ends):
+                index = max(bisect_left(starts, ends[first]) - 1, 0)
+                stop = bisect_left(ends, starts[index + 1] + 1, first)
+                offsets = [end - starts[index] for end in ends[first:stop]]
+                if len(encoded[index]) != len(texts[index]):
+                    offsets = _in_characters(encoded[index], offsets)
+                found.setdefault(index, {})[pattern] = offsets
+                first = stop
+        return found
+
+
+def _in_characters(data: bytes, offsets: list[int]) -> list[int]:
+    converted = []
+    previous = characters = 0
+    for offset in offsets:
+        characters += len(data[previous:offset].translate(None, _CONTINUATION_BYTES))
+        converted.append(characters)
+        previous = offset
+    return converted

@@ -1,0 +1,126 @@
+import pytest
+
+from guardrail.config.loading import load
+from guardrail.config.problems import ConfigError
+
+BASE = """\
+kafka:
+  bootstrap_servers: 127.0.0.1:9092
+pipelines:
+  - {name: prompts, source: llm.prompts, sink: llm.prompts.clean, policy: llm}
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def loaded(text, **environment):
+        (tmp_path / "c.yaml").write_text(text)
+        return load(tmp_path / "c.yaml", environment)
+
+    return loaded
+
+
+def test_the_environment_overrides_any_key(read):
+    config = read(
+        BASE + "policies: {Help-Desk: {}}",
+        GUARDRAIL_KAFKA__BOOTSTRAP_SERVERS="a:1, b:2",
+        GUARDRAIL_HTTP__PORT="9000",
+        GUARDRAIL_PIPELINES__0__SINK="out",
+        GUARDRAIL_POLICIES__HELP_DESK__PII__TYPES="[EMAIL]",
+        GUARDRAIL_LOG_LEVEL="DEBUG",
+        GUARDRAIL_PSEUDONYM_SECRET="[0123456789abcdef]",
+        GUARDRAIL_PORT="tcp://guardrail:8080",
+    )
+    assert config.kafka.bootstrap_servers == ("a:1", "b:2")
+    assert (config.http.port, config.pipelines[0].sink, config.log_level) == (9000, "out", "debug")
+    assert config.policy("Help-Desk").pii.types == ("EMAIL",)
+    assert config.pseudonym_secret.get_secret_value() == "[0123456789abcdef]"
+    assert "0123456789" not in repr(config)
+
+
+def test_policies_extend_each_other(read):
+    config = read(
+        """
+        policies:
+          strict: {extends: quiet, media: block}
+          quiet: {extends: logs, pii: {allow: [02025550143]}}
+          logs: {pii: {types: [PHONE]}}
+        """
+    )
+    strict = config.policy("strict")
+    assert (strict.media, strict.injection.enabled) == ("block", False)
+    assert (strict.pii.allow, strict.pii.types) == (("02025550143",), ("PHONE",))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            BASE.replace("bootstrap_servers", "bootstrap_server"),
+            "line 2: kafka.bootstrap_server: unknown key; did you mean 'bootstrap_servers'?",
+        ),
+        (BASE.replace("sink:", "snik:"), "line 4: pipelines[0].snik: unknown key; did you mean 'si"),
+        (BASE + "policies: {p: {pii: {alow: []}}}", "pii.alow: unknown key; did you mean 'allow'"),
+        (BASE + "policies: {p: {pii: {types: [hunter2]}}}", "pii.types[0]: Input should be 'SEC"),
+        (BASE + "policies: {a: {extends: b}, b: {extends: a}}", "in a circle"),
+        (BASE.replace("policy: llm", "policy: log"), "unknown policy; did you mean 'logs'?"),
+        (BASE.replace("9092", "hunter2"), "line 2: kafka.bootstrap_servers[0]: write each broker"),
+        (BASE + "  - {name: prompts, source: b}", "line 5: pipelines[1].name: another pipeline"),
+        (BASE.replace("llm.prompts.clean", "llm.prompts"), "feeds the pipeline's own source"),
+        (BASE.replace("llm.prompts.clean", "guardrail.quarantine"), "guardrail's own topics"),
+        ("pipelines: [{name: a, source: b}]", "pipelines need a broker"),
+        (BASE + "pseudonym_secret: hunter2", "line 5: pseudonym_secret: use at least 16"),
+        (BASE + "pseudonym_secret: 'hunter2", "not valid YAML"),
+        (BASE + "kafka: {}", "line 5: kafka: this key appears twice"),
+        ("kafka:\n\tgroup: hunter2", "line 2, column 1: not valid YAML (indent with spaces"),
+        ("a: &a [*a]", "nested too deeply"),
+        ("", "expected keys with values"),
+    ],
+)
+def test_a_mistake_gets_one_message_with_its_place_and_no_value(read, text, message):
+    with pytest.raises(ConfigError) as caught:
+        read(text)
+    assert message in str(caught.value)
+    assert "\n" not in str(caught.value)
+    assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("GUARDRAIL_KAFKA__GRUOP", "did you mean 'group'"),
+        ("GUARDRAIL_KAFAK__GROUP", "did you mean 'kafka'"),
+        ("GUARDRAIL_HTTP__PORT", "valid integer"),
+        ("GUARDRAIL_PIPELINES__5__SINK", "pipelines has no '5'"),
+    ],
+)
+def test_a_bad_variable_is_named(read, name, message):
+    with pytest.raises(ConfigError, match=f"^{name}: .*{message}"):
+        read(BASE, **{name: "x"})
+
+
+def test_check_runs_the_examples(cli, tmp_path):
+    examples = """\
+examples:
+  - {name: masks, input: {to: ada@example.com}, action: pass, must_hide: [ada], must_keep: [to]}
+"""
+    (tmp_path / "c.yaml").write_text(BASE + examples)
+    passed = cli("check", "-c", "c.yaml")
+    assert (passed.returncode, b"1 of 1 examples pass" in passed.stdout) == (0, True)
+
+    wrong = "  - {input: hello, action: block, must_hide: [hello, typo], must_keep: [bye]}"
+    (tmp_path / "c.yaml").write_text(BASE + examples + wrong)
+    failed = cli("check", "-c", "c.yaml")
+    assert failed.returncode == 1
+    assert (
+        "FAILED examples[1]: expected block, got pass; must_hide[0] is still in the output;"
+        " must_hide[1] is not in the input; must_keep[0] is not in the output"
+    ) in failed.stdout.decode()
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_a_bad_file_is_one_line_and_exit_code_2(cli, tmp_path, command):
+    (tmp_path / "c.yaml").write_text(BASE + "htpp: {}")
+    done = cli(command, "-c", "c.yaml")
+    assert done.returncode == 2
+    assert done.stderr == "Error: c.yaml, line 5: htpp: unknown key; did you mean 'http'?\n"

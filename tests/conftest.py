@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import apache_kafka
+from tests.support.client import Client
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=200,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        lacking("the labelled data is not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    if missing := apache_kafka.missing_programs():
+        lacking(f"Apache Kafka needs {' and '.join(missing)}")
+    with apache_kafka.ApacheKafka(tmp_path_factory.mktemp("kafka")) as running:
+        yield running
+
+
+@pytest.fixture
+def kafka(broker):
+    return Client(broker.address)

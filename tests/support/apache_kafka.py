@@ -1,0 +1,91 @@
+"""One Apache Kafka node in KRaft mode on loopback, from the jars that Maven resolves."""
+
+import base64
+import hashlib
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+from tests.support.processes import free_port, wait_for
+
+_POM = Path(__file__).with_name("kafka-pom.xml")
+
+
+def missing_programs():
+    return [name for name in ("java", "mvn") if not shutil.which(name)]
+
+
+def _jars():
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "guardrail"
+    folder = cache / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]}"
+    if not folder.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache) as work:
+            shutil.copy(_POM, Path(work, "pom.xml"))
+            goal = ["dependency:copy-dependencies", "-DincludeScope=runtime"]
+            subprocess.run(["mvn", "-q", "-B", *goal, "-DoutputDirectory=jars"], cwd=work, check=True)
+            Path(work, "jars").rename(folder)
+    return folder / "*"
+
+
+class ApacheKafka:
+    def __init__(self, folder):
+        self._folder = Path(folder)
+        self._port, controller = free_port(), f"127.0.0.1:{free_port()}"
+        self.address = f"127.0.0.1:{self._port}"
+        self._java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-cp", str(_jars())]
+        self._properties = self._folder / "server.properties"
+        settings = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "controller.quorum.voters": f"1@{controller}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
+            "advertised.listeners": f"PLAINTEXT://{self.address}",
+            "log.dirs": self._folder / "data",
+            "auto.create.topics.enable": "false",
+            "group.initial.rebalance.delay.ms": 0,
+            "offsets.topic.num.partitions": 1,
+            "offsets.topic.replication.factor": 1,
+            "transaction.state.log.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+        }
+        self._properties.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        cluster = base64.b64encode(uuid.uuid4().bytes, b"AB").decode().rstrip("=")
+        storage = ["kafka.tools.StorageTool", "format", "-t", cluster, "-c", self._properties]
+        subprocess.run([*self._java, *storage], check=True, capture_output=True)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        log = self._folder / "broker.log"
+        with log.open("w") as output:
+            self._process = subprocess.Popen(
+                [*self._java, "kafka.Kafka", self._properties], stdout=output, stderr=output
+            )
+
+        def is_up():
+            assert self._process.poll() is None, log.read_text()[-3000:]
+            with socket.socket() as probe:
+                listening = probe.connect_ex(("127.0.0.1", self._port)) == 0
+            return listening and "Kafka Server started" in log.read_text()
+
+        try:
+            wait_for(is_up, "Kafka to start", 120)
+        except BaseException:
+            self.kill()
+            raise
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
