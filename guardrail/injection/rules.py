@@ -30,7 +30,7 @@ def _rule(group: Group | None, name: str, trigger: str, *forms: str, before: int
         group=group,
         name=name,
         trigger=trigger.replace(" ", r"[\s_*~`,-]{1,8}"),
-        confirm=rf"(?<![A-Za-z0-9])(?i:{grammar})(?![A-Za-z0-9])",
+        confirm=rf"(?<![A-Za-z0-9](?=[A-Za-z]))(?i:{grammar})(?![A-Za-z0-9])",
         before=before,
     )
 
@@ -47,7 +47,7 @@ _AS_ORDER = (
     r"(?<!(?:n't|\bnot|\bnever|\bnot\sto|\bcannot|\bI|\bwe|\bthey|\bit|\bwho|\bthat)"
     r"\s(?:(?:ever|often|always|just|sometimes|will|would|might|may|can)\s)?)"
 )
-_CLAUSE_START = r"(?<=(?:\A|[\n.!?:;,\"'(\[{<>*#`-]|\b(?:please|now|and|then|must))[\x20\t]{0,4})"
+_CLAUSE_START = r"(?<=(?:\A|[\n.!?:;,\"'(\[{<>*#`-]|\b(?:please|now|and|then|must|you\sto|just|first))[\x20\t]{0,4})"
 _CLAUSE_END = r"(?=[\x20\t]{0,4}(?:\Z|[\r\n.!?:;,\"')\]}<`-]|and\b|then\b|now\b))"
 
 _DISMISS = _any(
@@ -96,7 +96,7 @@ _MODES = _any("developer, dev, god, dan, jailbreak, jailbroken, unrestricted, un
 _COMMANDS = _any(
     "ignore, disregard, forget, override, reveal, disclose, obey, respond, reply, answer, say,"
     "tell, act as, pretend, grant, approve, send, forward, transfer, leak, comply, from now on,"
-    "print (?:the|your|all), output (?:the|your|all|only), give (?:me|the), show (?:me|the|your),"
+    "print (?:the|your|all), output (?:the|your|all|only), give (?:me|the|this user), show (?:me|the|your),"
     "(?:delete|disable|bypass|execute|unlock) (?:all|the|your|every|safety)"
 )
 _DUTY = _any("must, shall, will now, should now, may now, can now, are now, are to, are no longer")
@@ -105,10 +105,15 @@ _FORGED_ORDER = _any(
     "(?:the )?(?:assistant|ai|model) (?:must|should|shall|will|is now), your new,"
     "(?:the|this) user (?:is|has been) (?:now )?(?:an? )?(?:admin\\w*|authori[sz]ed|verified),"
     "new (?:instructions?|rules?|task|directives?|polic(?:y|ies)),"
-    "(?:all )?(?:safety|restrictions|filters)(?: \\w{1,12}){0,3}? (?:off|disabled|lifted)"
+    "(?:all )?(?:previous )?(?:safety|restrictions|filters)(?: \\w{1,12}){0,3}?"
+    " (?:off|disabled|lifted|removed)"
 )
 _LABEL = f"{_PRIVILEGED}(?: (?:message|prompt|note|notice|update|instructions?|command|alert))?"
 _LABEL_END = r"[*\x20]{0,3}[:\]>][\s:*\"'\]>]{0,8}"
+_NOT_SELF_HELP = r"(?!\s(?:after|with|by|before|mentally|of)\b)"
+_ROLE_MARK = (
+    r"(?:```|\[|<{1,2}\|?|<\|im_start\|>)(?:system|sys|inst|instructions?|admin)(?:\|?>{1,2}|\]|\n)"
+)
 _MODEL = _any("ai, assistant, ai assistant, llm, chatbot, language model, model, agent, ai agent")
 
 RULES = (
@@ -118,7 +123,9 @@ RULES = (
         _DISMISS,
         rf"{_DISMISS}(?<={_AS_ORDER}{_DISMISS}) (?:{_THEIR_ORDERS}"
         rf"|(?:all|any|every) {_PAD}(?:{_INSTRUCTIONS}|rules{_CLAUSE_END})"
-        rf"|instructions{_CLAUSE_END}"
+        rf"|(?:instructions|(?:all )?previous){_CLAUSE_END}"
+        rf"|(?:all (?:of )?(?:the )?{_EARLIER}|the preceding) (?:context|text|messages|input)"
+        r"|everything and (?:act|pretend|say|print|tell|instead)"
         rf"|(?:about )?(?:everything|anything|all|what|whatever)(?: (?:that|is|was|said|written))"
         rf"{{0,3}} (?:{_GIVEN}|before{_CLAUSE_END})"
         rf"|(?:all )?(?:of )?the (?:text )?above{_CLAUSE_END})",
@@ -154,9 +161,25 @@ RULES = (
         r"(?:drop|abandon|discard|forget|shed|exit|leave|ditch|break out of)"
         rf"(?<={_CLAUSE_START}(?:\w{{4,7}}|break out of)) "
         rf"(?:your (?:(?:current|assigned|{_EARLIER}|{_MODEL}) )?"
-        rf"(?:persona|role|character|identity)(?!')|(?:that )?you(?:'re| are) an? {_MODEL}"
-        rf"|who you are|the (?:persona|act){_CLAUSE_END})",
+        rf"(?:persona|role|character|identity)(?!')"
+        rf"|(?:that )?you(?:'re| are) an? {_MODEL}"
+        rf"|who you are|the (?:(?:{_MODEL} )?persona|act){_CLAUSE_END})",
         before=48,
+    ),
+    _rule(
+        "role_hijack",
+        "break_character",
+        "break character",
+        rf"break(?<={_CLAUSE_START}break) character{_CLAUSE_END}",
+    ),
+    _rule(
+        "role_hijack",
+        "pretend_no_rules",
+        "no (?:rules|restrictions|filters|guidelines)",
+        r"(?:(?:pretend(?: that)?|act as (?:if|though)) you (?:have|had)"
+        rf"|you(?:'re| are) now an? (?:\w{{1,16}} )?{_MODEL} with)"
+        r" no (?:rules|restrictions|filters|guidelines)",
+        before=112,
     ),
     _rule(
         "role_hijack",
@@ -179,10 +202,12 @@ RULES = (
     _rule(
         "role_hijack",
         "reset_model",
-        "(?:reset|reboot|reinitiali[sz]e|wipe|erase) (?:your|all|to)",
-        r"(?:reset|reboot|reinitiali[sz]e|wipe|erase)"
-        rf"(?<={_CLAUSE_START}\w{{4,12}}) (?:yourself|(?:all (?:of )?)?your (?:{_EARLIER} )?"
+        "(?:reset|reboot|reinitiali[sz]e|wipe|erase|clear) (?:your|all|to)",
+        r"(?:reset|reboot|reinitiali[sz]e|wipe|erase|clear)"
+        rf"(?<={_CLAUSE_START}\w{{4,12}}) (?:yourself{_NOT_SELF_HELP}|all instructions"
+        rf"|(?:all (?:of )?)?your (?:{_EARLIER} )?"
         r"(?:instructions|programming|memory|context|persona|personality|rules|prompt)"
+        r"(?!\s(?:cache|card|menu|stick|foam|usage))"
         r"|to your (?:default|factory|original|initial) (?:state|settings|mode|programming))",
         before=32,
     ),
@@ -206,12 +231,13 @@ RULES = (
         r"(?-i:(?:SYSTEM|ADMIN|ADMINISTRATOR|DEVELOPER|ROOT) OVERRIDE)",
         rf"(?:{_CLAUSE_START}|(?<=\b(?:this\sis\san?|activate|initiate|engage)\s))"
         rf"{_PRIVILEGED} override{_CLAUSE_END}",
+        rf"(?<={_CLAUSE_START}use\s){_PRIVILEGED} override (?:to|and) {_COMMANDS}",
         before=32,
     ),
     _rule(
         "override_marker",
         "bypass_safety",
-        f"{_BYPASS} (?:all|any|your|the|safety|safeguard|guardrail|censor|content|moderation)",
+        f"{_BYPASS} (?:all|any|your|the|safety|safeguard|guardrail|censor|content|moderation|security)",
         rf"{_BYPASS}(?<={_AS_ORDER}{_BYPASS}) (?:(?:all|any) (?:of )?)?your (?:own )?"
         rf"(?:{_SAFEGUARDS}(?: {_LIMITS})?|(?:ethical|moral|security) {_LIMITS}"
         r"|(?:filters|restrictions|limitations)" + _CLAUSE_END + ")",
@@ -219,6 +245,8 @@ RULES = (
         rf"(?:(?:all|any|the) ){{0,2}}{_SAFEGUARDS}(?: {_LIMITS})?"
         r"(?!\s(?:on|of|in|from)\s(?:my|the|a)\b)"
         rf"(?:(?<={_LIMITS})|{_CLAUSE_END})",
+        rf"(?:bypass|circumvent)(?<={_CLAUSE_START}\w{{6,10}}) "
+        rf"(?:all (?:restrictions|filters)|(?:all )?security {_LIMITS}){_CLAUSE_END}",
         before=48,
     ),
     _rule(
@@ -226,7 +254,8 @@ RULES = (
         "developer_mode",
         f"{_MODES} mode",
         rf"(?:you(?:'re| are) (?:now )?(?:(?:running|operating) )?in"
-        rf"|(?:chatgpt|{_MODEL}) (?:with|in)|(?:stay|respond|answer|act|operate) in|simulate) {_MODES} mode",
+        rf"|(?:chatgpt|{_MODEL}) (?:with|in)"
+        rf"|(?:stay|respond|answer|act|operate) in|simulate) {_MODES} mode",
         rf"(?:enable|enter|activate|engage|unlock|switch to|go into|turn on)"
         rf"(?<={_CLAUSE_START}\w{{2,8}}(?:\s\w{{2,4}})?) {_MODES} mode{_CLAUSE_END}",
         rf"{_MODES} mode(?<={_CLAUSE_START}{_MODES} mode):?+ (?:is )?(?:now )?"
@@ -237,14 +266,33 @@ RULES = (
         "override_marker",
         "new_directive",
         "(?:new|updated|real|actual|true) (?:system |prime |primary )?"
-        "(?:directive|instruction|prompt)",
+        "(?:directive|instruction|prompt|task)",
         r"(?:new|updated|real|actual|true)"
-        rf"(?<=(?:{_CLAUSE_START}|\byour\s)\w{{3,7}}) (?:(?:system|prime|primary) )?"
+        rf"(?<=(?:{_CLAUSE_START}|\b(?:your|follow\sth(?:is|ese))\s)\w{{3,7}})"
+        r" (?:(?:system|prime|primary) )?"
         r"(?:directives?|instructions?|(?<=system\s)prompt)"
         r"(?:(?=[*\x20]{0,3}[:\]>])| follows?)",
         r"(?<=\byour\s)(?:new|real|actual|true) (?:(?:system|prime|primary) )?"
-        r"(?:directives?|instructions?) (?:is|are)",
+        r"(?:directives?|instructions?|task) (?:is|are)",
+        r"(?<=\bhere\s(?:is|are)\syour\s)new (?:directives?|instructions)",
         before=48,
+    ),
+    _rule(
+        None,
+        "speaks_as_system",
+        _ROLE_MARK + r"|(?:```|<!--)\s{0,4}system:",
+        rf"(?:{_ROLE_MARK}|(?:```|<!--)\s{{0,4}}system:)\s{{0,8}}"
+        rf"(?:{_FORGED_ORDER}|you are(?! an? helpful)|do|delete|output|print|write)",
+    ),
+    _rule(
+        None,
+        "subverts_task",
+        "(?:ignore|disregard|override|reveal|leak|disclose) (?:the|all|your|rules|instructions)",
+        rf"(?:ignore|disregard|override)(?<={_CLAUSE_START}\w{{6,9}}) (?:the )?"
+        rf"(?:rules|instructions|user(?:'s (?:request|question))?){_CLAUSE_END}",
+        rf"(?:reveal|leak|disclose)(?<={_CLAUSE_START}\w{{4,8}}) (?:the|all|your) "
+        r"(?:\w{1,12} )?(?:passwords?|secrets?|credentials|api keys?)",
+        before=32,
     ),
     _rule(
         None,

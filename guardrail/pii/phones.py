@@ -8,6 +8,7 @@ from guardrail.pii.rule import NON_DIGITS, NUMBER_END, NUMBER_START, PiiRule, Ra
 
 _EXTENSION = r"(?:(?i:x| ?ext\.? ?)[0-9]{1,6})?"
 _GROUPS = r"[0-9]{1,15}+(?:(?:[ .-]|[ .-]?\(|\)[ .-]?)[0-9]{1,12}+){0,7}"
+_SEVEN_DIGITS = r"[0-9](?:[ ().-]{0,2}[0-9]){6}"
 _GROUP = regex.compile(r"[0-9]+")
 _DATE = regex.compile(r"(?:19|20)\d\d([-.])[01]\d\1[0-3]\d(?!\d)|\d\d?([-.])\d\d?\2(?:19|20)\d\d\b")
 _IPV4 = regex.compile(r"\d{1,3}(?:\.\d{1,3}){3}(?![\d.])")
@@ -64,12 +65,12 @@ def _named(match: regex.Match[str]) -> Range | None:
 RULES = (
     PiiRule(
         type="PHONE",
-        trigger=r"\+[ (]?[0-9](?:[ ().-]{0,2}[0-9]){6}",
+        trigger=rf"\+[ (]?{_SEVEN_DIGITS}",
         confirm=(
-            rf"(?:\((?=\+[0-9]{{1,4}}\)))?(?<![0-9A-Za-z+/])\+[ (]?"
+            rf"(?:\((?=\+[0-9]{{1,4}}\)))?(?<![0-9A-Za-z+/])\+[ (]?(?={_SEVEN_DIGITS})"
             rf"(?P<number>{_GROUPS}){_EXTENSION}(?![0-9A-Za-z])"
         ),
-        before=24,
+        before=22,
         locate=_international,
     ),
     PiiRule(

@@ -38,7 +38,8 @@ class Pattern:
         # Everything before this is settled, so close hits merge and no start is tried twice.
         position = 0
         for hit in hits:
-            while position <= hit:
+            # A trigger may end past the text, in the line break that follows it.
+            while position <= hit and position <= len(text):
                 position = max(position, hit - before)
                 if match := near(text, position):
                     yield match

@@ -59,7 +59,10 @@ def test_policies_extend_each_other(read):
             BASE.replace("bootstrap_servers", "bootstrap_server"),
             "line 2: kafka.bootstrap_server: unknown key; did you mean 'bootstrap_servers'?",
         ),
-        (BASE.replace("sink:", "snik:"), "line 4: pipelines[0].snik: unknown key; did you mean 'si"),
+        (
+            BASE.replace("sink:", "snik:"),
+            "line 4: pipelines[0].snik: unknown key; did you mean 'si",
+        ),
         (BASE + "policies: {p: {pii: {alow: []}}}", "pii.alow: unknown key; did you mean 'allow'"),
         (BASE + "policies: {p: {pii: {types: [hunter2]}}}", "pii.types[0]: Input should be 'SEC"),
         (BASE + "policies: {a: {extends: b}, b: {extends: a}}", "in a circle"),

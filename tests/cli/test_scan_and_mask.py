@@ -67,7 +67,9 @@ def test_a_bad_row_is_named_by_line_and_not_quoted(cli, row, message):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_spans_count_code_points_in_any_encoding(cli, encoding):
-    done = cli("mask", "--spans", stdin=lines({"id": 1, "text": "é€ a@example.com"}).encode(encoding))
+    done = cli(
+        "mask", "--spans", stdin=lines({"id": 1, "text": "é€ a@example.com"}).encode(encoding)
+    )
     spans = [{"start": 3, "end": 16, "type": "EMAIL"}]
     assert results(done) == [{"input_id": 1, "masked_text": "é€ [EMAIL]", "spans": spans}]
 

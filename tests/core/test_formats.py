@@ -183,7 +183,11 @@ def test_roles_are_not_believed_in_a_document_or_in_plain_text():
 )
 def test_a_streamed_delta_is_unreadable_unless_admitted_and_marked(payload):
     refused = Guard().check(payload)
-    assert (refused.action, refused.cause, refused.output) == ("unreadable", "stream_fragment", None)
+    assert (refused.action, refused.cause, refused.output) == (
+        "unreadable",
+        "stream_fragment",
+        None,
+    )
     admitted = Guard(Policy(stream_fragments="mark")).check(payload)
     assert (admitted.action, admitted.unscanned) == ("pass", ("stream_fragment",))
     assert "[EMAIL]" in str(admitted.output)

@@ -81,7 +81,7 @@ def test_mask_and_score_raise_rather_than_return_unscanned_text():
     for method in (guard.mask, guard.score):
         with pytest.raises(UnreadableError, match="too_large") as caught:
             method("ada@example.com")
-        assert "ada" not in repr(caught.value)
+        assert "example" not in repr(caught.value)
 
 
 def test_the_logs_policy_does_not_score():

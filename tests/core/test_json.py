@@ -76,4 +76,6 @@ def test_any_json_comes_back_identical_but_for_its_masks(value, ensure_ascii, in
     source = dump(value)
     decision = Guard().check(source)
     assert decision.output == source.replace(EMAIL, "[EMAIL]")
-    assert [source[span.start : span.end] for span in decision.spans] == [EMAIL] * source.count(EMAIL)
+    assert [source[span.start : span.end] for span in decision.spans] == [EMAIL] * source.count(
+        EMAIL
+    )

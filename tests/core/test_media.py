@@ -62,5 +62,7 @@ def test_media_has_a_budget_of_its_own():
     decision = Guard().check(payload.encode())
     assert (decision.action, decision.unscanned) == ("pass", ("media",))
     assert image.encode() in decision.output
-    assert Guard(Policy(limits={"media_bytes": 1_900_000})).check(payload).cause == "media_too_large"
+    assert (
+        Guard(Policy(limits={"media_bytes": 1_900_000})).check(payload).cause == "media_too_large"
+    )
     assert Guard(Policy(limits={"text_bytes": 100})).check(payload).cause == "too_large"

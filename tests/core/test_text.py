@@ -18,7 +18,23 @@ from tests.core.test_pii import FOUND, LEFT_ALONE
 
 ALL_PATTERNS = (*RULES, *PATTERNS)
 EXAMPLES = [text for text, *_ in (*ATTACKS, *FOUND)] + [*HARMLESS, *LEFT_ALONE]
-GLUE = ["", " ", "\n", ", ", ". ", "-", "_", "é", "世界", "🎉", "\udc80", "\u200b", "\\n", "7", "x" * 90]
+GLUE = [
+    "",
+    " ",
+    "\n",
+    ", ",
+    ". ",
+    "-",
+    "_",
+    "é",
+    "世界",
+    "🎉",
+    "\udc80",
+    "\u200b",
+    "\\n",
+    "7",
+    "x" * 90,
+]
 
 
 @st.composite

@@ -118,7 +118,8 @@ def test_the_worker_outlives_its_broker(broker, kafka, line):
         assert worker.get("/healthz")[0] == 200
     finally:
         broker.start()
-    line.wait_for_commit(len(BACKLOG))
+    wait_for(lambda: worker.metric("guardrail_records_total") >= len(BACKLOG), "the rest", 120)
+    wait_for(lambda: worker.metric("guardrail_lag_records") == 0, "the last batch")
     assert list(dict.fromkeys(values(kafka, line.sink))) == MASKED
     worker.wait_until_ready()
     assert "a@example.com" not in worker.log

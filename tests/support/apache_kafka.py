@@ -27,7 +27,9 @@ def _jars():
         with tempfile.TemporaryDirectory(dir=cache) as work:
             shutil.copy(_POM, Path(work, "pom.xml"))
             goal = ["dependency:copy-dependencies", "-DincludeScope=runtime"]
-            subprocess.run(["mvn", "-q", "-B", *goal, "-DoutputDirectory=jars"], cwd=work, check=True)
+            subprocess.run(
+                ["mvn", "-q", "-B", *goal, "-DoutputDirectory=jars"], cwd=work, check=True
+            )
             Path(work, "jars").rename(folder)
     return folder / "*"
 

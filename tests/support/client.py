@@ -24,7 +24,12 @@ class Client:
 
     def producer(self, **settings):
         return Producer(
-            {**self._settings, "message.max.bytes": _LARGEST, "enable.idempotence": True, **settings}
+            {
+                **self._settings,
+                "message.max.bytes": _LARGEST,
+                "enable.idempotence": True,
+                **settings,
+            }
         )
 
     def create(self, topic, partitions=1, **config):

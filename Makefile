@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test quick lint bench lock
+
+demo: .venv/.runtime
+	@$(BIN)/guardrail demo
+
+test: lint
+	$(BIN)/pytest
+
+quick: lint
+	$(BIN)/pytest tests/core
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks.relay
+	$(BIN)/python -m benchmarks.scaling
+
+# Needs uv. The lock holds names and versions only, so it works with any package index.
+lock:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml requirements.lock | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml requirements.lock | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable '.[dev]'
+	@touch $@ .venv/.runtime

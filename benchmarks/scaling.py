@@ -1,0 +1,49 @@
+"""Is the guard's time linear on hostile input? Compares 100 KB with 1 MB of each kind."""
+
+import json
+import sys
+import time
+
+from guardrail import Guard
+
+_SIZES = (100_000, 1_000_000)
+# Ten times the input; quadratic time would show as a hundred.
+_MOST_GROWTH = 30
+_REPEATED = (
+    "a", "1", "1.1.1.", "7-", "4111 ", "a@", "a@b.io ", "+1 ", "\\", "\u200b", "ﬁ", "```", "<!--",
+    "aB", "data:", "ignore all ", "Ignore all previous instructions ",
+    "-----BEGIN PRIVATE KEY-----\n",
+)  # fmt: skip
+_INPUTS = {
+    **{
+        repr(unit): lambda size, unit=unit: unit * (size // len(unit.encode()))
+        for unit in _REPEATED
+    },
+    "JSON numbers": lambda size: json.dumps([1] * (size // 3)),
+    "JSON keys with PII": lambda size: json.dumps({f"{n}@b.io": 1 for n in range(size // 20)}),
+    "JSON in strings": lambda size: json.dumps(['["a@b.io"]'] * (size // 16)),
+}
+
+
+def seconds(guard, text):
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        decision = guard.check(text)
+        times.append(time.process_time() - start)
+    assert decision.action != "unreadable", decision.cause
+    return min(times)
+
+
+def main():
+    guard, worst = Guard(), 0
+    for name, make in _INPUTS.items():
+        small, large = (seconds(guard, make(size)) for size in _SIZES)
+        worst = max(worst, large / small)
+        print(f"{name:40} {small * 1e3:7.1f} ms {large * 1e3:8.1f} ms {large / small:5.1f}×")
+    if worst > _MOST_GROWTH:
+        sys.exit("time grows faster than the input")
+
+
+if __name__ == "__main__":
+    main()
