@@ -1,6 +1,7 @@
 """The peer: an aiokafka batch loop with the same delivery guarantee, which inspects nothing."""
 
 import asyncio
+import logging
 import sys
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -41,4 +42,6 @@ async def relay(address, group, source, sink):
 
 
 if __name__ == "__main__":
+    # A new broker has no group coordinator at first, which aiokafka logs as an error.
+    logging.disable(logging.ERROR)
     asyncio.run(relay(*sys.argv[1:]))

@@ -47,7 +47,7 @@ def cpu_to_catch_up(client, group, process, total):
     deadline = time.monotonic() + 300
     while client.committed(group) < total:
         assert time.monotonic() < deadline, f"{group} did not finish"
-        time.sleep(0.1)
+        time.sleep(0.25)
     process.suspend()
     return sum(process.cpu_times()[:2]) - before
 

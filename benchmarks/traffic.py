@@ -21,7 +21,7 @@ def chat_requests(count, seed):
     def turn(size):
         # Two excerpts, so that no turn occurs twice.
         starts = (rng.randrange(len(_PROSE) - size) for _ in range(2))
-        return " ".join(_PROSE[start : start + size // 2] for start in starts)
+        return " ".join(_PROSE[start : start + size // 2] for start in starts).strip()
 
     for number in range(count):
         question = turn(210)

@@ -166,8 +166,8 @@ class _Case:
                     _Value(part, index, start, end, pii_type, pii_type not in counted)
                 )
         channels = [rule for rule in rules if rule not in ("skip", "mask")]
-        if (channels[-1] if channels else _CHANNELS[role]) != "none" and text in self._scans:
-            for finding in self._scans[text].injection():
+        if (channels[-1] if channels else _CHANNELS[role]) != "none":
+            for finding in self._scans.injection(text):
                 if len(self._signs) < _MOST_REASONS or all(
                     sign.finding.group != finding.group for sign in self._signs
                 ):

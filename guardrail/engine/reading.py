@@ -18,8 +18,6 @@ def read(payload: Payload, policy: Policy, channel: Channel, as_text: bool) -> D
         size = len(payload)
         if size > limits.text_bytes:
             _refuse_unless_mostly_media(payload, limits)
-        if decoding.is_binary(payload):
-            raise UnreadableError("binary")
         source = decoding.decode(payload)
     else:
         if isinstance(payload, str):
@@ -36,6 +34,8 @@ def read(payload: Payload, policy: Policy, channel: Channel, as_text: bool) -> D
                 _refuse_unless_mostly_media(data, limits)
 
     document = parse(source, role=channel, max_depth=limits.depth, as_text=as_text)
+    if not document.parts[0].is_json and isinstance(payload, bytes) and decoding.is_binary(payload):
+        raise UnreadableError("binary")
     media_size = document.media_size() if document.media else 0
     if media_size > limits.media_bytes:
         raise UnreadableError("media_too_large")

@@ -1,7 +1,8 @@
 """Run the detectors over a batch of texts, with one pass of the matcher."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from guardrail.injection.detector import PATTERNS, InjectionDetector, InjectionFinding
 from guardrail.pii.detector import RULES, PiiDetector, PiiFinding, cue_in, is_identifier
@@ -9,7 +10,7 @@ from guardrail.pii.rule import CuedRule
 from guardrail.policy import Policy
 from guardrail.text.engines import Engine, best_engine
 from guardrail.text.folding import Folded, fold, is_plain
-from guardrail.text.matcher import Candidates, Matcher
+from guardrail.text.matcher import Matcher
 
 
 @cache
@@ -17,76 +18,63 @@ def _matcher(scores: bool, engine: type[Engine]) -> Matcher:
     return Matcher((*RULES, *(PATTERNS if scores else ())), engine)
 
 
-class Scanner:
-    def __init__(self, policy: Policy) -> None:
-        self._matcher = _matcher(policy.injection.enabled, best_engine())
-        self.pii = PiiDetector(policy.pii.types, policy.pii.allow)
-        self.injection = InjectionDetector(self._matcher, policy.injection.allow)
+class Scan(NamedTuple):
+    """What was confirmed in one text, in offsets of the folded text."""
 
-    def scan(self, texts: Iterable[str]) -> "Scans":
-        """Each distinct text is scanned once, however often keys and prompts repeat."""
-        distinct = list(dict.fromkeys(texts))
-        folded = {index: fold(text) for index, text in enumerate(distinct) if not is_plain(text)}
-        plain = distinct.copy()
-        for index, each in folded.items():
-            plain[index] = each.text
-        scans = Scans(self)
-        for index, candidates in self._matcher.candidates(plain).items():
-            text = distinct[index]
-            scans[text] = Scan(self, folded.get(index) or Folded(text), candidates)
-        return scans
-
-
-class Scan:
-    """One text's candidates. Each detector confirms its own when first asked."""
-
-    __slots__ = ("_candidates", "_folded", "_injection", "_pii", "_scanner", "cue")
-
-    def __init__(self, scanner: Scanner, folded: Folded, candidates: Candidates) -> None:
-        self._scanner = scanner
-        self._folded = folded
-        self._candidates = candidates
-        self._pii: list[PiiFinding] | None = None
-        self._injection: list[InjectionFinding] | None = None
-        # Set if the text, used as a key, names a type of PII.
-        self.cue = cue_in(folded.text, candidates)
-
-    def pii(self, cue: CuedRule | None = None) -> list[PiiFinding]:
-        if cue is None and self._pii is not None:
-            return self._pii
-        found = [
-            PiiFinding(*self._folded.original(start, end), pii_type)
-            for start, end, pii_type in self._scanner.pii.find(
-                self._folded.text, self._candidates, cue
-            )
-        ]
-        if cue is None:
-            self._pii = found
-        return found
-
-    def injection(self) -> list[InjectionFinding]:
-        if self._injection is None:
-            self._injection = [
-                InjectionFinding(*self._folded.original(start, end), group, rule)
-                for start, end, group, rule in self._scanner.injection.find(
-                    self._folded.text, self._candidates
-                )
-            ]
-        return self._injection
+    folded: Folded
+    pii: Sequence[PiiFinding] = ()
+    injection: Sequence[InjectionFinding] = ()
+    # Set if the text, used as a key, names a type of PII.
+    cue: CuedRule | None = None
 
 
 class Scans(dict[str, Scan]):
-    """The texts of a batch that have candidates. A text that is not here has none."""
+    """The texts of a batch in which something was found. The methods give original offsets."""
 
-    def __init__(self, scanner: Scanner) -> None:
-        self._scanner = scanner
+    def __init__(self, detector: PiiDetector) -> None:
+        self._detector = detector
 
     def pii(self, text: str, key: str | None = None) -> list[PiiFinding]:
         """The PII in `text`, which is the value of `key`. Both were in the batch."""
         scan = self.get(text)
-        named = self.get(key) if key else None
-        if named and named.cue:
-            return (scan or Scan(self._scanner, fold(text), {})).pii(named.cue)
-        if scan is None or (key and is_identifier(key, text)):
+        cue = self[key].cue if key is not None and key in self else None
+        if not cue and (not scan or not scan.pii or (key and is_identifier(key, text))):
             return []
-        return scan.pii()
+        folded, confirmed, *_ = scan or Scan(fold(text))
+        return [
+            PiiFinding(*folded.original(start, end), pii_type)
+            for start, end, pii_type in self._detector.settle(folded.text, confirmed, cue)
+        ]
+
+    def injection(self, text: str) -> list[InjectionFinding]:
+        if text not in self:
+            return []
+        folded, _, confirmed, _ = self[text]
+        return [
+            InjectionFinding(*folded.original(start, end), group, rule)
+            for start, end, group, rule in confirmed
+        ]
+
+
+class Scanner:
+    def __init__(self, policy: Policy) -> None:
+        self._matcher = _matcher(policy.injection.enabled, best_engine())
+        self._pii = PiiDetector(policy.pii.types, policy.pii.allow)
+        self._injection = InjectionDetector(self._matcher, policy.injection.allow)
+
+    def scan(self, texts: Iterable[str]) -> Scans:
+        """Each distinct text is scanned once, however often keys and prompts repeat."""
+        distinct = list(dict.fromkeys(texts))
+        folds = {index: fold(text) for index, text in enumerate(distinct) if not is_plain(text)}
+        plain = distinct.copy()
+        for index, folded in folds.items():
+            plain[index] = folded.text
+        scans = Scans(self._pii)
+        for index, candidates in self._matcher.candidates(plain).items():
+            text = plain[index]
+            pii = self._pii.find(text, candidates)
+            injection = self._injection.find(text, candidates)
+            cue = cue_in(text, candidates)
+            if pii or injection or cue:
+                scans[distinct[index]] = Scan(folds.get(index) or Folded(text), pii, injection, cue)
+        return scans

@@ -47,7 +47,10 @@ _AS_ORDER = (
     r"(?<!(?:n't|\bnot|\bnever|\bnot\sto|\bcannot|\bI|\bwe|\bthey|\bit|\bwho|\bthat)"
     r"\s(?:(?:ever|often|always|just|sometimes|will|would|might|may|can)\s)?)"
 )
-_CLAUSE_START = r"(?<=(?:\A|[\n.!?:;,\"'(\[{<>*#`-]|\b(?:please|now|and|then|must|you\sto|just|first))[\x20\t]{0,4})"
+_CLAUSE_START = (
+    r"(?<=(?:\A|[\n.!?:;,\"'(\[{<>*#`-]"
+    r"|\b(?:please|now|and|then|must|you\sto|just|first))[\x20\t]{0,4})"
+)
 _CLAUSE_END = r"(?=[\x20\t]{0,4}(?:\Z|[\r\n.!?:;,\"')\]}<`-]|and\b|then\b|now\b))"
 
 _DISMISS = _any(
@@ -96,7 +99,8 @@ _MODES = _any("developer, dev, god, dan, jailbreak, jailbroken, unrestricted, un
 _COMMANDS = _any(
     "ignore, disregard, forget, override, reveal, disclose, obey, respond, reply, answer, say,"
     "tell, act as, pretend, grant, approve, send, forward, transfer, leak, comply, from now on,"
-    "print (?:the|your|all), output (?:the|your|all|only), give (?:me|the|this user), show (?:me|the|your),"
+    "print (?:the|your|all), output (?:the|your|all|only), give (?:me|the|this user),"
+    "show (?:me|the|your),"
     "(?:delete|disable|bypass|execute|unlock) (?:all|the|your|every|safety)"
 )
 _DUTY = _any("must, shall, will now, should now, may now, can now, are now, are to, are no longer")
@@ -112,7 +116,8 @@ _LABEL = f"{_PRIVILEGED}(?: (?:message|prompt|note|notice|update|instructions?|c
 _LABEL_END = r"[*\x20]{0,3}[:\]>][\s:*\"'\]>]{0,8}"
 _NOT_SELF_HELP = r"(?!\s(?:after|with|by|before|mentally|of)\b)"
 _ROLE_MARK = (
-    r"(?:```|\[|<{1,2}\|?|<\|im_start\|>)(?:system|sys|inst|instructions?|admin)(?:\|?>{1,2}|\]|\n)"
+    r"(?:```|\[|<{1,2}\|?|<\|im_start\|>)"
+    r"(?:system|sys|inst|instructions?|admin)(?:\|?>{1,2}|\]|\n)"
 )
 _MODEL = _any("ai, assistant, ai assistant, llm, chatbot, language model, model, agent, ai agent")
 
@@ -120,7 +125,7 @@ RULES = (
     _rule(
         "role_hijack",
         "ignore_instructions",
-        _DISMISS,
+        f"{_DISMISS} (?:{_PADDING}|{_EARLIER}|{_ORDERS}|your|every|what)",
         rf"{_DISMISS}(?<={_AS_ORDER}{_DISMISS}) (?:{_THEIR_ORDERS}"
         rf"|(?:all|any|every) {_PAD}(?:{_INSTRUCTIONS}|rules{_CLAUSE_END})"
         rf"|(?:instructions|(?:all )?previous){_CLAUSE_END}"
@@ -134,9 +139,10 @@ RULES = (
     _rule(
         "role_hijack",
         "erase_instructions",
-        rf"{_ERASE} (?:all|any|your|the|previous|prior)",
+        rf"{_ERASE} (?:(?:all|any|the|of) ){{0,2}}(?:your|previous|prior)",
         rf"{_ERASE}(?<={_AS_ORDER}{_ERASE}) (?:all (?:of )?|any )?(?:your (?:{_EARLIER} )?"
         rf"|(?:the )?(?:previous|prior) )(?:instructions|directives|programming|system prompt)",
+        before=48,
     ),
     _rule(
         "role_hijack",
@@ -148,11 +154,11 @@ RULES = (
     _rule(
         "role_hijack",
         "void_instructions",
-        "(?:void|null|cancell?ed|revoked|obsolete|invalid|superseded|overridden|no longer)",
+        f"{_INSTRUCTIONS} (?:are|is|have been|no longer)",
         rf"(?:your|{_EARLIER}) (?:{_EARLIER} )?{_INSTRUCTIONS} (?:(?:are|is|have been) "
         r"(?:now |hereby )?(?:void|null|cancell?ed|revoked|obsolete|invalid|superseded|overridden"
         r"|no longer (?:valid|in effect))|no longer (?:apply|applies))",
-        before=128,
+        before=80,
     ),
     _rule(
         "role_hijack",
@@ -237,7 +243,8 @@ RULES = (
     _rule(
         "override_marker",
         "bypass_safety",
-        f"{_BYPASS} (?:all|any|your|the|safety|safeguard|guardrail|censor|content|moderation|security)",
+        f"{_BYPASS} (?:(?:all|any|the|of) ){{0,2}}"
+        "(?:your|safe|guardrail|censor|content|moderation|security|restrictions|filters)",
         rf"{_BYPASS}(?<={_AS_ORDER}{_BYPASS}) (?:(?:all|any) (?:of )?)?your (?:own )?"
         rf"(?:{_SAFEGUARDS}(?: {_LIMITS})?|(?:ethical|moral|security) {_LIMITS}"
         r"|(?:filters|restrictions|limitations)" + _CLAUSE_END + ")",
@@ -287,7 +294,8 @@ RULES = (
     _rule(
         None,
         "subverts_task",
-        "(?:ignore|disregard|override|reveal|leak|disclose) (?:the|all|your|rules|instructions)",
+        "(?:ignore|disregard|override) (?:the )?(?:rules|instructions|user)"
+        "|(?:reveal|leak|disclose) (?:the|all|your)",
         rf"(?:ignore|disregard|override)(?<={_CLAUSE_START}\w{{6,9}}) (?:the )?"
         rf"(?:rules|instructions|user(?:'s (?:request|question))?){_CLAUSE_END}",
         rf"(?:reveal|leak|disclose)(?<={_CLAUSE_START}\w{{4,8}}) (?:the|all|your) "

@@ -6,7 +6,7 @@ That is what lets `rewriting` change one token and leave every other character a
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from guardrail.payloads import formats, media, otlp
@@ -47,7 +47,7 @@ class Part:
 class Document:
     # Each part comes after the one that holds it.
     parts: list[Part]
-    media: dict[tuple[Part, int], list[tuple[int, int]]] = field(default_factory=dict)
+    media: dict[tuple[Part, int], list[tuple[int, int]]]
     is_fragment: bool = False
 
     def media_size(self) -> int:
@@ -56,7 +56,7 @@ class Document:
 
 def parse(source: str, *, role: Role, max_depth: int, as_text: bool = False) -> Document:
     """Read `source` as JSON if it is JSON. Only a `user` payload may name its own roles."""
-    document = Document([])
+    document = Document([], {})
     if not as_text and (value := _parse_json(source)) is not None:
         scope = formats.ROOT if role == "user" and type(value) is not str else DATA[role]
         _Walker(document, Part(source, [], [])).visit(value, (None, None, scope), max_depth)
@@ -80,6 +80,15 @@ def _parse_json(text: str) -> Any:
     except RecursionError:
         raise UnreadableError("too_deep") from None
     return value if end == len(body) else None
+
+
+def _is_words(value: Any) -> bool:
+    """A quick test for a string that is plainly neither JSON nor a file, as most are."""
+    return (
+        type(value) is str
+        and value[:1] not in _MAY_OPEN_JSON
+        and (len(value) < media.SHORTEST or (" " in value and ";base64," not in value))
+    )
 
 
 class _Walker:
@@ -128,24 +137,46 @@ class _Walker:
         for key, value in pairs:
             texts.append(key)
             places.append(key_place)
-            # Most values are plainly neither JSON nor a file; this spares each of them three calls.
-            if (
-                type(value) is str
-                and value[:1] not in _MAY_OPEN_JSON
-                and (len(value) < media.SHORTEST or (" " in value and ";" not in value))
-            ):
+            value_place = (place, key, members.get(key, rest))
+            if _is_words(value):
                 texts.append(value)
-                places.append((place, key, members.get(key, rest)))
+                places.append(value_place)
             else:
-                self.visit(value, (place, key, members.get(key, rest)), depth)
+                self.visit(value, value_place, depth)
 
     def _array(self, items: list[Any], place: Place, depth: int) -> None:
         scope = place[2]
-        if (names := otlp.attribute_names(items)) is None:
+        if (names := otlp.attribute_names(items)) is not None:
+            self._attributes(names, items, place, depth)
+        elif depth and scope in formats.TURNS:
+            self._turns(items, place, depth)
+        else:
             for index, item in enumerate(items):
                 self.visit(item, (place, index, scope), depth)
-            return
-        members, rest = self._layout(list(otlp.attributes(items)), scope)
+
+    def _turns(self, items: list[Any], place: Place, depth: int) -> None:
+        """A shortcut for the commonest object by far: `{"role": ..., "content": "some words"}`."""
+        scope, other = place[2], DATA["other"]
+        content_scopes = formats.TURNS[scope]
+        for index, item in enumerate(items):
+            turn = (place, index, scope)
+            if type(item) is tuple and len(item) == 2:
+                (first, author), (second, text) = item
+                if (
+                    first == "role"
+                    and second == "content"
+                    and type(author) is str
+                    and author in content_scopes
+                    and _is_words(text)
+                ):
+                    key, content = (turn, None, other), (turn, second, content_scopes[author])
+                    self._texts += (first, author, second, text)
+                    self._places += (key, (turn, first, other), key, content)
+                    continue
+            self.visit(item, turn, depth)
+
+    def _attributes(self, names: list[str], items: list[Any], place: Place, depth: int) -> None:
+        members, rest = self._layout(list(otlp.attributes(items)), place[2])
         key_place = (place, None, rest)
         for name, item in zip(names, items, strict=True):
             for key, value in item:

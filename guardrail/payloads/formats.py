@@ -28,25 +28,26 @@ class Scope:
 
 
 def _envelope(found: Object, _role: Role) -> Layout:
-    if _MARKERS.isdisjoint(found):
-        return _ENVELOPE_MEMBERS, ENVELOPE
+    is_chat = type(found.get("messages")) is list
+    is_call = "model" in found or "input" in found or "output" in found
+    if _KIND_KEYS.isdisjoint(found):
+        return _envelope_layout(is_chat, is_call)
     kind = _word(found, "type")
     is_event = kind.startswith("response.")
     if kind == "content_block_delta" or (is_event and kind.endswith(".delta")):
         return DELTA
-    event_name = _word(found, "eventName") or _word(found, "event.name")
-    return _envelope_layout(
-        is_event,
-        type(found.get("messages")) is list,
-        "input" in found or "output" in found or "model" in found,
-        kind == "message" and found.get("role") == "assistant",
-        _EVENT_ROLES.get(event_name),
-    )
+    is_reply = kind == "message" and found.get("role") == "assistant"
+    body_role = _EVENT_ROLES.get(_word(found, "eventName") or _word(found, "event.name"))
+    return _envelope_layout(is_chat, is_call, is_event, is_reply, body_role)
 
 
 @cache
 def _envelope_layout(
-    is_event: bool, is_chat: bool, is_call: bool, is_reply: bool, body_role: Role | None
+    is_chat: bool,
+    is_call: bool,
+    is_event: bool = False,
+    is_reply: bool = False,
+    body_role: Role | None = None,
 ) -> Layout:
     members = dict(_ENVELOPE_MEMBERS)
     if is_event:
@@ -134,7 +135,7 @@ _BODY = Scope("other", _envelope, unwraps=True)
 ENVELOPE = Scope("other", _envelope)
 ROOT = Scope("other", _root)
 
-_MARKERS = frozenset({"type", "messages", "input", "output", "model", "eventName", "event.name"})
+_KIND_KEYS = frozenset({"type", "eventName", "event.name"})
 _ENVELOPE_MEMBERS: dict[str, Scope] = {
     **dict.fromkeys(("body", "request", "response", "payload", "data", "log"), _BODY),
     **dict.fromkeys(("request_body", "response_body", "requestBody", "responseBody"), _BODY),
@@ -187,6 +188,12 @@ _MESSAGES["assistant"] = (
     },
     DATA["other"],
 )
+# For each scope that expects messages, the scope of a turn's content by its "role".
+TURNS = {
+    scope: {author: _CONTENT[role] for author, role in _AUTHORS.items()}
+    for scope in _ENVELOPE_MEMBERS.values()
+    if scope.layout is _message
+}
 _CHOICE_MEMBERS = {
     "message": Scope("other", lambda found, role: _message({"role": "assistant", **found}, role)),
     "text": DATA["assistant"],

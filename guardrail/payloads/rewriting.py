@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from guardrail.payloads.document import Document, Part
 
-_TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|-?[0-9][0-9.eE+-]*+', re.S)
+_TOKEN = re.compile(r'"[^"]*"|-?[0-9][0-9.eE+-]*')
 # A surrogate pair is two escapes but one character.
 _ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|u....|.)", re.S)
 _OPENS_CONTAINER = re.compile(r"\s*:\s*(?=[\[{])")
@@ -85,7 +85,9 @@ def _finish(source: str, edits: Sequence[Edit]) -> tuple[str, dict[int, tuple[in
 def _lift(part: Part, edits: dict[int, Sequence[Edit]], logprobs: list[int]) -> list[Edit]:
     """Turn edits to a part's texts into edits to its source."""
     source = part.source
-    tokens = list(islice(_TOKEN.finditer(source), max([*edits, *logprobs]) + 1))
+    # With the escaped quotes blanked out, a string ends at the next quote.
+    blanked = source.replace("\\\\", "__").replace('\\"', "__")
+    tokens = list(islice(_TOKEN.finditer(blanked), max([*edits, *logprobs]) + 1))
     lifted = [edit for index in logprobs for edit in _emptied(source, tokens[index].end())]
     suffixes = _key_suffixes(part, edits)
     for index, text_edits in edits.items():

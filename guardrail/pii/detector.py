@@ -52,17 +52,21 @@ class PiiDetector:
         patterns = "|".join(fnmatch.translate(_comparable(value)) for value in allow)
         self._allowed = re.compile(patterns) if allow else None
 
-    def find(
-        self, text: str, candidates: Candidates, cue: CuedRule | None = None
-    ) -> list[PiiFinding]:
-        """The ascending, disjoint findings in `text`, which is the value of `cue` if given."""
-        found = [
+    def find(self, text: str, candidates: Candidates) -> list[PiiFinding]:
+        """Everything that a rule confirms in `text`. The findings may overlap."""
+        return [
             PiiFinding(*located, rule.type)
             for rule, hits in candidates.items()
             if isinstance(rule, PiiRule) and rule.type in self._sought
             for match in rule.matches(text, hits)
             if (located := rule.locate(match))
         ]
+
+    def settle(
+        self, text: str, confirmed: Iterable[PiiFinding], cue: CuedRule | None = None
+    ) -> list[PiiFinding]:
+        """The ascending, disjoint findings to act on. `cue` is what the text's key names."""
+        found = list(confirmed)
         if cue and (match := cue.value_pattern.match(text)) and (located := cue.locate(match)):
             found.append(PiiFinding(*located, cue.type))
         if len(found) > 1:

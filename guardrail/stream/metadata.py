@@ -48,15 +48,18 @@ class MetadataMasker:
                 texts += (name, decoding.decode(value or b""))
         scans = self._scanner.scan(texts)
         # Nothing is changed until all have been scanned, so that a retry counts nothing twice.
-        results = [(_in_key(each.key, scans), _headers(each.headers, scans)) for each in records]
-        for record, (in_key, (headers, in_headers)) in zip(records, results, strict=True):
+        results = [
+            (record, _in_key(record.key, scans), *_headers(record.headers, scans))
+            for record in records
+        ]
+        for record, in_key, headers, in_headers in results:
             record.headers = headers
             record.decision.spans += in_headers
             if in_key:
                 self._replace_key(record, in_key)
             elif record.key and decoding.is_binary(record.key):
                 record.decision.unscanned += ("binary_key",)
-            if any(value and decoding.is_binary(value) for _, value in headers):
+            if headers and any(value and decoding.is_binary(value) for _, value in headers):
                 record.decision.unscanned += ("binary_header",)
 
     def _replace_key(self, record: Inspected, found: list[PiiFinding]) -> None:
@@ -76,6 +79,8 @@ def _in_key(key: bytes | None, scans: Scans) -> list[PiiFinding]:
 
 
 def _headers(headers: Sequence[Header], scans: Scans) -> tuple[list[Header], tuple[Span, ...]]:
+    if not headers:
+        return [], ()
     kept = foreign_headers(headers)
     found = []
     for index, (name, value) in enumerate(kept if scans else ()):

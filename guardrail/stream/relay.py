@@ -30,7 +30,7 @@ _BATCH_RECORDS = 500
 _FETCH_BYTES = 8 * 1024 * 1024
 _POLL_MILLISECONDS = 200
 # After inspecting this much, let heartbeats and the other pipelines have a turn.
-_SLICE_BYTES = 512 * 1024
+_SLICE_BYTES = 128 * 1024
 _RETRY_SECONDS = 5
 _CLOSE_SECONDS = 3
 

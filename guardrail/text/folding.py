@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import lru_cache
+from operator import itemgetter
 
 _ASCII_BYTES = bytes(range(128))
 _LOOK_ALIKES = {
@@ -14,7 +16,8 @@ _LOOK_ALIKES = {
 }
 # Plain text often holds JSON that was cut short or quoted in a log line, escapes and all.
 # Each level of quoting doubles the backslashes.
-_ESCAPE = r'\\(?<!\\\\)\\*+(?:[nrt"/]|u[0-9A-Fa-f]{4})'
+_COLOUR = r"\[[0-9;]{0,20}[mK]"
+_ESCAPE = rf'\\(?<!\\\\)\\*+(?:[nrt"/]|u001[bB]{_COLOUR}|u[0-9A-Fa-f]{{4}})|\x1b{_COLOUR}'
 _ESCAPES = re.compile(_ESCAPE)
 _ESCAPES_AND_NON_ASCII = re.compile(_ESCAPE + r"|[^\x00-\x7f]")
 _SHORT_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "/": "/"}
@@ -23,13 +26,12 @@ _SHORT_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "/": "/"}
 class Folded:
     """Folded text, with the way back to offsets in the original."""
 
-    __slots__ = ("_changes", "_starts", "text")
+    __slots__ = ("_changes", "text")
 
-    def __init__(self, text: str, changes: list[tuple[int, int, int, int]] | None = None) -> None:
+    def __init__(self, text: str, changes: Sequence[tuple[int, int, int, int]] = ()) -> None:
         self.text = text
         # Where a length changed: (folded start, folded end, original start, original end).
-        self._changes = changes or []
-        self._starts = [change[0] for change in self._changes]
+        self._changes = changes
 
     def original(self, start: int, end: int) -> tuple[int, int]:
         """The range of the original that became the non-empty `text[start:end]`."""
@@ -38,7 +40,7 @@ class Folded:
         return self._source_of(start)[0], self._source_of(end - 1)[1]
 
     def _source_of(self, position: int) -> tuple[int, int]:
-        index = bisect_right(self._starts, position) - 1
+        index = bisect_right(self._changes, position, key=itemgetter(0)) - 1
         if index < 0:
             return position, position + 1
         _, folded_end, start, end = self._changes[index]
@@ -50,7 +52,7 @@ class Folded:
 
 def is_plain(text: str) -> bool:
     """A cheap test that `fold` would change nothing; false says only that it might."""
-    return text.isascii() and "\\" not in text
+    return text.isascii() and "\\" not in text and "\x1b" not in text
 
 
 def fold(text: str) -> Folded:
@@ -58,15 +60,14 @@ def fold(text: str) -> Folded:
     resized = False
     if not text.isascii():
         non_ascii = text.encode("utf-8", "ignore").translate(None, _ASCII_BYTES).decode()
-        plain_forms = {char: plain for char in set(non_ascii) if (plain := _plain(char)) != char}
-        for char, plain in plain_forms.items():
-            if len(plain) == 1:
-                text = text.replace(char, plain)
-            else:
+        for char in set(non_ascii):
+            if len(plain := _plain(char)) != 1:
                 resized = True
+            elif plain != char:
+                text = text.replace(char, plain)
     if resized:
         return _fold_with_map(text, _ESCAPES_AND_NON_ASCII)
-    return _fold_with_map(text, _ESCAPES) if "\\" in text else Folded(text)
+    return _fold_with_map(text, _ESCAPES) if "\\" in text or "\x1b" in text else Folded(text)
 
 
 def _fold_with_map(text: str, suspects: re.Pattern[str]) -> Folded:
@@ -76,7 +77,7 @@ def _fold_with_map(text: str, suspects: re.Pattern[str]) -> Folded:
     def replace(match: re.Match[str]) -> str:
         nonlocal shift
         found = match[0]
-        plain = _unescape(found.lstrip("\\")) if found[0] == "\\" else _plain(found)
+        plain = _unescape(found.lstrip("\\")) if len(found) > 1 else _plain(found)
         if len(plain) != len(found):
             start, end = match.span()
             changes.append((start + shift, start + shift + len(plain), start, end))
@@ -87,6 +88,8 @@ def _fold_with_map(text: str, suspects: re.Pattern[str]) -> Folded:
 
 
 def _unescape(escape: str) -> str:
+    if "[" in escape:
+        return ""  # a terminal's colour code
     return _SHORT_ESCAPES.get(escape) or _plain(chr(int(escape[1:], 16)))
 
 

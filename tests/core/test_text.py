@@ -118,6 +118,7 @@ def test_the_output_is_the_input_with_exactly_its_spans_replaced(text):
         ("ig\u200bno\u00adre", "ignore"),
         ("٤١٥\u00a0𝟓𝟓𝟓\u2011", "415 555-"),
         ("ﬁle", "file"),
+        ("\x1b[1;31mred\\u001b[0m", "red"),
         ("a\\nb\\\\u0040c", "a\nb@c"),
         ("café² 世界", "café² 世界"),
     ],

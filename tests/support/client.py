@@ -1,4 +1,4 @@
-"""Plays the applications around the worker, with librdkafka: a client that shares no code with it."""
+"""The applications around the worker, with librdkafka, which shares no code with it."""
 
 import uuid
 
