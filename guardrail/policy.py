@@ -54,6 +54,8 @@ class InjectionSettings(Settings):
 class PiiSettings(Settings):
     types: tuple[PiiType, ...] = PII_TYPES
     allow: tuple[_Phrase, ...] = ()
+    ner: bool = False
+    ner_model: str | None = None
     count_only: dict[Role, tuple[PiiType, ...]] = {}
 
 

@@ -13,7 +13,7 @@ from guardrail.payloads import paths
 from guardrail.payloads.document import Document, Part, Place
 from guardrail.payloads.formats import Role
 from guardrail.payloads.rewriting import Edit, rewrite, shifted
-from guardrail.pii.detector import PiiFinding
+from guardrail.pii.rule import PiiFinding
 from guardrail.policy import Policy
 from guardrail.results import Action, Decision, Reason, ReviewCopy, Span, Unscanned
 
@@ -209,10 +209,10 @@ def _outside(found: list[PiiFinding], files: list[tuple[int, int]]) -> Iterator[
     for start, end, pii_type in found:
         while file and file[0] < end:
             if start < file[0]:
-                yield PiiFinding(start, file[0], pii_type)
+                yield (start, file[0], pii_type)
             start = max(start, file[1])
             if file[1] > end:
                 break
             file = next(remaining, None)
         if start < end:
-            yield PiiFinding(start, end, pii_type)
+            yield (start, end, pii_type)

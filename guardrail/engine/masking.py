@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from guardrail.payloads.rewriting import Edit, apply
-from guardrail.pii.detector import PiiFinding
+from guardrail.pii.rule import PiiFinding
 
 # The types of a field that the policy always masks, and of a stripped image or file.
 REDACTED = "REDACTED"

@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from guardrail.injection.detector import PATTERNS, InjectionDetector, InjectionFinding
-from guardrail.pii.detector import RULES, PiiDetector, PiiFinding, cue_in, is_identifier
-from guardrail.pii.rule import CuedRule
+from guardrail.pii.detector import RULES, PiiDetector, cue_in, is_identifier
+from guardrail.pii.rule import CuedRule, PiiFinding
 from guardrail.policy import Policy
 from guardrail.text.engines import Engine, best_engine
 from guardrail.text.folding import Folded, fold, is_plain
@@ -42,7 +42,7 @@ class Scans(dict[str, Scan]):
             return []
         folded, confirmed, *_ = scan or Scan(fold(text))
         return [
-            PiiFinding(*folded.original(start, end), pii_type)
+            (*folded.original(start, end), pii_type)
             for start, end, pii_type in self._detector.settle(folded.text, confirmed, cue)
         ]
 
@@ -61,6 +61,11 @@ class Scanner:
         self._matcher = _matcher(policy.injection.enabled, best_engine())
         self._pii = PiiDetector(policy.pii.types, policy.pii.allow)
         self._injection = InjectionDetector(self._matcher, policy.injection.allow)
+        self._recognize = None
+        if policy.pii.ner:
+            from guardrail.ner import load_recognizer
+
+            self._recognize = load_recognizer(policy.pii.ner_model)
 
     def scan(self, texts: Iterable[str]) -> Scans:
         """Each distinct text is scanned once, however often keys and prompts repeat."""
@@ -77,4 +82,10 @@ class Scanner:
             cue = cue_in(text, candidates)
             if pii or injection or cue:
                 scans[distinct[index]] = Scan(folds.get(index) or Folded(text), pii, injection, cue)
+        if self._recognize:
+            for index, found in enumerate(self._recognize(plain)):
+                if found:
+                    text = distinct[index]
+                    scan = scans.get(text) or Scan(folds.get(index) or Folded(text))
+                    scans[text] = scan._replace(pii=[*scan.pii, *found])
         return scans

@@ -3,10 +3,10 @@
 import fnmatch
 import re
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple, get_args
+from typing import get_args
 
-from guardrail.pii import cards, emails, phones, secrets, ssn
-from guardrail.pii.rule import NON_DIGITS, CuedRule, PiiRule, PiiType
+from guardrail.pii import addresses, cards, emails, names, phones, secrets, ssn
+from guardrail.pii.rule import NON_DIGITS, CuedRule, PiiFinding, PiiRule, PiiType
 from guardrail.text.matcher import Candidates
 
 RULES: tuple[PiiRule, ...] = (
@@ -15,20 +15,16 @@ RULES: tuple[PiiRule, ...] = (
     *cards.RULES,
     *ssn.RULES,
     *phones.RULES,
+    *addresses.RULES,
+    *names.RULES,
 )
 PII_TYPES: tuple[PiiType, ...] = get_args(PiiType)
 
-_RANKS = {pii_type: rank for rank, pii_type in enumerate(PII_TYPES)}
+_RANKS: dict[str, int] = {pii_type: rank for rank, pii_type in enumerate(PII_TYPES)}
 _LONGEST_KEY = 128
 _NUMBER = re.compile(r"[0-9 ().+-]+")
 # OpenTelemetry writes ids and times as long strings of digits; one in ten passes Luhn.
 _IDENTIFIER_KEY = re.compile(r"(?i)(?:(?:trace|span)[_.]?id|unix_?nano|timestamp)\Z")
-
-
-class PiiFinding(NamedTuple):
-    start: int
-    end: int
-    type: PiiType
 
 
 def cue_in(key: str, candidates: Candidates) -> CuedRule | None:
@@ -55,7 +51,7 @@ class PiiDetector:
     def find(self, text: str, candidates: Candidates) -> list[PiiFinding]:
         """Everything that a rule confirms in `text`. The findings may overlap."""
         return [
-            PiiFinding(*located, rule.type)
+            (*located, rule.type)
             for rule, hits in candidates.items()
             if isinstance(rule, PiiRule) and rule.type in self._sought
             for match in rule.matches(text, hits)
@@ -68,15 +64,14 @@ class PiiDetector:
         """The ascending, disjoint findings to act on. `cue` is what the text's key names."""
         found = list(confirmed)
         if cue and (match := cue.value_pattern.match(text)) and (located := cue.locate(match)):
-            found.append(PiiFinding(*located, cue.type))
+            found.append((*located, cue.type))
         if len(found) > 1:
             found = _disjoint(text, found)
-        return [each for each in found if each.type in self._types and not self._allows(text, each)]
+        return [each for each in found if each[2] in self._types and not self._allows(text, each)]
 
     def _allows(self, text: str, finding: PiiFinding) -> bool:
-        return bool(
-            self._allowed and self._allowed.match(_comparable(text[finding.start : finding.end]))
-        )
+        start, end, _ = finding
+        return bool(self._allowed and self._allowed.match(_comparable(text[start:end])))
 
 
 def _comparable(value: str) -> str:
@@ -86,28 +81,31 @@ def _comparable(value: str) -> str:
 def _disjoint(text: str, findings: Iterable[PiiFinding]) -> list[PiiFinding]:
     """Of two that overlap, the more specific stays whole and the other keeps what sticks out."""
     kept: list[PiiFinding] = []
-    for finding in sorted(findings, key=lambda each: (each.start, -each.end, _RANKS[each.type])):
-        if not kept or kept[-1].end <= finding.start:
+    last_end = 0
+    for finding in sorted(findings):
+        start, end, kind = finding
+        if last_end <= start:
             kept.append(finding)
-            continue
-        last = kept[-1]
-        if finding.type == last.type:
-            kept[-1] = last._replace(end=max(last.end, finding.end))
-        elif _RANKS[last.type] < _RANKS[finding.type]:
-            kept += _remainder(text, finding, last.end, finding.end)
         else:
-            finding = finding._replace(start=max(finding.start, last.start))
-            kept[-1:] = [
-                *_remainder(text, last, last.start, finding.start),
-                finding,
-                *_remainder(text, last, finding.end, last.end),
-            ]
+            last_start, last_end, last_kind = kept[-1]
+            start = max(start, last_start)
+            if kind == last_kind:
+                kept[-1] = last_start, max(last_end, end), kind
+            elif _RANKS.get(last_kind, -1) <= _RANKS.get(kind, -1):
+                kept += _remainder(text, last_end, end, kind)
+            else:
+                kept[-1:] = [
+                    *_remainder(text, last_start, start, last_kind),
+                    (start, end, kind),
+                    *_remainder(text, end, last_end, last_kind),
+                ]
+        last_end = kept[-1][1]
     return kept
 
 
-def _remainder(text: str, finding: PiiFinding, start: int, end: int) -> list[PiiFinding]:
+def _remainder(text: str, start: int, end: int, kind: str) -> list[PiiFinding]:
     while start < end and not text[start].isalnum():
         start += 1
     while start < end and not text[end - 1].isalnum():
         end -= 1
-    return [PiiFinding(start, end, finding.type)] if start < end else []
+    return [(start, end, kind)] if start < end else []

@@ -10,7 +10,23 @@ import regex
 from guardrail.text.matcher import Pattern
 
 # From the most specific shape to the broadest: where two overlap, the earlier one wins.
-PiiType = Literal["SECRET", "EMAIL", "CREDIT_CARD", "SSN", "PHONE"]
+PiiType = Literal[
+    "SECRET",
+    "EMAIL",
+    "IBAN",
+    "CREDIT_CARD",
+    "SSN",
+    "NATIONAL_ID",
+    "PASSPORT",
+    "DRIVER_LICENSE",
+    "IP_ADDRESS",
+    "DATE_OF_BIRTH",
+    "PHONE",
+    "ADDRESS",
+    "PERSON",
+]
+# Start, end and type. A plain tuple: a log file has millions.
+PiiFinding = tuple[int, int, str]
 Range = tuple[int, int]
 
 # Boundaries are ASCII: in Chinese or Korean a value touches the words beside it.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from guardrail.engine.masking import masked
 from guardrail.engine.scanner import Scanner, Scans
 from guardrail.payloads import decoding
-from guardrail.pii.detector import PiiFinding
+from guardrail.pii.rule import PiiFinding
 from guardrail.policy import Policy
 from guardrail.results import Decision, Span
 from guardrail.stream.records import HEADER_PREFIX, Header, Inspected

@@ -1,0 +1,3 @@
+from guardrail.pii.rule import PiiRule
+
+RULES: tuple[PiiRule, ...] = ()
