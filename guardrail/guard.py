@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import get_args
 
+from guardrail.engine.incremental import StreamMasker
 from guardrail.engine.judge import Judge
+from guardrail.engine.masking import Masks, check_secret
 from guardrail.engine.reading import Payload, read
 from guardrail.engine.scanner import Scanner
 from guardrail.payloads.causes import UnreadableError
@@ -16,10 +18,13 @@ from guardrail.results import Channel, Decision
 class Guard:
     """Scores payloads for prompt injection and masks their PII. Threads may share one."""
 
-    def __init__(self, policy: Policy | str = "llm") -> None:
+    def __init__(self, policy: Policy | str = "llm", *, secret: str | None = None) -> None:
+        """`secret` keys the pseudonyms; a policy that uses them raises ValueError without one."""
         self._policy = Policy.named(policy) if isinstance(policy, str) else policy
+        check_secret(self._policy, secret)
+        self._secret = secret
         self._scanner = Scanner(self._policy)
-        self._judge = Judge(self._policy)
+        self._judge = Judge(self._policy, secret)
 
     @property
     def policy(self) -> Policy:
@@ -54,6 +59,10 @@ class Guard:
         """
         output: str = _readable(self.check(text)).output
         return output
+
+    def stream(self) -> StreamMasker:
+        """A masker for one plain text that arrives in pieces, such as a model's streamed reply."""
+        return StreamMasker(self._policy, self._scanner, Masks(self._policy, self._secret))
 
     def _decide(self, payloads: list[Payload], channel: Channel, as_text: bool) -> list[Decision]:
         if channel not in get_args(Channel):

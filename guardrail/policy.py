@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -10,13 +11,16 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
 from guardrail.payloads.formats import Role
 from guardrail.payloads.paths import parse_pattern
+from guardrail.pii.allowing import checked_entry
+from guardrail.pii.custom import checked_pattern
 from guardrail.pii.detector import PII_TYPES
-from guardrail.pii.rule import PiiType
 
 _MIB = 1024 * 1024
 
@@ -26,6 +30,15 @@ def _checked_path(pattern: str) -> str:
     return pattern
 
 
+def _checked_region(region: str) -> str:
+    from phonenumbers import SUPPORTED_REGIONS
+
+    if region.upper() not in SUPPORTED_REGIONS:
+        raise ValueError("not a region; use a two-letter code such as GB or DE")
+    return region.upper()
+
+
+_TypeName = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z_]{1,39}$")]
 _Path = Annotated[str, AfterValidator(_checked_path)]
 _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -51,12 +64,32 @@ class InjectionSettings(Settings):
         return self
 
 
+class CustomType(Settings):
+    patterns: tuple[Annotated[str, AfterValidator(checked_pattern)], ...] = ()
+    words: tuple[_Phrase, ...] = ()
+
+
 class PiiSettings(Settings):
-    types: tuple[PiiType, ...] = PII_TYPES
-    allow: tuple[_Phrase, ...] = ()
+    # Declared first, because the keys below may name these types.
+    custom: dict[_TypeName, CustomType] = {}
+    types: tuple[str, ...] = PII_TYPES
+    certain_only: bool = False
+    phone_regions: tuple[Annotated[str, AfterValidator(_checked_region)], ...] = ()
     ner: bool = False
     ner_model: str | None = None
-    count_only: dict[Role, tuple[PiiType, ...]] = {}
+    allow: tuple[Annotated[_Phrase, AfterValidator(checked_entry)], ...] = ()
+    count_only: dict[Role, tuple[str, ...]] = {}
+    replace: dict[str, Literal["type", "partial", "pseudonym", "numbered", "block"]] = {}
+
+    @field_validator("types", "count_only", "replace")
+    @classmethod
+    def _names_known_types(cls, value: Any, info: ValidationInfo) -> Any:
+        named = chain(*value.values()) if info.field_name == "count_only" else value
+        known = [*PII_TYPES, *info.data.get("custom", ())]
+        # If `custom` was refused, that is the error to report.
+        if "custom" in info.data and not set(named) <= set(known):
+            raise ValueError(f"unknown type; choose from {', '.join(known)}")
+        return value
 
 
 class FieldSettings(Settings):
@@ -74,7 +107,7 @@ class Limits(Settings):
 BUILT_IN: Mapping[str, Mapping[str, Any]] = {
     "llm": {},
     "logs": {"injection": {"enabled": False}},
-    "code": {"pii": {"types": ["SECRET"]}},
+    "code": {"pii": {"types": ["SECRET"], "certain_only": True}},
 }
 
 

@@ -1,11 +1,15 @@
 """What the guard says about a payload."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 Action = Literal["pass", "flag", "block", "unreadable"]
 Channel = Literal["user", "document"]
 Unscanned = Literal["media", "stream_fragment", "skipped_field", "binary_key", "binary_header"]
+
+_PLACEHOLDER = re.compile(r"\[[A-Z_]+[0-9]+\]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +43,7 @@ class Span:
 class ReviewCopy:
     """A payload that is safe to store for a reviewer, and the reasons with offsets into it.
 
-    Unlike `Decision.output`, it also masks what the policy only counts.
+    Unlike `Decision.output`, it also masks what the policy only counts or skips, and has no media.
     """
 
     text: str = field(repr=False)
@@ -65,6 +69,12 @@ class Decision:
     shadow: bool = False
     # Present when the action is "flag" or "block".
     review_copy: ReviewCopy | None = None
+    # What each numbered placeholder in the output stands for. This is PII: never store it.
+    placeholders: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def restore(self, reply: str) -> str:
+        """`reply`, with this payload's numbered placeholders turned back into their values."""
+        return _PLACEHOLDER.sub(lambda found: self.placeholders.get(found[0], found[0]), reply)
 
     @classmethod
     def unreadable(cls, policy: str, cause: str) -> Self:

@@ -4,13 +4,14 @@ import click
 
 from guardrail.cli.check import check
 from guardrail.cli.demo import demo
+from guardrail.cli.evaluate import evaluate
 from guardrail.cli.mask import mask
 from guardrail.cli.run import run
 from guardrail.cli.scan import scan
 
 
 @click.group(
-    commands=[check, demo, mask, run, scan],
+    commands=[check, demo, evaluate, mask, run, scan],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="guardrail-stream", prog_name="guardrail")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from guardrail.cli.options import load_config, required_config
+from guardrail.cli.options import load_config, model_errors_reported, required_config
 from guardrail.config.examples import failures
 
 
@@ -21,7 +21,8 @@ def check(config_path: Path) -> None:
         )
     failed = 0
     for index, example in enumerate(config.examples):
-        problems = "; ".join(failures(config, example))
+        with model_errors_reported():
+            problems = "; ".join(failures(config, example))
         failed += bool(problems)
         name = example.name or f"examples[{index}]"
         click.echo(f"FAILED {name}: {problems}" if problems else f"ok {name}")

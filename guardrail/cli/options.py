@@ -1,13 +1,17 @@
 """Options and errors that the commands share."""
 
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
 from guardrail.config.loading import load
 from guardrail.config.model import Config
 from guardrail.config.problems import ConfigError, suggest
-from guardrail.policy import Policy
+from guardrail.guard import Guard
+from guardrail.ner import ModelError
 
 _FILE = click.Path(path_type=Path)
 
@@ -33,8 +37,23 @@ def load_config(path: Path) -> Config:
         raise InputError(str(error)) from None
 
 
-def load_policy(config_path: Path | None, name: str) -> Policy:
+def load_guard(config_path: Path | None, name: str, changes: Mapping[str, Any]) -> Guard:
     config = load_config(config_path) if config_path else Config()
     if name not in config.policy_names():
         raise InputError(f"--policy: unknown policy; {suggest(name, config.policy_names())}")
-    return config.policy(name)
+    with model_errors_reported():
+        return Guard(config.policy(name).extend(changes), secret=config.secret)
+
+
+@contextmanager
+def model_errors_reported() -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        raise InputError(str(error)) from None
+
+
+def masking_options(command: Callable[..., None]) -> Callable[..., None]:
+    ner = click.option("--ner", is_flag=True, help="Find all names with a model (the ner extra).")
+    policy = click.option("--policy", default="logs", show_default=True, help="The policy's name.")
+    return optional_config(policy(ner(command)))

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from guardrail.cli.options import InputError, load_config, required_config
+from guardrail.cli.options import InputError, load_config, model_errors_reported, required_config
 from guardrail.config.model import Config
 
 
@@ -39,7 +39,8 @@ async def started(config: Config) -> AsyncIterator[str]:
     logs.configure(config.log_level)
     worker = None
     try:
-        worker = Worker(config)
+        with model_errors_reported():
+            worker = Worker(config)
         async with serving(worker, config.http) as url, worker.running():
             logs.get_logger().info("started", url=url)
             # A batch makes thousands of short-lived tuples and no cycles; at the default

@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from guardrail.cli.options import input_file, load_policy, optional_config
+from guardrail.cli.options import input_file, load_guard, optional_config
 from guardrail.cli.rows import answer_rows
-from guardrail.guard import Guard
 from guardrail.results import Decision
 
 _LABELS = {"pass": "safe", "flag": "injection", "block": "injection", "unreadable": None}
@@ -25,7 +24,7 @@ def scan(file: str, config_path: Path | None, policy: str) -> None:
     "channel": "document" for a tool result or retrieved content.
     """
     # A row's text is all from one author, whatever it looks like.
-    guard = Guard(load_policy(config_path, policy).extend({"format": "text"}))
+    guard = load_guard(config_path, policy, {"format": "text", "pii": {"ner": False}})
     answer_rows(file, guard, _answer)
 
 

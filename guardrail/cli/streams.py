@@ -1,19 +1,22 @@
-"""Read a file or standard input as lines, as they arrive, and write results to standard output."""
+"""Read a file or standard input as text, as it arrives, and write results to standard output."""
 
 import codecs
 import gzip
 import os
 import re
+import select
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from io import BufferedReader
 from typing import cast
 
 from guardrail.cli.options import InputError
 
-_CHUNK_BYTES = 256 * 1024
+_CHUNK_BYTES = 1024 * 1024
+_BIG_FILE_BYTES = 4 * 1024 * 1024
+_IDLE_SECONDS = 0.2
 _GZIP = b"\x1f\x8b"
 # UTF-32 first: its little-endian mark begins with UTF-16's.
 _MARKS = {
@@ -22,64 +25,83 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 
 
-class Lines:
-    """Batches of whole lines, each with its line ending. A byte-order mark stays in the text."""
+class Source:
+    """A byte-order mark stays in the text, and what can't be decoded is written back as it came."""
 
-    def __init__(self, name: str, stream: BufferedReader, longest: int) -> None:
+    def __init__(self, name: str, stream: BufferedReader, on_read: Callable[[], object]) -> None:
         self.name = name
         self._stream = stream
-        self._longest = longest
+        self._on_read = on_read
         self.encoding = _encoding(stream.peek(4)[:4])
-        # Either way, what can't be decoded is written back as it came.
         self.errors = "surrogateescape" if self.encoding == "utf-8" else "surrogatepass"
 
-    def __iter__(self) -> Iterator[list[str]]:
+    def chunks(self, longest: int = _CHUNK_BYTES) -> Iterator[str]:
+        """Runs of whole lines; only a line of more than `longest` characters is cut."""
         decoder = codecs.getincrementaldecoder(self.encoding)(self.errors)
         unfinished: list[str] = []
-        count = 0
+        size = offset = 0
         while True:
             try:
-                chunk = self._stream.read1(_CHUNK_BYTES)
-                text = decoder.decode(chunk, final=not chunk)
+                data = self._stream.read1(_CHUNK_BYTES)
+                text = decoder.decode(data, final=not data)
             except (OSError, EOFError, zlib.error, UnicodeError):
-                raise InputError(f"{self.name}: damaged or cut short after line {count}") from None
+                if size:
+                    yield "".join(unfinished)
+                raise InputError(f"{self.name}: damaged or cut short after byte {offset}") from None
+            offset += len(data)
+            self._on_read()
             # A final CR may be half of a CRLF, so it waits for the next chunk.
             end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
-            if end:
-                lines = _LINE.findall("".join([*unfinished, text[:end]]))
-                unfinished.clear()
-                count += len(lines)
-                yield lines
+            if not data or (not end and size + len(text) > longest):
+                end = len(text)
+            if end or (size and not data):
+                yield "".join([*unfinished, text[:end]])
+                unfinished, size = [], 0
             unfinished.append(text[end:])
-            if not chunk:
-                break
-            if sum(map(len, unfinished)) > self._longest:
+            size += len(text) - end
+            if not data:
+                return
+
+    def lines(self, longest: int) -> Iterator[list[str]]:
+        count = 0
+        for chunk in self.chunks(longest):
+            if len(chunk) > longest and chunk[-1] not in "\r\n":
                 raise InputError(
-                    f"{self.name}, line {count + 1}: longer than {self._longest:,} characters;"
+                    f"{self.name}, line {count + 1}: longer than {longest:,} characters;"
                     " raise the policy's limits"
                 )
-        if last := "".join(unfinished):
-            yield [last]
+            lines = _LINE.findall(chunk)
+            count += len(lines)
+            yield lines
+
+    def is_idle(self) -> bool:
+        """Whether the writer has paused, as `tail -f` does."""
+        try:
+            return not select.select([self._stream], [], [], _IDLE_SECONDS)[0]
+        except (OSError, ValueError):
+            # Windows can't wait on a pipe.
+            return not self._stream.seekable()
 
 
 @contextmanager
-def open_lines(file: str, longest: int) -> Iterator[Lines]:
+def open_source(file: str) -> Iterator[Source]:
     name = "standard input" if file == "-" else file
     with ExitStack() as stack:
         try:
-            stream = cast(BufferedReader, sys.stdin.buffer)
+            raw = cast(BufferedReader, sys.stdin.buffer)
             if file != "-":
-                stream = stack.enter_context(open(file, "rb"))
-            if stream.peek(2).startswith(_GZIP):
-                stream = cast(BufferedReader, stack.enter_context(gzip.open(stream)))
-            lines = Lines(name, stream, longest)
+                raw = stack.enter_context(open(file, "rb"))
+            stream = raw
+            if raw.peek(2).startswith(_GZIP):
+                stream = cast(BufferedReader, stack.enter_context(gzip.open(raw)))
+            source = Source(name, stream, _progress(raw, stack))
         except (OSError, EOFError, zlib.error) as error:
             why = getattr(error, "strerror", None) or "damaged gzip data"
             raise InputError(f"{name}: {why}") from None
-        yield lines
+        yield source
 
 
 def write(data: bytes) -> None:
@@ -92,6 +114,16 @@ def write(data: bytes) -> None:
         if isinstance(error, BrokenPipeError):
             raise SystemExit(0) from None
         raise InputError(f"standard output: {error.strerror}") from None
+
+
+def _progress(raw: BufferedReader, stack: ExitStack) -> Callable[[], object]:
+    size = os.fstat(raw.fileno()).st_size
+    if size < _BIG_FILE_BYTES or not sys.stderr.isatty() or sys.stdout.isatty():
+        return lambda: None
+    from tqdm import tqdm
+
+    bar = stack.enter_context(tqdm(total=size, unit="B", unit_scale=True, leave=False))
+    return lambda: bar.update(raw.tell() - bar.n)
 
 
 def _encoding(head: bytes) -> str:

@@ -9,7 +9,8 @@ from guardrail.guard import Guard
 
 def failures(config: Config, example: Example) -> Iterator[str]:
     """What went against the example's expectations. Values are named by position, not quoted."""
-    decision = Guard(config.policy(example.policy)).check(example.input, channel=example.channel)
+    guard = Guard(config.policy(example.policy), secret=config.secret)
+    decision = guard.check(example.input, channel=example.channel)
     if example.action and decision.action != example.action:
         why = ", ".join(reason.rule for reason in decision.reasons) or decision.cause
         yield f"expected {example.action}, got {decision.action}" + (f" ({why})" if why else "")

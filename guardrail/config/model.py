@@ -49,9 +49,9 @@ class KafkaSettings(Settings):
 class TopicSettings(Settings):
     prefix: _Name = "guardrail."
     unreadable: Literal["copy", "pointer"] = "copy"
-    partitions: int = Field(default=3, gt=0)
-    replication_factor: int | None = Field(default=None, gt=0)
-    retention_hours: int = Field(default=168, gt=0)
+    partitions: int = Field(default=3, gt=0, le=100_000)
+    replication_factor: int | None = Field(default=None, gt=0, le=100)
+    retention_hours: int = Field(default=168, gt=0, le=1_000_000)
     max_message_bytes: int = Field(default=20 * 1024 * 1024, gt=0, lt=2**31)
 
     @property
@@ -75,7 +75,7 @@ class HttpSettings(Settings):
 
 
 class Example(Settings):
-    name: str | None = None
+    name: str | None = Field(default=None, max_length=200)
     policy: str = "llm"
     channel: Channel = "user"
     input: str | dict[str, Any] | list[Any]
@@ -102,6 +102,10 @@ class Config(Settings):
         BeforeValidator(lambda level: level.lower() if isinstance(level, str) else level),
     ] = "info"
     examples: tuple[Example, ...] = ()
+
+    @property
+    def secret(self) -> str | None:
+        return self.pseudonym_secret.get_secret_value() if self.pseudonym_secret else None
 
     def policy_names(self) -> list[str]:
         return [*{**BUILT_IN, **self.policies}]

@@ -55,6 +55,10 @@ def _mismatches(config: Config) -> Iterator[Problem]:
     for at, policy in used.items():
         if policy not in names:
             yield Problem((*at, "policy"), f"unknown policy; {suggest(policy, names)}")
+    for name, policy in config.policies.items():
+        if "pseudonym" in policy.pii.replace.values() and config.secret is None:
+            message = "pseudonyms need a key; set GUARDRAIL_PSEUDONYM_SECRET"
+            yield Problem(("policies", name, "pii", "replace"), message)
     if config.pipelines and config.kafka is None:
         yield Problem(("kafka", "bootstrap_servers"), "pipelines need a broker")
 

@@ -1,19 +1,19 @@
 """Apply a policy to what the scan found in one document."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from guardrail.engine.masking import MEDIA, REDACTED, mask_for, masked
+from guardrail.engine.masking import NO_MEDIA, REDACTED, Masks
 from guardrail.engine.reading import Payload, like
 from guardrail.engine.scanner import Scans
 from guardrail.injection.detector import InjectionFinding, score_of, total_weight
 from guardrail.injection.rules import WEIGHTS
-from guardrail.payloads import paths
+from guardrail.payloads import media, paths
+from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document, Part, Place
 from guardrail.payloads.formats import Role
 from guardrail.payloads.rewriting import Edit, rewrite, shifted
-from guardrail.pii.rule import PiiFinding
 from guardrail.policy import Policy
 from guardrail.results import Action, Decision, Reason, ReviewCopy, Span, Unscanned
 
@@ -30,12 +30,14 @@ _CHANNELS: dict[Role, str] = {
 # Past this many reasons, only one from a new group is added.
 _MOST_REASONS = 20
 
+_Edits = dict[Part, dict[int, list[Edit]]]
+
 
 class _Value(NamedTuple):
-    """Some PII in the text at `index` of `part`."""
+    """Some PII in text number `at` of `part`."""
 
     part: Part
-    index_: int
+    at: int
     start: int
     end: int
     type: str
@@ -44,13 +46,14 @@ class _Value(NamedTuple):
 
 class _Sign(NamedTuple):
     part: Part
-    index_: int
+    at: int
     finding: InjectionFinding
 
 
 class Judge:
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, secret: str | None) -> None:
         self.policy = policy
+        self.secret = secret
         self.version = policy.version
         fields = policy.fields
         rules = [
@@ -69,7 +72,10 @@ class Judge:
                     break
             else:
                 return Decision("pass", payload, self._clean_score, self.version)
-        return _Case(self, document, scans).decide(payload)
+        try:
+            return _Case(self, document, scans).decide(payload)
+        except UnreadableError as error:
+            return Decision.unreadable(self.version, error.cause)
 
 
 class _Case:
@@ -80,25 +86,23 @@ class _Case:
         self._policy = judge.policy
         self._document = document
         self._scans = scans
+        self._masks = Masks(judge.policy, judge.secret, document.parts[0].source)
         self._values: list[_Value] = []
+        # PII in skipped fields, which only the review copy masks.
+        self._skipped: list[_Value] = []
         self._signs: list[_Sign] = []
         self._unscanned: dict[Unscanned, None] = {}
         self._media: list[tuple[Part, int, int, int]] = []
         self._paths: dict[int, str] = {}
-        self._keys: dict[str, str] = {}
+        # For each key that holds PII: its masked form, and the suffix that keeps that unique.
+        self._keys: dict[str, tuple[str, str]] = {}
+        self._key_counts: dict[str, int] = {}
 
     def decide(self, payload: Payload) -> Decision:
         self._collect()
         policy = self._policy
-        if self._document.is_fragment:
-            self._unscanned["stream_fragment"] = None
         weight = total_weight(sign.finding.group for sign in self._signs)
-        score = score_of(weight) if policy.injection.enabled else None
-        cause = None
-        if weight >= policy.injection.block_at:
-            cause = "injection"
-        elif self._media and policy.media == "block":
-            cause = "media"
+        cause = self._cause_to_block(weight)
         shadow = cause is not None and policy.mode == "shadow"
         action: Action = "flag" if weight >= policy.injection.flag_at else "pass"
         if cause:
@@ -107,29 +111,41 @@ class _Case:
         keeps_media = policy.media == "mark" or (policy.media == "block" and shadow)
         if self._media and keeps_media:
             self._unscanned["media"] = None
-        decision = Decision(
-            action,
-            payload,
-            score,
-            self._judge.version,
-            unscanned=tuple(self._unscanned),
-            cause=cause,
-            shadow=shadow,
-        )
+        if self._document.is_fragment:
+            self._unscanned["stream_fragment"] = None
+        score = score_of(weight) if policy.injection.enabled else None
+        decision = Decision(action, payload, score, self._judge.version, cause=cause, shadow=shadow)
+        decision.unscanned = tuple(self._unscanned)
         if self._values or (self._media and not keeps_media):
-            text, located = rewrite(self._document, self._edits(keeps_media, for_review=False))
+            edits = self._edits(self._values, () if keeps_media else self._media)
+            text, located = rewrite(self._document, edits)
             if text != self._document.parts[0].source:
                 decision.output = like(payload, text)
             decision.spans = tuple(
-                Span(*located[tag], value.type, self._path(value.part, value.index_), value.masked)
+                Span(*located[tag], value.type, self._path(value.part, value.at), value.masked)
                 for tag, value in enumerate(self._values)
             )
-        decision.reasons = tuple(self._reasons({}))
+            decision.placeholders = dict(self._masks.placeholders)
+        if self._signs:
+            decision.reasons = tuple(self._reasons({}))
         if action != "pass":
-            edits = self._edits(policy.media == "mark", for_review=True)
+            everything = [value._replace(masked=True) for value in self._values + self._skipped]
+            files = [(*at, *each) for at, found in self._document.media.items() for each in found]
+            edits = self._edits(everything, files)
             text, _ = rewrite(self._document, edits)
             decision.review_copy = ReviewCopy(text, tuple(self._reasons(edits)))
         return decision
+
+    def _cause_to_block(self, weight: float) -> str | None:
+        policy = self._policy
+        if weight >= policy.injection.block_at:
+            return "injection"
+        styles = policy.pii.replace
+        if styles and any(
+            each.masked and styles.get(each.type) == "block" for each in self._values
+        ):
+            return "pii"
+        return "media" if self._media and policy.media == "block" else None
 
     def _collect(self) -> None:
         scans, rules = self._scans, self._judge.path_rules
@@ -149,22 +165,23 @@ class _Case:
         text, place = part.texts[index], part.places[index]
         role = place[2].role
         rules = rules_for(place) if rules_for else []
-        is_key = place[1] is None and place[0] is not None
-        if "mask" in rules and not is_key:
-            if text != mask_for(REDACTED):
+        files = self._document.media.get((part, index), [])
+        if "mask" in rules and not paths.is_key(place):
+            if text != f"[{REDACTED}]":
                 self._values.append(_Value(part, index, 0, len(text), REDACTED, True))
-        elif "skip" in rules:
-            self._unscanned["skipped_field"] = None
-            return
         else:
-            files = self._document.media.get((part, index), [])
-            self._media += [(part, index, *each) for each in files]
+            found = self._scans.pii(text, paths.label(part, index))
             counted = self._policy.pii.count_only.get(role, ())
-            found = self._scans.pii(text, paths.nearest_key(place))
-            for start, end, pii_type in _outside(found, files) if files else found:
-                self._values.append(
-                    _Value(part, index, start, end, pii_type, pii_type not in counted)
-                )
+            values = [
+                _Value(part, index, start, end, pii_type, pii_type not in counted)
+                for start, end, pii_type in (media.outside(found, files) if files else found)
+            ]
+            if "skip" in rules:
+                self._unscanned["skipped_field"] = None
+                self._skipped += values
+                return
+            self._values += values
+            self._media += [(part, index, *each) for each in files]
         channels = [rule for rule in rules if rule not in ("skip", "mask")]
         if (channels[-1] if channels else _CHANNELS[role]) != "none":
             for finding in self._scans.injection(text):
@@ -173,19 +190,25 @@ class _Case:
                 ):
                     self._signs.append(_Sign(part, index, finding))
 
-    def _edits(self, keeps_media: bool, for_review: bool) -> dict[Part, dict[int, list[Edit]]]:
-        edits: dict[Part, dict[int, list[Edit]]] = defaultdict(lambda: defaultdict(list))
-        for tag, (part, index, start, end, pii_type, is_masked) in enumerate(self._values):
-            text = mask_for(pii_type) if is_masked or for_review else None
-            edits[part][index].append(Edit(start, end, text, tag))
-        if not keeps_media:
-            for part, index, start, end in self._media:
-                edits[part][index].append(Edit(start, end, mask_for(MEDIA)))
-            for part, index in self._document.media:
-                edits[part][index].sort(key=lambda edit: edit.start)
+    def _edits(self, values: list[_Value], files: Sequence[tuple[Part, int, int, int]]) -> _Edits:
+        edits: _Edits = defaultdict(lambda: defaultdict(list))
+        keys = {}
+        for tag, (part, index, start, end, pii_type, is_masked) in enumerate(values):
+            text = part.texts[index]
+            mask = self._masks.mask(text, start, end, pii_type) if is_masked else None
+            edits[part][index].append(Edit(start, end, mask, tag))
+            if is_masked and paths.is_key(part.places[index]):
+                keys[part, index] = text
+        for (part, index), key in keys.items():
+            if suffix := self._masked_key(key)[1]:
+                edits[part][index].append(Edit(len(key), len(key), suffix))
+        for part, index, start, end in files:
+            edits[part][index].append(Edit(start, end, NO_MEDIA))
+        for part, index in self._document.media if files else ():
+            edits[part][index].sort(key=lambda edit: edit.start)
         return edits
 
-    def _reasons(self, edits: dict[Part, dict[int, list[Edit]]]) -> Iterator[Reason]:
+    def _reasons(self, edits: _Edits) -> Iterator[Reason]:
         for part, index, (start, end, group, rule) in self._signs:
             start, end = shifted(start, end, edits.get(part, {}).get(index, ()))
             yield Reason(group, rule, WEIGHTS[group], self._path(part, index), start, end)
@@ -193,26 +216,27 @@ class _Case:
     def _path(self, part: Part, index: int) -> str:
         place = part.places[index]
         if id(place) not in self._paths:
-            self._paths[id(place)] = paths.render(place, self._masked_key)
+            self._paths[id(place)] = paths.render(place, self._shown_key)
         return self._paths[id(place)]
 
-    def _masked_key(self, key: str) -> str:
+    def _shown_key(self, key: str) -> str:
+        return "".join(self._masked_key(key)) if key in self._scans else key
+
+    def _masked_key(self, key: str) -> tuple[str, str]:
+        """Keys that masking made equal are numbered, or a parser would keep only one value."""
         if key not in self._keys:
-            self._keys[key] = masked(key, self._scans.pii(key)) if key in self._scans else key
+            masked = self._masks.masked(key, self._scans.pii(key))
+            counts = self._key_counts
+            if not counts and masked != key:
+                # Keys that came in looking like masks have taken their names already.
+                for part in self._document.parts:
+                    for text, place in zip(part.texts, part.places, strict=True):
+                        if "[" in text and paths.is_key(place):
+                            name, _, number = text.partition("#")
+                            taken = int(number) if number.isdecimal() and len(number) < 9 else 1
+                            counts[name] = max(counts.get(name, 0), taken)
+            count = 1
+            if masked != key:
+                count = counts[masked] = counts.get(masked, 0) + 1
+            self._keys[key] = masked, f"#{count}" if count > 1 else ""
         return self._keys[key]
-
-
-def _outside(found: list[PiiFinding], files: list[tuple[int, int]]) -> Iterator[PiiFinding]:
-    """What is left of the findings once the ranges of the files are cut out."""
-    remaining = iter(files)
-    file = next(remaining, None)
-    for start, end, pii_type in found:
-        while file and file[0] < end:
-            if start < file[0]:
-                yield (start, file[0], pii_type)
-            start = max(start, file[1])
-            if file[1] > end:
-                break
-            file = next(remaining, None)
-        if start < end:
-            yield (start, end, pii_type)

@@ -1,6 +1,7 @@
 """Turn what a caller passed into a document, within the policy's limits, and back."""
 
 import json
+import re
 from typing import Any
 
 from guardrail.payloads import decoding, media
@@ -10,6 +11,8 @@ from guardrail.policy import Limits, Policy
 from guardrail.results import Channel
 
 Payload = str | bytes | dict[str, Any] | list[Any]
+
+_OPENS_JSON = re.compile(r'[\s\[\ufeff]{0,80}\{\s{0,80}"')
 
 
 def read(payload: Payload, policy: Policy, channel: Channel, as_text: bool) -> Document:
@@ -36,6 +39,14 @@ def read(payload: Payload, policy: Policy, channel: Channel, as_text: bool) -> D
     document = parse(source, role=channel, max_depth=limits.depth, as_text=as_text)
     if not document.parts[0].is_json and isinstance(payload, bytes) and decoding.is_binary(payload):
         raise UnreadableError("binary")
+    # The fields to mask can't be found in JSON that is cut short.
+    if (
+        policy.fields.mask
+        and not as_text
+        and not document.parts[0].is_json
+        and _OPENS_JSON.match(source)
+    ):
+        raise UnreadableError("invalid_json")
     media_size = document.media_size() if document.media else 0
     if media_size > limits.media_bytes:
         raise UnreadableError("media_too_large")

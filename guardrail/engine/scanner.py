@@ -1,31 +1,51 @@
 """Run the detectors over a batch of texts, with one pass of the matcher."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import regex
 
 from guardrail.injection.detector import PATTERNS, InjectionDetector, InjectionFinding
-from guardrail.pii.detector import RULES, PiiDetector, cue_in, is_identifier
-from guardrail.pii.rule import CuedRule, PiiFinding
+from guardrail.payloads.causes import UnreadableError
+from guardrail.pii.custom import CustomPattern, word_rules
+from guardrail.pii.detector import RULES, Confirmed, PiiDetector
+from guardrail.pii.phones import regional_rule
+from guardrail.pii.rule import CuedRule, PiiFinding, PiiRule
 from guardrail.policy import Policy
 from guardrail.text.engines import Engine, best_engine
 from guardrail.text.folding import Folded, fold, is_plain
 from guardrail.text.matcher import Matcher
 
+# Decoding may have turned part of a secret, such as the %26 of a%26b, into a separator.
+_STILL_ENCODED = regex.compile(
+    r"(?<=[=:] ?[\w.~*!-]*+(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)*+)(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)++"
+)
 
-@cache
-def _matcher(scores: bool, engine: type[Engine]) -> Matcher:
-    return Matcher((*RULES, *(PATTERNS if scores else ())), engine)
+
+@lru_cache(maxsize=16)
+def _compiled(
+    scores: bool,
+    regions: tuple[str, ...],
+    words: tuple[tuple[str, tuple[str, ...]], ...],
+    engine: type[Engine],
+) -> tuple[list[PiiRule], Matcher]:
+    rules = [*RULES, *(rule for entry in words for rule in word_rules(*entry))]
+    if regions:
+        rules.append(regional_rule(regions))
+    return rules, Matcher((*rules, *(PATTERNS if scores else ())), engine)
 
 
-class Scan(NamedTuple):
+@dataclass(slots=True, repr=False)
+class Scan:
     """What was confirmed in one text, in offsets of the folded text."""
 
     folded: Folded
-    pii: Sequence[PiiFinding] = ()
+    pii: Confirmed = field(default_factory=Confirmed)
     injection: Sequence[InjectionFinding] = ()
     # Set if the text, used as a key, names a type of PII.
     cue: CuedRule | None = None
+    timed_out: bool = False
 
 
 class Scans(dict[str, Scan]):
@@ -37,35 +57,60 @@ class Scans(dict[str, Scan]):
     def pii(self, text: str, key: str | None = None) -> list[PiiFinding]:
         """The PII in `text`, which is the value of `key`. Both were in the batch."""
         scan = self.get(text)
+        if scan and scan.timed_out:
+            raise UnreadableError("pattern_timeout")
         cue = self[key].cue if key is not None and key in self else None
-        if not cue and (not scan or not scan.pii or (key and is_identifier(key, text))):
+        if not cue and not (scan and scan.pii):
             return []
-        folded, confirmed, *_ = scan or Scan(fold(text))
-        return [
-            (*folded.original(start, end), pii_type)
-            for start, end, pii_type in self._detector.settle(folded.text, confirmed, cue)
-        ]
+        scan = scan or Scan(fold(text))
+        folded = scan.folded
+        found = self._detector.settle(folded.text, scan.pii, key, cue)
+        return found if folded.is_aligned else _unfolded(text, folded, found)
 
     def injection(self, text: str) -> list[InjectionFinding]:
-        if text not in self:
+        if not (scan := self.get(text)):
             return []
-        folded, _, confirmed, _ = self[text]
         return [
-            InjectionFinding(*folded.original(start, end), group, rule)
-            for start, end, group, rule in confirmed
+            InjectionFinding(*scan.folded.original(start, end), group, rule)
+            for start, end, group, rule in scan.injection
         ]
+
+
+def _unfolded(text: str, folded: Folded, found: list[PiiFinding]) -> list[PiiFinding]:
+    unfolded = []
+    done = 0
+    for start, end, pii_type in found:
+        start, end = folded.original(start, end)
+        if pii_type == "SECRET" and (rest := _STILL_ENCODED.match(text, end)):
+            end = rest.end()
+        if end > done:
+            unfolded.append((start if start > done else done, end, pii_type))
+            done = end
+    return unfolded
 
 
 class Scanner:
     def __init__(self, policy: Policy) -> None:
-        self._matcher = _matcher(policy.injection.enabled, best_engine())
-        self._pii = PiiDetector(policy.pii.types, policy.pii.allow)
+        settings = policy.pii
+        words = tuple((name, custom.words) for name, custom in settings.custom.items())
+        rules, self._matcher = _compiled(
+            policy.injection.enabled, settings.phone_regions, words, best_engine()
+        )
+        if settings.certain_only:
+            rules = [rule for rule in rules if rule.certain]
+        types = (*settings.types, *settings.custom)
+        self._pii = PiiDetector(rules, self._matcher, types, settings.allow)
         self._injection = InjectionDetector(self._matcher, policy.injection.allow)
+        self._patterns = [
+            CustomPattern(name, pattern)
+            for name, custom in settings.custom.items()
+            for pattern in custom.patterns
+        ]
         self._recognize = None
-        if policy.pii.ner:
+        if settings.ner:
             from guardrail.ner import load_recognizer
 
-            self._recognize = load_recognizer(policy.pii.ner_model)
+            self._recognize = load_recognizer(settings.ner_model)
 
     def scan(self, texts: Iterable[str]) -> Scans:
         """Each distinct text is scanned once, however often keys and prompts repeat."""
@@ -75,17 +120,35 @@ class Scanner:
         for index, folded in folds.items():
             plain[index] = folded.text
         scans = Scans(self._pii)
+
+        def scan_of(index: int) -> Scan:
+            text = distinct[index]
+            return scans.get(text) or scans.setdefault(text, Scan(folds.get(index) or Folded(text)))
+
         for index, candidates in self._matcher.candidates(plain).items():
             text = plain[index]
             pii = self._pii.find(text, candidates)
             injection = self._injection.find(text, candidates)
-            cue = cue_in(text, candidates)
-            if pii or injection or cue:
+            cue = self._pii.cue_in(text, candidates)
+            if pii or injection or cue or pii.tables:
                 scans[distinct[index]] = Scan(folds.get(index) or Folded(text), pii, injection, cue)
+        for pattern in self._patterns:
+            for index, text in enumerate(plain):
+                try:
+                    if found := pattern.find(text):
+                        scan_of(index).pii.extend(found)
+                except TimeoutError:
+                    scan_of(index).timed_out = True
         if self._recognize:
             for index, found in enumerate(self._recognize(plain)):
                 if found:
-                    text = distinct[index]
-                    scan = scans.get(text) or Scan(folds.get(index) or Folded(text))
-                    scans[text] = scan._replace(pii=[*scan.pii, *found])
+                    scan_of(index).pii.extend(found)
         return scans
+
+    def unfinished(self, text: str, position: int) -> int:
+        """Where in folded `text`, from `position` on, a value may begin that is not yet whole."""
+        try:
+            finders = (*self._pii.rules, *self._patterns)
+            return min((each.unfinished(text, position) for each in finders), default=len(text))
+        except TimeoutError:
+            raise UnreadableError("pattern_timeout") from None

@@ -5,7 +5,8 @@ That is what lets `rewriting` change one token and leave every other character a
 """
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +28,8 @@ _decode = json.JSONDecoder(
 ).raw_decode
 _WHITESPACE = " \t\r\n\ufeff"
 _BRACKETS = frozenset({"{}", "[]", '""'})
-_MAY_OPEN_JSON = frozenset("{[" + _WHITESPACE)
+_MAY_OPEN_JSON = frozenset('{["' + _WHITESPACE)
+_NEXT_OBJECT = re.compile(r"[ \t\r\n]*(?=\{)")
 _NO_MEMBERS: Mapping[str, Scope] = {}
 
 
@@ -57,29 +59,51 @@ class Document:
 def parse(source: str, *, role: Role, max_depth: int, as_text: bool = False) -> Document:
     """Read `source` as JSON if it is JSON. Only a `user` payload may name its own roles."""
     document = Document([], {})
-    if not as_text and (value := _parse_json(source)) is not None:
-        scope = formats.ROOT if role == "user" and type(value) is not str else DATA[role]
-        _Walker(document, Part(source, [], [])).visit(value, (None, None, scope), max_depth)
+    if not as_text and (values := _parse_json(source)):
+        walker = _Walker(document, Part(source, [], []))
+        for value in values:
+            scope = formats.ROOT if role == "user" and type(value) is not str else DATA[role]
+            walker.visit(value, (None, None, scope), max_depth)
+        if "delta" in source and not document.is_fragment:
+            document.is_fragment = any(map(formats.quotes_a_delta, _unknown_strings(document)))
         return document
     part = Part(source, [source], [(None, None, DATA[role])], is_json=False)
     document.parts.append(part)
-    document.is_fragment = not as_text and formats.is_event_stream_delta(source)
+    document.is_fragment = not as_text and formats.quotes_a_delta(source)
     if len(source) >= media.SHORTEST and (ranges := media.find_media(source, declared=False)):
         document.media[part, 0] = ranges
     return document
 
 
-def _parse_json(text: str) -> Any:
+def _parse_json(text: str) -> list[Any]:
+    """The objects, arrays or strings that `text` consists of; none if it is anything else."""
     body = text.strip(_WHITESPACE)
     if body[:1] + body[-1:] not in _BRACKETS:
-        return None
+        return []
+    values, position = [], 0
     try:
-        value, end = _decode(body)
+        while True:
+            value, position = _decode(body, position)
+            values.append(value)
+            if position == len(body):
+                return values
+            # Producers sometimes pack several JSON lines into one record.
+            if not (following := _NEXT_OBJECT.match(body, position)):
+                return []
+            position = following.end()
     except json.JSONDecodeError:
-        return None
+        return []
     except RecursionError:
         raise UnreadableError("too_deep") from None
-    return value if end == len(body) else None
+
+
+def _unknown_strings(document: Document) -> Iterator[str]:
+    for part in document.parts:
+        if part.holder and part.holder[0].places[part.holder[1]][2].role == "other":
+            yield part.source
+        for text, place in zip(part.texts, part.places, strict=True):
+            if place[2].role == "other":
+                yield text
 
 
 def _is_words(value: Any) -> bool:
@@ -146,10 +170,10 @@ class _Walker:
 
     def _array(self, items: list[Any], place: Place, depth: int) -> None:
         scope = place[2]
-        if (names := otlp.attribute_names(items)) is not None:
-            self._attributes(names, items, place, depth)
-        elif depth and scope in formats.TURNS:
+        if depth and scope in formats.TURNS and not otlp.attribute(items[0]):
             self._turns(items, place, depth)
+        elif any(map(otlp.attribute, items)):
+            self._attributes(items, place, depth)
         else:
             for index, item in enumerate(items):
                 self.visit(item, (place, index, scope), depth)
@@ -175,10 +199,14 @@ class _Walker:
                     continue
             self.visit(item, turn, depth)
 
-    def _attributes(self, names: list[str], items: list[Any], place: Place, depth: int) -> None:
-        members, rest = self._layout(list(otlp.attributes(items)), place[2])
+    def _attributes(self, items: list[Any], place: Place, depth: int) -> None:
+        members, rest = self._layout(list(otlp.members(items)), place[2])
         key_place = (place, None, rest)
-        for name, item in zip(names, items, strict=True):
+        for index, item in enumerate(items):
+            if not (attribute := otlp.attribute(item)):
+                self.visit(item, (place, index, rest), depth)
+                continue
+            name = attribute[0]
             for key, value in item:
                 self._texts.append(key)
                 self._places.append(key_place)
@@ -202,11 +230,14 @@ class _Walker:
         parent, step, scope = place
         index = len(self._texts)
         self._places.append(place)
-        if text[:1] in _MAY_OPEN_JSON and type(inner := _parse_json(text)) in (tuple, list):
+        # A quoted phrase is no JSON, unless it is JSON that was encoded twice.
+        opens = text[:1] in _MAY_OPEN_JSON and (text[0] != '"' or text[1:2] in ("{", "["))
+        if opens and (values := _parse_json(text)):
             self._texts.append("")
             inner_place = place if scope.unwraps else (parent, step, DATA[scope.role])
-            inner_part = Part(text, [], [], holder=(self._part, index))
-            _Walker(self._document, inner_part).visit(inner, inner_place, depth)
+            walker = _Walker(self._document, Part(text, [], [], holder=(self._part, index)))
+            for value in values:
+                walker.visit(value, inner_place, depth)
             return
         self._texts.append(text)
         if len(text) >= media.SHORTEST and scope.media is not False:

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal, get_args
 
+from guardrail.payloads import otlp
+
 Role = Literal["system", "user", "assistant", "tool_call", "tool_result", "document", "other"]
 Object = Mapping[str, object]
 # The scopes of the known members, and the scope of the keys and of every other member.
@@ -29,16 +31,35 @@ class Scope:
 
 def _envelope(found: Object, _role: Role) -> Layout:
     is_chat = type(found.get("messages")) is list
-    is_call = "model" in found or "input" in found or "output" in found
+    is_call = (
+        type(found.get("input")) in (str, list)
+        or type(found.get("output")) is list
+        or ("model" in found and type(found.get("prompt")) is tuple)
+    )
     if _KIND_KEYS.isdisjoint(found):
         return _envelope_layout(is_chat, is_call)
     kind = _word(found, "type")
-    is_event = kind.startswith("response.")
-    if kind == "content_block_delta" or (is_event and kind.endswith(".delta")):
+    is_event = kind.startswith(("response.", "content_block_"))
+    if is_event and kind.endswith("delta"):
         return DELTA
+    if kind.endswith(("_call", "_call_output")):
+        return _IMAGE_CALL if kind == "image_generation_call" else _CALL
+    if kind.endswith("tool_result"):
+        return _BLOCKS["tool_result"]
     is_reply = kind == "message" and found.get("role") == "assistant"
-    body_role = _EVENT_ROLES.get(_word(found, "eventName") or _word(found, "event.name"))
-    return _envelope_layout(is_chat, is_call, is_event, is_reply, body_role)
+    return _envelope_layout(is_chat, is_call, is_event, is_reply, _event_role(found))
+
+
+def _event_role(found: Object) -> Role | None:
+    """Who speaks in the body of an OpenTelemetry event, whose name may be among its attributes."""
+    attributes = found.get("attributes") if "body" in found else None
+    if type(attributes) is list:
+        attributes = tuple(otlp.members(attributes))
+    for place in (found, dict(attributes) if type(attributes) is tuple else {}):
+        for key in _EVENT_NAME_KEYS:
+            if role := _EVENT_ROLES.get(_word(place, key)):
+                return role
+    return None
 
 
 @cache
@@ -55,7 +76,11 @@ def _envelope_layout(
     if is_chat:
         members |= {"system": _CONTENT["system"], "prediction": _CONTENT["user"]}
     if is_call:
-        members |= {"instructions": _CONTENT["system"], "prompt": DATA["user"]}
+        members |= {
+            "instructions": _CONTENT["system"],
+            "prompt": DATA["user"],
+            "output_text": DATA["assistant"],
+        }
     if is_reply:
         members["content"] = _CONTENT["assistant"]
     if body_role:
@@ -70,13 +95,17 @@ def _root(found: Object, role: Role) -> Layout:
 
 
 def _choice(found: Object, _role: Role) -> Layout:
-    return DELTA if "delta" in found else (_CHOICE_MEMBERS, DATA["other"])
+    if found.get("delta") is not None and not found.get("message"):
+        return DELTA
+    # A quiz has choices with a text too.
+    is_reply = "finish_reason" in found or "logprobs" in found
+    return _CHOICE_MEMBERS if is_reply else {"message": _MESSAGE}, DATA["other"]
 
 
 def _message(found: Object, role: Role) -> Layout:
     author = _AUTHORS.get(_word(found, "role"))
     if author is None:
-        return _ITEMS.get(_word(found, "type")) or _envelope(found, role)
+        return _REASONING if _word(found, "type") == "reasoning" else _envelope(found, role)
     # Some servers ignore the case of keys, so "Role" could overrule "role".
     if len(found) > 2 and author in _UNSCORED and [*map(str.lower, found)].count("role") > 1:
         author = "user"
@@ -96,12 +125,15 @@ def _block(found: Object, role: Role) -> Layout:
         return _BLOCKS["document"]
     if role == "assistant" and (kind.endswith("tool_use") or kind == "tool_call"):
         return {}, DATA["tool_call"]
-    # Audio has no type, only a format or a transcript beside its data.
-    if kind in ("base64", "blob") or "format" in found or "transcript" in found:
+    if kind in ("base64", "blob"):
         return {"data": _FILE[role], "content": _FILE[role]}, DATA[role]
     if kind in ("thinking", "redacted_thinking"):
         return {"signature": _SEALED[role], "data": _SEALED[role]}, DATA[role]
     return _BLOCKS[role]
+
+
+def _audio(_found: Object, role: Role) -> Layout:
+    return {"data": _FILE[role]}, DATA[role]
 
 
 def _word(found: Object, key: str) -> str:
@@ -114,14 +146,17 @@ def distrusted(scope: Scope) -> Scope:
     return DATA["other" if scope.role in _UNSCORED else scope.role]
 
 
-def is_event_stream_delta(text: str) -> bool:
-    """Whether `text` is a streamed delta still in its server-sent-events framing."""
-    return text.startswith(("data:", "event:")) and _SSE_DELTA.search(text) is not None
+def quotes_a_delta(text: str) -> bool:
+    """Whether `text` holds a streamed delta, as a server-sent event or a log line does."""
+    return "delta" in text and _QUOTED_DELTA.search(text) is not None
 
 
 _ROLES: tuple[Role, ...] = get_args(Role)
 _UNSCORED = ("system", "assistant", "tool_call")
-_SSE_DELTA = re.compile(r'(?m)^data: ?\{.*"delta" ?:')
+_QUOTED_DELTA = re.compile(
+    r'"choices" ?: ?\[ ?\{[^\[\]{}]{0,200}?"delta" ?: ?\{'
+    r'|"type" ?: ?"(?:content_block_delta|response\.[\w.]{1,60}\.delta)"'
+)
 
 DATA = {role: Scope(role) for role in _ROLES}
 _CONTENT = {role: Scope(role, _block) for role in _ROLES}
@@ -135,7 +170,8 @@ _BODY = Scope("other", _envelope, unwraps=True)
 ENVELOPE = Scope("other", _envelope)
 ROOT = Scope("other", _root)
 
-_KIND_KEYS = frozenset({"type", "eventName", "event.name"})
+_EVENT_NAME_KEYS = ("eventName", "event.name", "event_name")
+_KIND_KEYS = frozenset({"type", "attributes", *_EVENT_NAME_KEYS})
 _ENVELOPE_MEMBERS: dict[str, Scope] = {
     **dict.fromkeys(("body", "request", "response", "payload", "data", "log"), _BODY),
     **dict.fromkeys(("request_body", "response_body", "requestBody", "responseBody"), _BODY),
@@ -158,7 +194,9 @@ _ENVELOPE_MEMBERS: dict[str, Scope] = {
     "gen_ai.retrieval.documents": DATA["document"],
 }
 _RESPONSES_EVENT_MEMBERS = {
-    **dict.fromkeys(("text", "refusal", "part", "logprobs"), _CONTENT["assistant"]),
+    **dict.fromkeys(
+        ("text", "refusal", "part", "content_block", "logprobs"), _CONTENT["assistant"]
+    ),
     **dict.fromkeys(("arguments", "input"), DATA["tool_call"]),
 }
 _EVENT_ROLES: dict[str, Role] = {
@@ -184,7 +222,7 @@ _MESSAGES["assistant"] = (
         **dict.fromkeys(("content", "parts", "thinking_blocks"), _CONTENT["assistant"]),
         **dict.fromkeys(("refusal", "reasoning", "reasoning_content"), DATA["assistant"]),
         **dict.fromkeys(("tool_calls", "function_call"), DATA["tool_call"]),
-        "audio": Scope("assistant", _block),
+        "audio": Scope("assistant", _audio),
     },
     DATA["other"],
 )
@@ -203,7 +241,8 @@ _DOCUMENT_BLOCKS = frozenset({"document", "search_result", "file", "input_file"}
 _BLOCKS: dict[Role, Layout] = {
     role: (
         {
-            **dict.fromkeys(("content", "source", "file", "input_audio"), _CONTENT[role]),
+            **dict.fromkeys(("content", "source", "file"), _CONTENT[role]),
+            "input_audio": Scope(role, _audio),
             "file_data": _FILE[role],
             "citations": DATA["document"],
         },
@@ -214,16 +253,11 @@ _BLOCKS: dict[Role, Layout] = {
 _CALL: Layout = (
     {
         **dict.fromkeys(("arguments", "input", "action", "queries", "code"), DATA["tool_call"]),
-        **dict.fromkeys(("output", "outputs", "results", "error"), _CONTENT["tool_result"]),
-        "result": _FILE["tool_result"],
+        **dict.fromkeys(
+            ("output", "outputs", "result", "results", "error"), _CONTENT["tool_result"]
+        ),
     },
     DATA["other"],
 )
-_CALL_TYPES = (
-    "function", "custom_tool", "mcp", "web_search", "file_search", "computer", "code_interpreter",
-    "image_generation", "local_shell", "shell",
-)  # fmt: skip
-_ITEMS: dict[str, Layout] = {
-    **{f"{name}_call{suffix}": _CALL for name in _CALL_TYPES for suffix in ("", "_output")},
-    "reasoning": ({"encrypted_content": _SEALED["assistant"]}, DATA["assistant"]),
-}
+_IMAGE_CALL: Layout = ({"result": _FILE["assistant"]}, DATA["assistant"])
+_REASONING: Layout = ({"encrypted_content": _SEALED["assistant"]}, DATA["assistant"])

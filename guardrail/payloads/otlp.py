@@ -20,23 +20,16 @@ def is_wrapper(value: Any) -> bool:
     return type(value) is tuple and len(value) == 1 and value[0][0] in WRAPPERS
 
 
-def attribute_names(items: list[Any]) -> list[str] | None:
-    """The names in a list of attributes, or None if `items` is some other list."""
-    names = []
-    for item in items:
-        if type(item) is not tuple or len(item) != 2 or item[0][0] not in ("key", "value"):
-            return None
-        members = dict(item)
-        name, value = members.get("key"), members.get("value")
-        if type(name) is not str or not (is_wrapper(value) or value == ()):
-            return None
-        names.append(name)
-    return names
+def attribute(item: Any) -> tuple[str, Any] | None:
+    """The name and the wrapped value of an attribute; None if `item` is something else."""
+    if type(item) is not tuple or len(item) != 2 or item[0][0] not in ("key", "value"):
+        return None
+    members = dict(item)
+    name, value = members.get("key"), members.get("value")
+    return (name, value) if type(name) is str and is_wrapper(value) else None
 
 
-def attributes(items: list[Any]) -> Iterator[tuple[str, object]]:
-    """The attributes as the members of an object, with strings and arrays unwrapped one level."""
-    for item in items:
-        members = dict(item)
-        wrapper, inner = members["value"][0] if members["value"] else ("", None)
-        yield members["key"], [] if wrapper == "arrayValue" else inner
+def members(items: list[Any]) -> Iterator[tuple[str, object]]:
+    """The attributes in a list as the members of an object, unwrapped one level."""
+    for name, ((wrapper, inner),) in filter(None, map(attribute, items)):
+        yield name, [] if wrapper == "arrayValue" else inner

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
-from guardrail.payloads.document import Place
+from guardrail.payloads.document import Part, Place
 
 T = TypeVar("T")
 
@@ -28,9 +28,17 @@ def render(place: Place, show_key: Callable[[str], str]) -> str:
     return "".join(reversed(steps)).removeprefix(".")
 
 
-def nearest_key(place: Place) -> str | None:
-    """The key that names a value, or the array that it is in."""
-    parent, step, _ = place
+def is_key(place: Place) -> bool:
+    return place[1] is None and place[0] is not None
+
+
+def label(part: Part, index: int) -> str | None:
+    """What names a value: its key, its array's key, or the name in a name-and-value pair."""
+    parent, step, _ = part.places[index]
+    if step == "value" and index >= 3:
+        owner, sibling, _ = part.places[index - 2]
+        if owner is parent and sibling in ("name", "key"):
+            return part.texts[index - 2]
     while isinstance(step, int) and parent is not None:
         parent, step, _ = parent
     return step if isinstance(step, str) else None

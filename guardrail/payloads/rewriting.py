@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from guardrail.payloads.document import Document, Part
 _TOKEN = re.compile(r'"[^"]*"|-?[0-9][0-9.eE+-]*')
 # A surrogate pair is two escapes but one character.
 _ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|u....|.)", re.S)
+_OTLP_NUMBERS = ("intValue", "doubleValue")
 _OPENS_CONTAINER = re.compile(r"\s*:\s*(?=[\[{])")
 _skip_value = json.JSONDecoder(strict=False, parse_int=len, parse_float=len).raw_decode
 
@@ -89,9 +90,11 @@ def _lift(part: Part, edits: dict[int, Sequence[Edit]], logprobs: list[int]) -> 
     blanked = source.replace("\\\\", "__").replace('\\"', "__")
     tokens = list(islice(_TOKEN.finditer(blanked), max([*edits, *logprobs]) + 1))
     lifted = [edit for index in logprobs for edit in _emptied(source, tokens[index].end())]
-    suffixes = _key_suffixes(part, edits)
     for index, text_edits in edits.items():
         start, end = tokens[index].span()
+        if index and part.texts[index - 1] in _OTLP_NUMBERS and any(e.text for e in text_edits):
+            # A mask is no number, and a collector would refuse the whole record.
+            lifted.append(Edit(*tokens[index - 1].span(), '"stringValue"'))
         if source[start] != '"':
             lifted += _number_as_string(source[start:end], start, text_edits)
             continue
@@ -99,8 +102,6 @@ def _lift(part: Part, edits: dict[int, Sequence[Edit]], logprobs: list[int]) -> 
         for edit in text_edits:
             text = edit.text and json.dumps(edit.text, ensure_ascii=False)[1:-1]
             lifted.append(Edit(locate(edit.start), locate(edit.end), text, edit.tag))
-        if index in suffixes:
-            lifted.append(Edit(end - 1, end - 1, suffixes[index]))
     return sorted(lifted, key=lambda edit: edit.start)
 
 
@@ -121,28 +122,14 @@ def _locator(source: str, start: int, end: int) -> Callable[[int], int]:
     return lambda offset: start + offset + extras[bisect_left(positions, offset)]
 
 
-def _key_suffixes(part: Part, edits: Mapping[int, Sequence[Edit]]) -> dict[int, str]:
-    """Number the keys that masking made equal, or a parser would keep only one of their values."""
-    seen: Counter[tuple[int, str]] = Counter()
-    suffixes = {}
-    for index in sorted(edits):
-        parent, step, _ = part.places[index]
-        if step is None and parent is not None:
-            key = id(parent), apply(part.texts[index], edits[index])
-            seen[key] += 1
-            if seen[key] > 1 and key[1] != part.texts[index]:
-                suffixes[index] = f"#{seen[key]}"
-    return suffixes
-
-
 def _logprobs_keys(part: Part) -> list[int]:
     """Log probabilities spell the output again, token by token."""
     if "logprobs" not in part.texts:
         return []
     return [
         index
-        for index, (text, (_, step, scope)) in enumerate(zip(part.texts, part.places, strict=True))
-        if text == "logprobs" and step is None and scope.role in ("assistant", "other")
+        for index, (text, (_, step, _)) in enumerate(zip(part.texts, part.places, strict=True))
+        if text == "logprobs" and step is None
     ]
 
 

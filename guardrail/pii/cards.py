@@ -2,7 +2,17 @@
 
 import regex
 
-from guardrail.pii.rule import NON_DIGITS, NUMBER_END, NUMBER_START, PiiRule, Range, cued
+from guardrail.pii.rule import (
+    NUMBER_END,
+    NUMBER_START,
+    OTHER_NUMBERS,
+    PiiRule,
+    Range,
+    cued,
+    digits_of,
+    key_ending_in,
+    not_after,
+)
 
 _ISSUERS = {
     "Visa": r"4(?:\d{12}|\d{15}|\d{18})",
@@ -17,15 +27,21 @@ _ISSUERS = {
 }
 _ISSUED = regex.compile("|".join(_ISSUERS.values()))
 _DOUBLED = bytes.maketrans(b"0123456789", b"0246813579")
-_GAP = r"(?P<gap> {1,2}|[-.]| - )"
+# A plus is a space in a form; a line may wrap between two groups, also in a quoted reply.
+_WRAP = r"[ -]?\r?\n[ \t>]{0,8}"
+_GAP = rf"(?:[ \t]{{1,2}}|[-.+]| - |{_WRAP})"
 _GROUPED = (
-    rf"[0-9]{{4}}{_GAP}"
-    r"(?:[0-9]{6}(?P=gap)[0-9]{4,5}|[0-9]{4}(?P=gap)[0-9]{4}(?:(?P=gap)[0-9]{1,4}){0,2})"
+    rf"[0-9]{{4}}{_GAP}(?:[0-9]{{6}}{_GAP}[0-9]{{4,5}}"
+    rf"|[0-9]{{4}}{_GAP}[0-9]{{4}}(?:{_GAP}[0-9]{{1,4}}(?:[ -][0-9]{{3}})?)?)"
 )
-_VALUE = rf"(?P<value>[0-9]{{12,19}}|{_GROUPED}){NUMBER_END}"
+_VALUE = (
+    rf"(?P<value>[0-9]{{12,19}}|{_GROUPED}|[0-9]{{8}}[ -][0-9]{{8}}|(?:[0-9] ){{14,15}}[0-9])"
+    + NUMBER_END
+)
 # As in blk_123 and hash=-123.
 _NOT_AN_ID = r"(?<![0-9A-Za-z]_|[_=]-)"
-_GROUP = regex.compile(r"[0-9]+")
+_ABOUT_A_CARD = r"(?i:card|pan|cc)[_ -]?\w{1,12}"
+_SEPARATORS = regex.compile(r"[^0-9]+|\Z")
 
 
 def passes_luhn(digits: str) -> bool:
@@ -35,11 +51,20 @@ def passes_luhn(digits: str) -> bool:
 
 def _issued_card(match: regex.Match[str]) -> Range | None:
     """The longest run of groups that is a card; the rest may be a security code or a year."""
-    start, end = match.span("value")
-    for group in reversed(list(_GROUP.finditer(match.string, start, end))):
-        digits = NON_DIGITS.sub("", match.string[start : group.end()])
-        if _ISSUED.fullmatch(digits) and passes_luhn(digits):
-            return start, group.end()
+    value, start = match["value"], match.start("value")
+    # Several line breaks make it a column of numbers.
+    if value.count("\n") > 1:
+        return None
+    digits = digits_of(value)
+    for size in (len(digits), 16, 12):
+        if (
+            size <= len(digits)
+            and _ISSUED.fullmatch(digits, 0, size)
+            and passes_luhn(digits[:size])
+        ):
+            for gap in _SEPARATORS.finditer(value):
+                if len(digits_of(value[: gap.start()])) == size:
+                    return start, start + gap.start()
     return None
 
 
@@ -51,11 +76,26 @@ def _named_card(match: regex.Match[str]) -> Range | None:
 RULES = (
     PiiRule(
         type="CREDIT_CARD",
-        trigger=r"[^0-9][0-9]{4}(?:[0-9]{8}|[ .-]{1,3}[0-9]{4}(?:[0-9]{2}|[ .-]{1,3}[0-9]{2}))",
-        # Only the first group is consumed: if it is a year, the card may start at the next.
-        confirm=rf"(?=[2-9]|1800){NUMBER_START}{_NOT_AN_ID}(?={_VALUE})[0-9]{{4}}",
-        before=16,
+        trigger=(
+            r"[^0-9][1-9](?:[0-9]{11}|[0-9]{7}[ -][0-9]{4}|(?: [0-9]){11}"
+            r"|[0-9]{3}[\s>.+-]{1,11}[0-9]{4}(?:[0-9]{2}|[\s>.+-]{1,11}[0-9]{4}))"
+        ),
+        # Only the first digit is consumed: if the first group is a year, a card may follow it.
+        confirm=(
+            rf"(?=[2-9]|1800){NUMBER_START}{_NOT_AN_ID}(?={_VALUE})"
+            rf"(?:{not_after(OTHER_NUMBERS)}|(?<={_ABOUT_A_CARD}\W{{1,4}})|(?=[0-9]{{4}}[ -]))[0-9]"
+        ),
+        before=34,
         locate=_issued_card,
+        unless_key=rf"\A(?!.*(?i:card)).*{key_ending_in(OTHER_NUMBERS)}",
     ),
-    cued("CREDIT_CARD", "card|creditcard|cc|pan|visa|mastercard|amex", _VALUE, _named_card),
+    cued(
+        "CREDIT_CARD",
+        "card|creditcard|debitcard|visa|mastercard|amex|kreditkarte|tarjeta|carte",
+        _VALUE,
+        _named_card,
+        acronyms="cc|ccn|pan",
+        # Not a time in milliseconds or less.
+        distant=r"(?!1[4-9][0-9]{11})[0-9]",
+    ),
 )

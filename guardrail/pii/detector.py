@@ -1,111 +1,157 @@
 """Confirm candidates, and settle which finding owns each character."""
 
-import fnmatch
-import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import get_args
 
-from guardrail.pii import addresses, cards, emails, names, phones, secrets, ssn
-from guardrail.pii.rule import NON_DIGITS, CuedRule, PiiFinding, PiiRule, PiiType
-from guardrail.text.matcher import Candidates
+import regex
+
+from guardrail.pii import (
+    addresses,
+    birth_dates,
+    cards,
+    credentials,
+    documents,
+    emails,
+    ibans,
+    ip_addresses,
+    names,
+    phones,
+    ssn,
+    tokens,
+)
+from guardrail.pii.allowing import AllowList
+from guardrail.pii.encoded import BASE64_TEXT, decoded_texts
+from guardrail.pii.overlaps import disjoint, rank
+from guardrail.pii.placeholders import MASK
+from guardrail.pii.rule import CuedRule, PiiFinding, PiiRule, PiiType
+from guardrail.pii.tables import Table, tables
+from guardrail.text.folding import fold
+from guardrail.text.matcher import Candidates, Matcher
 
 RULES: tuple[PiiRule, ...] = (
-    *secrets.RULES,
+    *tokens.RULES,
+    *credentials.RULES,
     *emails.RULES,
+    *ibans.RULES,
     *cards.RULES,
     *ssn.RULES,
+    *documents.RULES,
+    *ip_addresses.RULES,
+    *birth_dates.RULES,
     *phones.RULES,
     *addresses.RULES,
     *names.RULES,
+    BASE64_TEXT,
 )
 PII_TYPES: tuple[PiiType, ...] = get_args(PiiType)
 
-_RANKS: dict[str, int] = {pii_type: rank for rank, pii_type in enumerate(PII_TYPES)}
 _LONGEST_KEY = 128
-_NUMBER = re.compile(r"[0-9 ().+-]+")
-# OpenTelemetry writes ids and times as long strings of digits; one in ten passes Luhn.
-_IDENTIFIER_KEY = re.compile(r"(?i)(?:(?:trace|span)[_.]?id|unix_?nano|timestamp)\Z")
+_MASKS = regex.compile(MASK)
 
 
-def cue_in(key: str, candidates: Candidates) -> CuedRule | None:
-    """The rule for the type that a key such as `home_phone` names, if it names one."""
-    if len(key) <= _LONGEST_KEY:
-        for rule in candidates:
-            if isinstance(rule, CuedRule) and rule.key_pattern.search(key):
-                return rule
-    return None
+class Confirmed(list[PiiFinding]):
+    """What the rules found in one text. The findings may overlap."""
 
+    __slots__ = ("excuse", "tables")
 
-def is_identifier(key: str, text: str) -> bool:
-    return text.isdigit() and _IDENTIFIER_KEY.search(key[-_LONGEST_KEY:]) is not None
+    def __init__(self) -> None:
+        # If the whole text is one finding: the finding, and the keys that would make it harmless.
+        self.excuse: tuple[PiiFinding, regex.Pattern[str]] | None = None
+        self.tables: Sequence[Table] = ()
 
 
 class PiiDetector:
-    def __init__(self, types: Collection[PiiType], allow: Sequence[str]) -> None:
+    def __init__(
+        self,
+        rules: Iterable[PiiRule],
+        matcher: Matcher,
+        types: Collection[str],
+        allow: Sequence[str],
+    ) -> None:
+        """`matcher` has all of `rules`, and may have more."""
+        self._matcher = matcher
         self._types = frozenset(types)
         # Cards are looked for even when they are not wanted, so that none is taken for a phone.
-        self._sought = self._types | {"CREDIT_CARD"} if "PHONE" in types else self._types
-        patterns = "|".join(fnmatch.translate(_comparable(value)) for value in allow)
-        self._allowed = re.compile(patterns) if allow else None
+        sought = self._types | {""} | ({"CREDIT_CARD"} if "PHONE" in types else set())
+        self.rules = tuple(rule for rule in rules if rule.type in sought)
+        self._active = {rule: rule for rule in self.rules if rule is not BASE64_TEXT}
+        self._cued = [rule for rule in self.rules if isinstance(rule, CuedRule)]
+        self._allow = AllowList(allow) if allow else None
+        # Headers and keys repeat, from batch to batch.
+        self._cue_of = lru_cache(maxsize=4096)(self._find_cue)
 
-    def find(self, text: str, candidates: Candidates) -> list[PiiFinding]:
-        """Everything that a rule confirms in `text`. The findings may overlap."""
-        return [
-            (*located, rule.type)
-            for rule, hits in candidates.items()
-            if isinstance(rule, PiiRule) and rule.type in self._sought
-            for match in rule.matches(text, hits)
-            if (located := rule.locate(match))
-        ]
+    def cue_in(self, key: str, candidates: Candidates) -> CuedRule | None:
+        """The rule for the type that a key such as `home_phone` names, if it names one."""
+        if len(key) <= _LONGEST_KEY:
+            for rule in candidates:
+                if (
+                    isinstance(rule, CuedRule)
+                    and rule in self._active
+                    and rule.key_pattern.search(key)
+                ):
+                    return rule
+        return None
+
+    def find(self, text: str, candidates: Candidates, decodes: bool = True) -> Confirmed:
+        found = Confirmed()
+        cue_hits: list[int] = []
+        for pattern, hits in candidates.items():
+            if (rule := self._active.get(pattern)) is None:  # type: ignore[call-overload]
+                continue
+            locate, pii_type = rule.locate, rule.type
+            new = [(*at, pii_type) for match in rule.matches(text, hits) if (at := locate(match))]
+            found += new
+            if rule.unless_key and new and new[0][:2] == (0, len(text)):
+                found.excuse = new[0], rule.excusing_key
+            if isinstance(rule, CuedRule):
+                cue_hits += hits
+        if cue_hits and "\n" in text:
+            found.tables = list(tables(text, cue_hits, self._cue_of))
+            for table in found.tables:
+                found += table.findings
+        if decodes and BASE64_TEXT in candidates and BASE64_TEXT in self.rules:
+            found += self._in_base64(text, candidates[BASE64_TEXT])
+        return found
 
     def settle(
-        self, text: str, confirmed: Iterable[PiiFinding], cue: CuedRule | None = None
+        self, text: str, confirmed: Confirmed, key: str | None = None, cue: CuedRule | None = None
     ) -> list[PiiFinding]:
-        """The ascending, disjoint findings to act on. `cue` is what the text's key names."""
+        """The ascending, disjoint findings to act on. `cue` is what the text's `key` names."""
         found = list(confirmed)
+        if key is not None and confirmed.excuse and confirmed.excuse[1].search(key[-_LONGEST_KEY:]):
+            found.remove(confirmed.excuse[0])
         if cue and (match := cue.value_pattern.match(text)) and (located := cue.locate(match)):
             found.append((*located, cue.type))
         if len(found) > 1:
-            found = _disjoint(text, found)
-        return [each for each in found if each[2] in self._types and not self._allows(text, each)]
+            found = disjoint(text, found)
+        types, allow = self._types, self._allow
+        found = [each for each in found if each[2] in types]
+        if allow:
+            found = [each for each in found if not allow.allows(text[each[0] : each[1]], each[2])]
+        return _outside_masks(text, found) if found and "[" in text else found
 
-    def _allows(self, text: str, finding: PiiFinding) -> bool:
+    def _find_cue(self, label: str) -> CuedRule | None:
+        return next((rule for rule in self._cued if rule.key_pattern.search(label)), None)
+
+    def _in_base64(self, text: str, hits: Sequence[int]) -> Iterable[PiiFinding]:
+        runs = list(decoded_texts(text, hits))
+        decoded = [fold(inner).text for _, _, inner in runs]
+        for index, candidates in (self._matcher.candidates(decoded) if runs else {}).items():
+            inner = decoded[index]
+            if found := self.settle(inner, self.find(inner, candidates, decodes=False)):
+                yield *runs[index][:2], min((pii_type for _, _, pii_type in found), key=rank)
+
+
+def _outside_masks(text: str, found: list[PiiFinding]) -> list[PiiFinding]:
+    """Drop what lies inside one of our own masks, so that masking twice changes nothing more."""
+    kept = []
+    for finding in found:
         start, end, _ = finding
-        return bool(self._allowed and self._allowed.match(_comparable(text[start:end])))
-
-
-def _comparable(value: str) -> str:
-    return NON_DIGITS.sub("", value) if _NUMBER.fullmatch(value) else value.lower()
-
-
-def _disjoint(text: str, findings: Iterable[PiiFinding]) -> list[PiiFinding]:
-    """Of two that overlap, the more specific stays whole and the other keeps what sticks out."""
-    kept: list[PiiFinding] = []
-    last_end = 0
-    for finding in sorted(findings):
-        start, end, kind = finding
-        if last_end <= start:
-            kept.append(finding)
-        else:
-            last_start, last_end, last_kind = kept[-1]
-            start = max(start, last_start)
-            if kind == last_kind:
-                kept[-1] = last_start, max(last_end, end), kind
-            elif _RANKS.get(last_kind, -1) <= _RANKS.get(kind, -1):
-                kept += _remainder(text, last_end, end, kind)
-            else:
-                kept[-1:] = [
-                    *_remainder(text, last_start, start, last_kind),
-                    (start, end, kind),
-                    *_remainder(text, end, last_end, last_kind),
-                ]
-        last_end = kept[-1][1]
+        # The quick test: a mask ends soon after anything inside it.
+        if "]" in text[end - 1 : end + 20]:
+            opening = text.rfind("[", max(start - 60, 0), start + 1)
+            if opening >= 0 and (mask := _MASKS.match(text, opening)) and mask.end() >= end:
+                continue
+        kept.append(finding)
     return kept
-
-
-def _remainder(text: str, start: int, end: int, kind: str) -> list[PiiFinding]:
-    while start < end and not text[start].isalnum():
-        start += 1
-    while start < end and not text[end - 1].isalnum():
-        end -= 1
-    return [(start, end, kind)] if start < end else []

@@ -28,28 +28,96 @@ PiiType = Literal[
 # Start, end and type. A plain tuple: a log file has millions.
 PiiFinding = tuple[int, int, str]
 Range = tuple[int, int]
+Locate = Callable[[regex.Match[str]], Range | None]
 
 # Boundaries are ASCII: in Chinese or Korean a value touches the words beside it.
 # A number inside a decimal, a version or a hyphenated id belongs to that.
 NUMBER_START = r"(?<![0-9A-Za-z]|[0-9][-.]|(?<![A-Za-z])[0-9A-Fa-f]{4}-)"
 NUMBER_END = r"(?![0-9A-Za-z]|\.0*[1-9]|-[0-9A-Fa-f]{4}|-[0-9])"
+# In a row of other numbers, a few with spaces between them are just columns.
+NOT_IN_A_ROW = r"(?<![0-9\"] )"
+ROW_ENDS = r"(?! [0-9])"
+# No rule needs more of the text before a value than this.
+LONGEST_LOOK_BACK = 320
 NON_DIGITS = regex.compile(r"[^0-9]+")
+# A word of prose, snake_case or camelCase begins here; the "tel" of "hotel" is none.
+WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+# Words that say that the number after them is something else.
+OTHER_NUMBERS = (
+    "id|uid|uuid|guid|ord|order|invoice|tracking|trace|span|txn|tx|transaction|ref|reference|imei"
+    "|ts|time|timestamp|nano|nanos|ms|ns|epoch|size|bytes|offset|seq|sequence|nonce|serial|seed"
+    "|hash|checksum|crc|isbn|ean|sku|barcode|ticket|part|total|count|amount|balance|version"
+)
 
-_QUALIFIER = r"(?:[ _.-]?(?:numbers?|num|nbr|no|nr))?"
-_FILLER = r"(?:[ ,]{1,2}(?:is|was|are|at|on|me|us|him|her|them|back|of|file|now|it's)\b){0,4}"
-_SEPARATOR = r"""[\s:=#."'(\[>*|_-]{0,8}?"""
+_QUALIFIER = r"(?i:s?(?:[ _.-]?(?:numbers?|num|nbr|no|nr))?)(?![a-z])"
+_LINKS = r"(?i:[ ,]{1,2}(?:is|was|are|at|on|to|me|us|him|her|them|back|of|file|now|it's)\b){0,4}"
+_ANY_WORDS = (
+    r"(?:(?:[ ,]{1,2}|[.?] (?=(?i:it\b)))\(?[A-Za-z][A-Za-z'/]{0,13}+\)?){1,6}?"
+    rf"(?<!\b(?i:{OTHER_NUMBERS}))"
+)
+_PADDING = r"[ \t]{0,40}+"
+# A label may have its value on the next line, but the next line of a log is no value.
+NEXT_LINE = rf"(?<=[:*?]{_PADDING})(?:\r?\n){{1,2}}{_PADDING}(?=[^\n]{{1,40}}+(?:\n|\Z))"
+
+
+def _separator(marks: str) -> str:
+    return rf"(?:{_PADDING}[{marks}]){{0,8}}?{_PADDING}(?:{NEXT_LINE})?"
 
 
 def whole_value(match: regex.Match[str]) -> Range | None:
     return match.span("value")
 
 
+def until_the_end(expression: str) -> regex.Pattern[str]:
+    """Never matches, so that a partial search tries every way and tells if one ran out of text."""
+    return regex.compile(rf"(?:{expression})[^\s\S]")
+
+
+def unfinished(pattern: regex.Pattern[str], text: str, position: int) -> int:
+    match = pattern.search(text, position, partial=True)
+    return match.start() if match else len(text)
+
+
+def digits_of(text: str) -> str:
+    return NON_DIGITS.sub("", text)
+
+
+def not_after(words: str) -> str:
+    """A look-behind that fails after one of `words` as a key or a label."""
+    return rf"""(?<!{WORD_START}(?i:{words}){_QUALIFIER}["']?(?: is)?[ :=#]{{1,3}}["']?)"""
+
+
+def key_ending_in(words: str) -> str:
+    return rf"{WORD_START}(?i:{words}){_QUALIFIER}\Z"
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PiiRule(Pattern):
-    """`confirm` captures `value`; `locate` checks it and gives the range to mask, or None."""
+    """`confirm` captures `value`; `locate` checks it and gives the range to mask, or None.
 
-    type: PiiType
-    locate: Callable[[regex.Match[str]], Range | None] = whole_value
+    Streamed text is held back wherever `opening`, or else `confirm`, runs into the end of what has
+    arrived. So `locate` may look to the left of the match, but never to its right.
+    """
+
+    type: str
+    locate: Locate = whole_value
+    opening: str | None = None
+    # Under a key that this finds, a value that is just such a match is something else.
+    unless_key: str | None = None
+    # Whether the shape alone leaves no doubt.
+    certain: bool = False
+
+    @cached_property
+    def excusing_key(self) -> regex.Pattern[str] | None:
+        return regex.compile(self.unless_key) if self.unless_key else None
+
+    def unfinished(self, text: str, position: int) -> int:
+        """Where, from `position` on, a value may begin that more text could still change."""
+        return unfinished(self._hits_the_end, text, position)
+
+    @cached_property
+    def _hits_the_end(self) -> regex.Pattern[str]:
+        return until_the_end(self.opening or self.confirm)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,27 +129,49 @@ class CuedRule(PiiRule):
 
     @cached_property
     def key_pattern(self) -> regex.Pattern[str]:
-        return regex.compile(rf"(?:{self.cue})(?i:s?{_QUALIFIER})(?:[ _.-]?[0-9])?\Z")
+        return regex.compile(rf"(?:{self.cue}){_QUALIFIER}(?:[ _.-]?[0-9])?\Z")
 
     @cached_property
     def value_pattern(self) -> regex.Pattern[str]:
         return regex.compile(rf"\s*+{self.value}")
+
+    def unfinished(self, text: str, position: int) -> int:
+        # The cue is never masked, so only what could be its value has to wait.
+        cue_start = super().unfinished(text, max(position - LONGEST_LOOK_BACK, 0))
+        if cue_start == len(text):
+            return cue_start
+        return unfinished(self._value_start, text, max(cue_start, position))
+
+    @cached_property
+    def _value_start(self) -> regex.Pattern[str]:
+        return regex.compile(self.value)
 
 
 def cued(
     pii_type: PiiType,
     words: str,
     value: str,
-    locate: Callable[[regex.Match[str]], Range | None] = whole_value,
+    locate: Locate = whole_value,
+    *,
+    acronyms: str | None = None,
+    distant: str | None = None,
 ) -> CuedRule:
-    # A cue may be one word of snake_case or camelCase, but not the tail of a word, as in "hotel".
-    cue = rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{words})"
+    """A rule for `value` after one of `words`, or of `acronyms`, which don't count in camelCase.
+
+    A value that begins like `distant` may be a few words of any kind away from its cue.
+    """
+    cue, trigger = rf"{WORD_START}(?i:{words})", words
+    if acronyms:
+        cue = rf"(?:{cue}|(?<![A-Za-z])(?i:{acronyms}))"
+        trigger += rf"|[^a-z](?:{acronyms})"
+    gap = _LINKS + _separator(r""":=#."'(\[>*|_-""")
+    if distant:
+        gap = rf"(?:{gap}|{_ANY_WORDS}{_separator(':#(*|-')}(?={distant}))"
     return CuedRule(
         type=pii_type,
-        # The cue counts if a digit follows soon, or if it ends a text, which may be a key.
-        trigger=rf"(?:{words})(?:s?{_QUALIFIER}[^a-z0-9][^0-9]{{0,36}}[0-9]|s?{_QUALIFIER}[0-9\n])",
-        confirm=rf"{cue}(?i:s?{_QUALIFIER}{_FILLER}){_SEPARATOR}{value}",
-        before=72,
+        trigger=rf"(?:{trigger})s?(?:[^a-z]|(?-i:[A-Z])|n[ubor])",
+        confirm=rf"{cue}{_QUALIFIER}{gap}{value}",
+        before=32,
         locate=locate,
         cue=cue,
         value=value,

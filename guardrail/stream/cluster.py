@@ -75,18 +75,20 @@ class Cluster:
             topic["topic"]: len(topic["partitions"])
             for topic in await self._admin.describe_topics()
         }
-        wanted: dict[str, str | None] = {settings.quarantine: None}
-        for pipeline in self._config.pipelines:
-            wanted.setdefault(pipeline.source, None)
-            if pipeline.sink:
-                wanted[pipeline.sink] = pipeline.source
-                if settings.unreadable == "copy":
-                    wanted[settings.unreadable_topic(pipeline.name)] = None
-        for topic, source in wanted.items():
+        pipelines = self._config.pipelines
+        sources = {each.sink: each.source for each in pipelines if each.sink}
+        wanted = [settings.quarantine, *(each.source for each in pipelines), *sources]
+        if settings.unreadable == "copy":
+            wanted += [settings.unreadable_topic(each.name) for each in pipelines if each.sink]
+        for topic in dict.fromkeys(wanted):
             if topic in partitions:
                 continue
-            if source is not None and source in partitions:
-                await self._create(topic, partitions[source], await self._cleanup_policy(source))
+            # In a chain of pipelines, the model is the nearest topic upstream that was there.
+            model = topic
+            while model in sources and model not in partitions:
+                model = sources[model]
+            if model in partitions:
+                await self._create(topic, partitions[model], await self._cleanup_policy(model))
             else:
                 await self._create(topic, settings.partitions, "delete")
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaProducer, errors
+from aiokafka.producer.message_accumulator import BatchBuilder
+from aiokafka.record.default_records import DefaultRecordBatch
 
 from guardrail.config.model import KafkaSettings
 from guardrail.stream.cluster import connection
@@ -93,6 +95,9 @@ class Delivery:
 
     def _fill(self, queue: _Queue) -> Any:
         batch = self._producer.create_batch()
+        if len(queue.writes[0].value or b"") > _BATCH_BYTES:
+            # It may have fitted into its source only because it was compressed there.
+            batch = BatchBuilder(_BATCH_BYTES, DefaultRecordBatch.CODEC_GZIP)
         limit = self._batch_bytes.get(queue.topic)
         for write in queue.writes[: queue.most_records]:
             if limit and batch.record_count() and batch.size() + len(write.value or b"") > limit:

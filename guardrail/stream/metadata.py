@@ -1,15 +1,17 @@
 """Mask what travels beside a record's value: its key and its headers."""
 
-import hmac
 from collections.abc import Sequence
 
-from guardrail.engine.masking import masked
+from guardrail.engine.masking import Masks, keyed_digest
 from guardrail.engine.scanner import Scanner, Scans
+from guardrail.guard import Guard
 from guardrail.payloads import decoding
-from guardrail.pii.rule import PiiFinding
+from guardrail.payloads.causes import UnreadableError
 from guardrail.policy import Policy
 from guardrail.results import Decision, Span
 from guardrail.stream.records import HEADER_PREFIX, Header, Inspected
+
+_OPENS_JSON = (b"{", b"[")
 
 
 def foreign_headers(headers: Sequence[Header]) -> list[Header]:
@@ -19,9 +21,15 @@ def foreign_headers(headers: Sequence[Header]) -> list[Header]:
 
 class MetadataMasker:
     def __init__(self, policy: Policy, secret: str | None) -> None:
-        self._policy = policy
+        # Numbers restart in every payload, so in a header one would point at the wrong value.
+        styles = {name: "type" for name, style in policy.pii.replace.items() if style == "numbered"}
+        self._policy = policy.extend(
+            {"injection": {"enabled": False}, "pii": {"ner": False, "replace": styles}}
+        )
         self._secret = secret
-        self._scanner = Scanner(policy.extend({"injection": {"enabled": False}}))
+        self._scanner = Scanner(self._policy)
+        self._guard = Guard(self._policy, secret=secret)
+        self._masks = Masks(self._policy, secret)
 
     def mask_all(self, records: Sequence[Inspected]) -> None:
         """Mask in place, adding to each record's decision."""
@@ -31,66 +39,73 @@ class MetadataMasker:
             if (record.key or record.headers) and record.decision.action != "unreadable"
         ]
         try:
-            self._mask_together(records)
+            scans = self._scan(records)
         except Exception:
-            if len(records) == 1:
-                records[0].decision = Decision.unreadable(self._policy.version, "detector_error")
-            else:
-                for record in records:
-                    self.mask_all([record])
+            scans = None
+        for record in records:
+            try:
+                self._mask(record, self._scan([record]) if scans is None else scans)
+            except Exception as error:
+                cause = error.cause if isinstance(error, UnreadableError) else "detector_error"
+                record.decision = Decision.unreadable(record.decision.policy, cause)
 
-    def _mask_together(self, records: Sequence[Inspected]) -> None:
+    def _scan(self, records: Sequence[Inspected]) -> Scans:
         texts = []
         for record in records:
             if record.key:
                 texts.append(decoding.decode(record.key))
             for name, value in record.headers:
                 texts += (name, decoding.decode(value or b""))
-        scans = self._scanner.scan(texts)
-        # Nothing is changed until all have been scanned, so that a retry counts nothing twice.
-        results = [
-            (record, _in_key(record.key, scans), *_headers(record.headers, scans))
-            for record in records
-        ]
-        for record, in_key, headers, in_headers in results:
-            record.headers = headers
-            record.decision.spans += in_headers
-            if in_key:
-                self._replace_key(record, in_key)
-            elif record.key and decoding.is_binary(record.key):
-                record.decision.unscanned += ("binary_key",)
-            if headers and any(value and decoding.is_binary(value) for _, value in headers):
-                record.decision.unscanned += ("binary_header",)
+        return self._scanner.scan(texts)
 
-    def _replace_key(self, record: Inspected, found: list[PiiFinding]) -> None:
-        key, keeps = record.key or b"", self._policy.keys == "keep"
-        record.decision.spans += _spans(found, "key", masked=not keeps)
+    def _mask(self, record: Inspected, scans: Scans) -> None:
+        decision, key = record.decision, record.key
+        if key:
+            masked, spans = self._masked(key, None, scans)
+            if spans:
+                self._replace_key(record, key, masked, spans)
+            elif decoding.is_binary(key):
+                decision.unscanned += ("binary_key",)
+        if record.headers:
+            record.headers = [
+                self._header(name, value, decision, scans)
+                for name, value in foreign_headers(record.headers)
+            ]
+
+    def _replace_key(self, record: Inspected, key: bytes, masked: bytes, spans: list[Span]) -> None:
+        keeps = self._policy.keys == "keep"
+        record.decision.spans += tuple(
+            Span(s.start, s.end, s.type, "key", not keeps) for s in spans
+        )
         if keeps:
-            record.masked_key = decoding.encode(masked(decoding.decode(key), found))
+            record.masked_key = masked
         elif self._secret is None:
-            record.decision = Decision.unreadable(record.decision.policy, "pii_in_key")
+            raise UnreadableError("pii_in_key")
         else:
-            digest = hmac.digest(decoding.encode(self._secret), key, "sha256")
-            record.key = digest[:16].hex().encode()
+            record.key = keyed_digest(self._secret, key)[:32].encode()
 
+    def _header(self, name: str, value: bytes | None, decision: Decision, scans: Scans) -> Header:
+        masked, spans = self._masked(value or b"", name, scans)
+        if value and decoding.is_binary(value):
+            # A mask would break its lengths, and passing it on would leak.
+            if spans:
+                raise UnreadableError("pii_in_binary_header")
+            if "binary_header" not in decision.unscanned:
+                decision.unscanned += ("binary_header",)
+        if name in scans:
+            masked_name, in_name = self._masked(name.encode(), None, scans)
+            name, spans = masked_name.decode(), spans + in_name
+        if spans:
+            decision.spans += tuple(Span(s.start, s.end, s.type, "headers") for s in spans)
+        return name, value and masked
 
-def _in_key(key: bytes | None, scans: Scans) -> list[PiiFinding]:
-    return scans.pii(decoding.decode(key)) if key and scans else []
-
-
-def _headers(headers: Sequence[Header], scans: Scans) -> tuple[list[Header], tuple[Span, ...]]:
-    if not headers:
-        return [], ()
-    kept = foreign_headers(headers)
-    found = []
-    for index, (name, value) in enumerate(kept if scans else ()):
-        text = decoding.decode(value or b"")
-        in_name, in_value = scans.pii(name), scans.pii(text, name)
-        if in_name or in_value:
-            found += in_name + in_value
-            kept[index] = masked(name, in_name), value and decoding.encode(masked(text, in_value))
-    return kept, _spans(found, "headers") if found else ()
-
-
-def _spans(found: list[PiiFinding], path: str, masked: bool = True) -> tuple[Span, ...]:
-    return tuple(Span(start, end, pii_type, path, masked) for start, end, pii_type in found)
+    def _masked(self, data: bytes, label: str | None, scans: Scans) -> tuple[bytes, list[Span]]:
+        if data.startswith(_OPENS_JSON) and label not in scans:
+            inner = self._guard.check(data)
+            if inner.action != "unreadable":
+                return inner.output, [span for span in inner.spans if span.masked]
+            if inner.cause != "binary":
+                raise UnreadableError(str(inner.cause))
+        if not scans or not (found := scans.pii(text := decoding.decode(data), label)):
+            return data, []
+        return decoding.encode(self._masks.masked(text, found)), [Span(*each) for each in found]

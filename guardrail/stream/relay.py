@@ -11,6 +11,7 @@ import contextlib
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,14 +23,19 @@ from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.cluster import connection
 from guardrail.stream.delivery import Delivery, Refusal
+from guardrail.stream.lenient import read_leniently
 from guardrail.stream.records import Inspected, SourceRecord, Write
 from guardrail.stream.routing import Router
 from guardrail.stream.topic_ids import topic_id
 
 _BATCH_RECORDS = 500
+# Compressed records can be any size once fetched, so a batch is taken in helpings and weighed.
+_HELPING_RECORDS = 25
+_BATCH_BYTES = 2 * 1024 * 1024
 _FETCH_BYTES = 8 * 1024 * 1024
+_REBALANCE_MILLISECONDS = 120_000
 _POLL_MILLISECONDS = 200
-# After inspecting this much, let heartbeats and the other pipelines have a turn.
+# After inspecting this much, let the other pipelines have a turn.
 _SLICE_BYTES = 128 * 1024
 _RETRY_SECONDS = 5
 _CLOSE_SECONDS = 3
@@ -45,8 +51,15 @@ class _Batch:
 
 class Relay(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(
-        self, pipeline: Pipeline, config: Config, kafka: KafkaSettings, metrics: Metrics
+        self,
+        pipeline: Pipeline,
+        config: Config,
+        kafka: KafkaSettings,
+        metrics: Metrics,
+        inspector: Executor,
     ) -> None:
+        """Inspection runs on `inspector`, so that a slow record can't make us miss a heartbeat."""
+        self._inspector = inspector
         self.name = pipeline.name
         # Whether it has joined its group, and reads or stands by.
         self.joined = False
@@ -71,6 +84,9 @@ class Relay(ConsumerRebalanceListener):  # type: ignore[misc]
                 await self._connect()
                 while not self._draining.is_set():
                     await self._step()
+            except UnicodeDecodeError:
+                self._log.warning("a header's name is not UTF-8; switching to a slower reader")
+                read_leniently()
             except Exception as error:
                 self._log.error("relay failed; resuming from the committed offsets", exc_info=error)
             finally:
@@ -102,6 +118,7 @@ class Relay(ConsumerRebalanceListener):  # type: ignore[misc]
             isolation_level="read_committed",
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(3000, session_ms // 3),
+            rebalance_timeout_ms=_REBALANCE_MILLISECONDS,
             fetch_max_bytes=_FETCH_BYTES,
             fetch_max_wait_ms=_POLL_MILLISECONDS,
         )
@@ -124,9 +141,7 @@ class Relay(ConsumerRebalanceListener):  # type: ignore[misc]
         self._metrics.paused.labels(self.name).set(0)
 
     async def _step(self) -> None:
-        fetched = await self._consumer.getmany(
-            timeout_ms=_POLL_MILLISECONDS, max_records=_BATCH_RECORDS
-        )
+        fetched = await self._fetch()
         started = time.monotonic()
         async with self._busy:
             batches = {tp: await self._inspect(tp, records) for tp, records in fetched.items()}
@@ -135,6 +150,35 @@ class Relay(ConsumerRebalanceListener):  # type: ignore[misc]
             if batches:
                 await self._settle(batches)
                 self._metrics.batch_seconds.labels(self.name).observe(time.monotonic() - started)
+            else:
+                await self._commit_past_markers()
+
+    async def _fetch(self) -> dict[TopicPartition, list[SourceRecord]]:
+        fetched: dict[TopicPartition, list[SourceRecord]] = {}
+        count = size = 0
+        while count < _BATCH_RECORDS and size < _BATCH_BYTES:
+            # Only the first call waits, so no rebalance can come between two helpings.
+            helping = await self._consumer.getmany(
+                timeout_ms=0 if fetched else _POLL_MILLISECONDS, max_records=_HELPING_RECORDS
+            )
+            if not helping:
+                break
+            for partition, records in helping.items():
+                fetched.setdefault(partition, []).extend(records)
+                count += len(records)
+                size += sum([len(record.value or b"") for record in records])
+        return fetched
+
+    async def _commit_past_markers(self) -> None:
+        """Transaction markers and aborted records take offsets too, and would look like lag."""
+        offsets = {}
+        for partition, next_offset in self._next_offsets.items():
+            position = await self._consumer.position(partition)
+            if position > next_offset and partition not in self._held:
+                offsets[partition] = position
+                self._show_lag(partition, position)
+        self._next_offsets |= offsets
+        await self._commit(offsets)
 
     async def _inspect(self, partition: TopicPartition, records: list[SourceRecord]) -> _Batch:
         # Offsets that start over mean that the topic may be a new one of the same name.
@@ -143,8 +187,8 @@ class Relay(ConsumerRebalanceListener):  # type: ignore[misc]
         self._next_offsets[partition] = records[-1].offset + 1
         inspected = []
         for part in _slices(records):
-            inspected += self._router.inspect(part, self._topic_id)
-            await asyncio.sleep(0)
+            work = self._inspector.submit(self._router.inspect, part, self._topic_id)
+            inspected += await asyncio.wrap_future(work)
         return _Batch(inspected, self._router.writes(inspected))
 
     async def _settle(self, batches: Mapping[TopicPartition, _Batch]) -> None:
@@ -162,6 +206,9 @@ class Relay(ConsumerRebalanceListener):  # type: ignore[misc]
                     self._log.info("partition resumed", partition=partition.partition)
             self._show_lag(partition, offsets.get(partition, batch.records[0].source.offset))
         self._metrics.paused.labels(self.name).set(len(self._held))
+        await self._commit(offsets)
+
+    async def _commit(self, offsets: Mapping[TopicPartition, int]) -> None:
         if offsets:
             try:
                 await self._consumer.commit(offsets)

@@ -19,11 +19,10 @@ from guardrail.stream.records import (
 class Router:
     def __init__(self, pipeline: Pipeline, config: Config) -> None:
         policy = config.policy(pipeline.policy)
-        secret = config.pseudonym_secret
         self._name = pipeline.name
         self._sink = pipeline.sink
-        self._guard = Guard(policy)
-        self._metadata = MetadataMasker(policy, secret.get_secret_value() if secret else None)
+        self._guard = Guard(policy, secret=config.secret)
+        self._metadata = MetadataMasker(policy, config.secret)
         self._quarantine = config.topics.quarantine
         # A pipeline that only observes withholds nothing, so it has no need of a raw copy.
         keeps_originals = pipeline.sink and config.topics.unreadable == "copy"

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 import faust
@@ -62,9 +63,14 @@ class Worker:
         self._cluster = Cluster(config, config.kafka)
         self._reachable = True
         self._stopping = False
-        self._relays = _RelayService(
-            [Relay(pipeline, config, config.kafka, self.metrics) for pipeline in config.pipelines]
-        )
+        # Threads that all want the GIL slow each other down, so the pipelines share one. A model
+        # runs outside the GIL, and slowly, so its pipeline gets a thread of its own.
+        shared = ThreadPoolExecutor(1)
+        relays = []
+        for pipeline in config.pipelines:
+            inspector = ThreadPoolExecutor(1) if config.policy(pipeline.policy).pii.ner else shared
+            relays.append(Relay(pipeline, config, config.kafka, self.metrics, inspector))
+        self._relays = _RelayService(relays)
         self._app = _App(config.kafka.group, config.kafka.bootstrap_servers, [self._relays])
         self._app.timer(_PROBE_INTERVAL_SECONDS)(self._probe_broker)
 

@@ -7,20 +7,17 @@ from collections.abc import Sequence
 from functools import lru_cache
 from operator import itemgetter
 
+from guardrail.text.escapes import escapes
+
 _ASCII_BYTES = bytes(range(128))
+# Bytes that are not UTF-8, where Windows-1252 would have punctuation or a letter inside a word.
+_STRAY_BYTE = re.compile("[\udc80-\udcbf]|(?<=[A-Za-z])[\udcc0-\udcff]+|[\udcc0-\udcde](?=[a-z])")
 _LOOK_ALIKES = {
     **dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-"),
     **dict.fromkeys("\u2018\u2019\u02bc", "'"),
     **dict.fromkeys("\u201c\u201d", '"'),
     **dict.fromkeys("\u0085\u2028\u2029", "\n"),
 }
-# Plain text often holds JSON that was cut short or quoted in a log line, escapes and all.
-# Each level of quoting doubles the backslashes.
-_COLOUR = r"\[[0-9;]{0,20}[mK]"
-_ESCAPE = rf'\\(?<!\\\\)\\*+(?:[nrt"/]|u001[bB]{_COLOUR}|u[0-9A-Fa-f]{{4}})|\x1b{_COLOUR}'
-_ESCAPES = re.compile(_ESCAPE)
-_ESCAPES_AND_NON_ASCII = re.compile(_ESCAPE + r"|[^\x00-\x7f]")
-_SHORT_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "/": "/"}
 
 
 class Folded:
@@ -32,6 +29,19 @@ class Folded:
         self.text = text
         # Where a length changed: (folded start, folded end, original start, original end).
         self._changes = changes
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether offsets in the folded text are the original's too."""
+        return not self._changes
+
+    def position_of(self, original: int) -> int:
+        """The offset in the folded text of one in the original."""
+        index = bisect_right(self._changes, original, key=itemgetter(2)) - 1
+        if index < 0:
+            return original
+        folded_start, folded_end, _, end = self._changes[index]
+        return folded_start if original < end else folded_end + original - end
 
     def original(self, start: int, end: int) -> tuple[int, int]:
         """The range of the original that became the non-empty `text[start:end]`."""
@@ -52,45 +62,47 @@ class Folded:
 
 def is_plain(text: str) -> bool:
     """A cheap test that `fold` would change nothing; false says only that it might."""
-    return text.isascii() and "\\" not in text and "\x1b" not in text
+    return text.isascii() and not (
+        "\\" in text
+        or "%" in text
+        or "&" in text
+        or "\x1b" in text
+        or "=\n" in text
+        or "\r" in text
+    )
 
 
 def fold(text: str) -> Folded:
     """Undo wide and styled letters, other digits, odd spaces, invisible characters and escapes."""
-    resized = False
+    changes = [(start, end, "".join(map(_plain, chars))) for start, end, chars in escapes(text)]
     if not text.isascii():
-        non_ascii = text.encode("utf-8", "ignore").translate(None, _ASCII_BYTES).decode()
+        try:
+            data = text.encode()
+        except UnicodeEncodeError:
+            text = _STRAY_BYTE.sub(lambda match: _as_windows_1252(match[0]), text)
+            data = text.encode("utf-8", "ignore")
+        non_ascii = data.translate(None, _ASCII_BYTES).decode()
         for char in set(non_ascii):
             if len(plain := _plain(char)) != 1:
-                resized = True
+                changes += [(*match.span(), plain) for match in re.finditer(char, text)]
             elif plain != char:
                 text = text.replace(char, plain)
-    if resized:
-        return _fold_with_map(text, _ESCAPES_AND_NON_ASCII)
-    return _fold_with_map(text, _ESCAPES) if "\\" in text or "\x1b" in text else Folded(text)
+    if not changes:
+        return Folded(text)
+    pieces: list[str] = []
+    moved = []
+    position = size = 0
+    for start, end, plain in sorted(changes):
+        if start >= position:
+            size += start - position
+            moved.append((size, size + len(plain), start, end))
+            pieces += (text[position:start], plain)
+            position, size = end, size + len(plain)
+    return Folded("".join([*pieces, text[position:]]), moved)
 
 
-def _fold_with_map(text: str, suspects: re.Pattern[str]) -> Folded:
-    changes: list[tuple[int, int, int, int]] = []
-    shift = 0
-
-    def replace(match: re.Match[str]) -> str:
-        nonlocal shift
-        found = match[0]
-        plain = _unescape(found.lstrip("\\")) if len(found) > 1 else _plain(found)
-        if len(plain) != len(found):
-            start, end = match.span()
-            changes.append((start + shift, start + shift + len(plain), start, end))
-            shift += len(plain) - len(found)
-        return plain
-
-    return Folded(suspects.sub(replace, text), changes)
-
-
-def _unescape(escape: str) -> str:
-    if "[" in escape:
-        return ""  # a terminal's colour code
-    return _SHORT_ESCAPES.get(escape) or _plain(chr(int(escape[1:], 16)))
+def _as_windows_1252(stray: str) -> str:
+    return stray.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
 
 
 @lru_cache(maxsize=16384)

@@ -1,0 +1,108 @@
+"""Mask a file of any length: JSON a record at a time, and everything else as one stream."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from guardrail.cli.json_pieces import JsonCutter, Piece
+from guardrail.guard import Guard
+
+UNREADABLE = "[UNREADABLE]"
+
+_JSON_OPENS = (
+    r'[ \t\ufeff]*+(?:\{[ \t]*+["}\r\n]|\[[ \t]*+(?:[\[{"\r\n]|-?[0-9.]++ ?(?:,|\]\r?\n)))'
+)
+_STARTS_JSON = re.compile(_JSON_OPENS)
+_NEXT_JSON = re.compile(rf"\n(?={_JSON_OPENS})")
+_JSON_LINES = re.compile(r"(?:\{[^\n]*+(?:(?<=\})|(?<=\}\r))\n){1,500}+")
+_LINE = re.compile(r"[^\n]*\n?")
+# Binary data, and images that the policy may strip, need the whole guard.
+_NEEDS_A_RECORD = ("\0", ";base64,")
+
+
+class Filter:
+    def __init__(
+        self, guard: Guard, errors: str, on_unreadable: Callable[[int, str], None]
+    ) -> None:
+        self._guard = guard
+        self._errors = errors
+        self._on_unreadable = on_unreadable
+        self._stream = guard.stream()
+        self._document: JsonCutter | None = None
+        self.line = 1
+        self._at_line_start = True
+        self.unscanned = 0
+
+    def feed(self, text: str) -> str:
+        return "".join(self._masked(text))
+
+    def pause(self) -> str:
+        """Let go of text that only waits to see whether a value wraps onto the next line."""
+        return self._stream.finish() if self._at_line_start else ""
+
+    def finish(self) -> str:
+        pieces = list(self._document.give_up()) if self._document else []
+        return self._stream.finish() + self._records(pieces)
+
+    def _masked(self, text: str) -> Iterator[str]:
+        reads_json = self._guard.policy.format == "auto"
+        marks = [mark for mark in _NEEDS_A_RECORD if mark in text]
+        position = 0
+        while position < len(text):
+            if self._document:
+                # A line at a time at first, so that many small documents don't copy the whole chunk.
+                end = text.find("\n", position + 4096) + 1 or len(text)
+                yield self._records(list(self._document.feed(text[position:end])))
+                position = end - len(self._document.rest or "")
+                if (rest := self._document.rest) is not None:
+                    self._document = None
+                    if position < 0:
+                        text, position = rest + text[end:], 0
+                    self._at_line_start = not position or text[position - 1] == "\n"
+                continue
+            if reads_json and self._at_line_start and _STARTS_JSON.match(text, position):
+                yield self._stream.finish()
+                if lines := _JSON_LINES.match(text, position):
+                    yield self._records([Piece(line) for line in _LINE.findall(lines[0])[:-1]])
+                    position = lines.end()
+                else:
+                    limits = self._guard.policy.limits
+                    self._document = JsonCutter(limits.text_bytes + limits.media_bytes)
+                continue
+            following = _NEXT_JSON.search(text, position) if reads_json else None
+            end = following.end() if following else len(text)
+            yield from self._plain(text[position:end], marks)
+            self._at_line_start, position = text[end - 1] in "\r\n", end
+
+    def _plain(self, text: str, marks: list[str]) -> Iterator[str]:
+        for run in _LINE.findall(text) if marks else [text]:
+            if any(mark in run for mark in marks):
+                yield self._stream.finish() + self._records([Piece(run)])
+            else:
+                yield self._stream.feed(run)
+                self.line += run.count("\n")
+
+    def _records(self, pieces: list[Piece]) -> str:
+        # As bytes, so that binary data is recognised.
+        wholes = [(each.before + each.text + each.after) for each in pieces]
+        payloads = [whole.encode("utf-8", self._errors) for whole in wholes]
+        output = []
+        for piece, payload, decision in zip(
+            pieces, payloads, self._guard.check_many(payloads), strict=True
+        ):
+            text = piece.text
+            if decision.action == "unreadable":
+                self._on_unreadable(self.line, str(decision.cause))
+                text = UNREADABLE + text[len(text.rstrip("\r\n")) :]
+            elif decision.output is not payload:
+                text = decision.output.decode("utf-8", self._errors)
+                text = text[self._masked_length(piece) : len(text) - len(piece.after)]
+            output.append(text)
+            self.unscanned += bool(decision.unscanned)
+            self.line += piece.text.count("\n")
+        return "".join(output)
+
+    def _masked_length(self, piece: Piece) -> int:
+        """The keys that were put before a piece may have been masked too."""
+        if not piece.before:
+            return 0
+        return len(self._guard.mask(piece.before + piece.closers)) - len(piece.closers)

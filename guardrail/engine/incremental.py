@@ -1,0 +1,136 @@
+"""Mask text that arrives in pieces."""
+
+import re
+from collections.abc import Mapping
+
+from guardrail.engine.masking import Masks
+from guardrail.engine.scanner import Scan, Scanner
+from guardrail.payloads import media
+from guardrail.payloads.causes import UnreadableError
+from guardrail.pii.rule import LONGEST_LOOK_BACK, PiiFinding
+from guardrail.pii.tables import LONGEST_HEADER
+from guardrail.policy import Policy
+from guardrail.text.escapes import unfinished_escape
+from guardrail.text.folding import fold
+
+# Of a long piece only the end can hold an unfinished value, unless that is a key block.
+_TAIL = 600
+_LONGEST_KEY_BLOCK = 32_768
+# While more than this is held, look again only once it has grown by a quarter, or time would be
+# quadratic.
+_SHORT_HOLD = 1024
+_OPEN_DATA_URL = re.compile(r"data:[\w.+/=;%-]*+(?:,[0-9A-Za-z+/=\r\n]*+)?\Z")
+
+
+class StreamMasker:
+    """Gives the same text as masking it whole, wherever it is cut. Get one from `Guard.stream`.
+
+    What `feed` and `finish` return is safe to pass on. If one raises `UnreadableError`, drop the
+    rest of the stream.
+    """
+
+    def __init__(self, policy: Policy, scanner: Scanner, masks: Masks) -> None:
+        self._policy = policy
+        self._scanner = scanner
+        self._masks = masks
+        # Already returned, and kept because a cue or a header in it may name a later value.
+        self._context = ""
+        self._held: list[str] = []
+        self._held_size = 0
+        self._look_at = 0
+
+    @property
+    def held(self) -> int:
+        """How many of the characters fed so far have not been answered yet."""
+        return self._held_size
+
+    @property
+    def placeholders(self) -> Mapping[str, str]:
+        """What each numbered placeholder stands for."""
+        return self._masks.placeholders
+
+    def feed(self, piece: str) -> str:
+        """The masked text that `piece` settles. Whatever could still become a match waits."""
+        self._held.append(piece)
+        self._held_size += len(piece)
+        # A model reads a sentence both ways, so any word could change any other.
+        waits = self._policy.pii.ner or self._held_size < self._look_at
+        released = "" if waits else self._release(final=False)
+        limits = self._policy.limits
+        if self._held_size > limits.text_bytes + limits.media_bytes:
+            raise UnreadableError("too_large")
+        return released
+
+    def finish(self) -> str:
+        """The rest. Feeding may go on afterwards, but no value will then span this point."""
+        return self._release(final=True) if self._held_size else ""
+
+    def _release(self, final: bool) -> str:
+        start = len(self._context)
+        arrived = "".join([self._context, *self._held])
+        text = arrived if final else arrived[: max(unfinished_escape(arrived), start)]
+        try:
+            scans = self._scanner.scan([text])
+            scan = scans.get(text) or Scan(fold(text))
+            found = self._to_mask(text, scans.pii(text), start)
+            cut = len(text) if final else self._settled(text, scan, start)
+        except UnreadableError:
+            raise
+        except Exception:
+            raise UnreadableError("detector_error") from None
+        while found and found[-1][1] > cut:
+            cut = min(cut, found.pop()[0])
+        self._masks.avoid(text)
+        released = self._masks.masked(text, found, start, cut)
+        self._context = _context(text, scan, cut)
+        self._held, self._held_size = [arrived[cut:]], len(arrived) - cut
+        self._look_at = self._held_size * 5 // 4 if self._held_size > _SHORT_HOLD else 0
+        return released
+
+    def _to_mask(self, text: str, found: list[PiiFinding], start: int) -> list[PiiFinding]:
+        if ";base64," in text:
+            found = list(media.outside(found, media.find_media(text, declared=False)))
+        if counted := self._policy.pii.count_only.get("user"):
+            found = [each for each in found if each[2] not in counted]
+        answered = 0
+        while answered < len(found) and found[answered][1] <= start:
+            answered += 1
+        del found[:answered]
+        if found and found[0][0] < start:
+            found[0] = start, *found[0][1:]
+        return found
+
+    def _settled(self, text: str, scan: Scan, start: int) -> int:
+        """The offset in `text` before which nothing can change any more."""
+        folded = scan.folded
+        plain = folded.text
+        tail = max(len(plain) - _TAIL, 0)
+        if (key_block := plain.rfind("-----BEGIN ", -_LONGEST_KEY_BLOCK)) >= 0:
+            tail = min(tail, key_block)
+        cut = self._scanner.unfinished(plain, max(tail, folded.position_of(start)))
+        if (data_url := plain.rfind("data:")) >= 0 and _OPEN_DATA_URL.match(plain, data_url):
+            cut = min(cut, data_url)
+        for table in scan.pii.tables[-1:]:
+            cut = min(cut, len(plain) if table.open_at is None else table.open_at)
+        # A finding that the policy drops in the end still decides where its neighbours lie.
+        for first, last, _ in sorted(scan.pii, key=lambda each: -each[1]):
+            if last <= cut:
+                break
+            cut = min(cut, first)
+        return max(folded.original(cut, cut + 1)[0], start) if cut < len(plain) else len(text)
+
+
+def _context(text: str, scan: Scan, cut: int) -> str:
+    for table in scan.pii.tables[-1:]:
+        if table.open_at is not None:
+            places = (table.header_start, table.rows_start, table.last_row[0])
+            header, rows, last_row = (
+                scan.folded.original(at - 1, at)[1] if at else 0 for at in places
+            )
+            if cut - last_row >= 0 and last_row - rows > LONGEST_LOOK_BACK:
+                return text[header:rows] + text[last_row:cut]
+            return text[min(header, max(cut - LONGEST_LOOK_BACK, 0)) : cut]
+    start = max(cut - LONGEST_LOOK_BACK, 0)
+    # From the start of a line if that is near, since the line may be a table's header.
+    line = text.rfind("\n", max(start - LONGEST_HEADER, 0), start) + 1
+    return text[line if start - line <= LONGEST_HEADER else start : cut]

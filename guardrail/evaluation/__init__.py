@@ -1,0 +1,1 @@
+"""Reports on how often the detectors are wrong, from labelled rows."""

@@ -1,0 +1,180 @@
+"""Secrets that only their key, their header or their sentence gives away."""
+
+import regex
+
+from guardrail.pii.placeholders import is_placeholder
+from guardrail.pii.rule import (
+    NEXT_LINE,
+    NUMBER_END,
+    WORD_START,
+    CuedRule,
+    Locate,
+    PiiRule,
+    Range,
+    cued,
+)
+
+_PASSWORD = (
+    "password|passwd|passphrase|passcode|pwd|pswd|passwort|kennwort|contrase(?:ñ|Ñ)a|senha"
+    "|mot de passe|密码|пароль"
+)
+_KEY = (
+    "(?:api|access|secret|private|signing|encryption|master|account|subscription|license|app|auth)"
+    "[ _.-]?key(?:_base)?|secret|token|credentials?|sessid|jsessionid"
+)
+# Such tokens page through results or end a text.
+_HARMLESS_TOKEN = r"(?i:(?:page|next|cursor|continuation|sync|idempotency|bos|eos|pad)[_-]?token)"
+_KEY_CUE = (
+    rf"(?:(?i:{_KEY})(?<!{_HARMLESS_TOKEN})|{WORD_START}(?i:auth|pass)"
+    # Only in a URL: as a JSON key, "signature" seals a model's thinking.
+    r"|(?<=[?&]|[?&]X-[A-Za-z]{3,4}-)(?i:sig|signature|key)(?==))"
+)
+_QUOTED = (
+    r"""(?:[bur]?(?P<quote>["'`]))(?P<value>[^\n]{1,512}?)(?P=quote)(?![0-9A-Za-z_!@#$%^*+=-])"""
+)
+# It ends at a space or at the next parameter, and leaves the sentence its punctuation.
+_BARE_CHARACTER = r"""(?![&;,][\w.-]{1,30}=|</|["'][,}\]\s]|["']\Z)[!-~\p{Latin}\p{Cyrillic}]"""
+_BARE = rf"""["']?+(?P<value>(?:{_BARE_CHARACTER}){{1,4096}}+)"""
+_VALUE = rf"(?:{_QUOTED}|{_BARE}(?P<prose>(?= [a-z]{{2,12}}+(?![=:])))?)"
+_ASSIGNS = (
+    r"""(?:[*"'\]]{0,3}[ \t]{0,40}+(?:=>|:=|[:=：|](?![:=]))\*{0,2}(?:(?<!=)[ \t]{0,40}+|(?<= =) )?"""
+    rf"(?:{NEXT_LINE}(?=\S++\s*+\Z|\S++\r?\n))?|>)"
+)
+_FLAG = r"(?<=--[a-z-]{1,30}) (?!-)"
+_SAYS = (
+    r"\*{0,2}(?:(?:[ ,]{1,2}[\w'.@-]{1,24}+){0,9}?,? (?:is|was|to|as|like|ist|es|est)(?: now| still)?"
+    r"(?::\s{1,3}| )| )[(*]{0,2}"
+)
+_OWNED = regex.compile(r"(?i)(?<=\b(?:my|our|his|her|the)(?: \w+)? )\w+ is:? \W?\w")
+_NOT_A_PASSWORD = regex.compile(
+    r"(?i)\w*(?:ed|ing|ly|ble)|not|no|too|very|so|the|an?|in|on|for|still|now|also|wrong|(?:in)?correct"
+    r"|(?:in)?valid|weak|strong|(?:in)?secure|safe|long|short|empty|blank|case|set|reset|sent|lost"
+    r"|stolen|forgotten|old|new|same|different|ok|okay|fine|good|bad|simple|easy|hard|complex|what"
+    r"|being|about|at|just|never|always|private|secret|unique|known|unknown|temporary|important|one"
+    r"|mandatory|shown|hidden|kept|due|less|more|that|this|your|my|only|often|part|under|written"
+)
+_CODE = regex.compile(r"[A-Za-z_][\w.]*[(\[].*|[a-z_]+(?:\.[a-z_]+)+|[A-Z]+(?:_[A-Z]+)+|[{\[]")
+_PATH = regex.compile(r"~?/[a-z][\w.-]*(?:/[\w.-]*)+|/root|/tmp|https?://[^@]*")
+_MIXED = regex.compile(
+    r"(?=.*[A-Za-z]).*[0-9]|.*\w[!@#$%^&*+=?]\w|.*[a-z][A-Z].*[a-z][A-Z]|\d{6,}\Z"
+)
+_TRAILING = ".,;:"
+
+
+def _trimmed(match: regex.Match[str]) -> tuple[int, str] | None:
+    """The value's start and text, less what closes the sentence or the brackets around it."""
+    value = match["value"]
+    if match["quote"] is None:
+        while value and (
+            value[-1] in _TRAILING
+            or (value[-1] in ")]}" and "([{"[")]}".index(value[-1])] not in value)
+            or value.endswith("**")
+        ):
+            value = value.removesuffix("*")[:-1]
+        if _CODE.fullmatch(value):
+            return None
+    if not value or is_placeholder(value) or _PATH.fullmatch(value):
+        return None
+    return (match.start("value"), value)
+
+
+def _is_random(value: str) -> bool:
+    return len(value) >= 8 and " " not in value and (len(value) >= 20 or bool(_MIXED.match(value)))
+
+
+def _password(match: regex.Match[str]) -> Range | None:
+    if not (trimmed := _trimmed(match)):
+        return None
+    start, value = trimmed
+    if match["says"] is None:
+        # "password: authentication failed" is a sentence, not a setting.
+        spaced = match.string[start - 1] == " "
+        plausible = not (spaced and value.isalpha() and match["prose"] is not None)
+    else:
+        plausible = len(value) >= 4 and bool(
+            _MIXED.match(value)
+            or (match["quote"] and match["says"].strip())
+            or (_OWNED.match(match.string, match.start()) and not _NOT_A_PASSWORD.fullmatch(value))
+        )
+    return (start, start + len(value)) if plausible else None
+
+
+def _key(match: regex.Match[str]) -> Range | None:
+    trimmed = _trimmed(match)
+    if not trimmed or not _is_random(trimmed[1]):
+        return None
+    start, value = trimmed
+    return None if match["says"] is not None and len(value) < 16 else (start, start + len(value))
+
+
+def _unless_placeholder(match: regex.Match[str]) -> Range | None:
+    return None if is_placeholder(match["value"]) else match.span("value")
+
+
+def _keyed(trigger: str, cue: str, locate: Locate) -> CuedRule:
+    return CuedRule(
+        type="SECRET",
+        trigger=trigger,
+        confirm=rf"{cue}(?:{_ASSIGNS}|{_FLAG}|s?(?P<says>{_SAYS})){_VALUE}",
+        before=26,
+        locate=locate,
+        cue=cue,
+        # Under a key, the whole string is the value, as if it were quoted.
+        value=r"(?P<says>(?!))?(?P<prose>(?!))?(?P<quote>)(?P<value>(?s:.+))",
+    )
+
+
+def _header(name: str, value: str) -> CuedRule:
+    cue = f"(?i:{name})"
+    return CuedRule(
+        type="SECRET",
+        trigger=name,
+        confirm=rf"""{cue}["'\]]{{0,2}} ?[:=,] ?\[?["']?{value}""",
+        before=16,
+        locate=_unless_placeholder,
+        cue=cue,
+        value=value,
+    )
+
+
+_CREDENTIAL = r"(?P<value>[0-9A-Za-z._~+/:|-]{6,}+={0,2})(?<![.:])"
+_PARAMETERS = r"""(?P<value>(?:,? ?\w{1,20}=(?:"[^"\n]*+"|[^\s,"']++))++)"""
+_COOKIE = r"""(?!(?i:path|domain|expires|max-age|samesite)=)[\w.$-]{1,80}+=(?:[^\s;"',]++)?"""
+
+RULES = (
+    _keyed(rf"(?:{_PASSWORD})s?[^a-z]", f"(?i:{_PASSWORD})", _password),
+    _keyed(
+        rf"(?:{_KEY}|auth|pass)s?[^a-z]|[?&-](?:sig|signature|key)=",
+        _KEY_CUE,
+        _key,
+    ),
+    _header(
+        "authorization",
+        rf"(?:(?i:digest|oauth|aws4-hmac-sha256) (?=\w+=){_PARAMETERS}"
+        rf"|(?:(?i:basic|bearer|token|bot|apikey|api-key|negotiate|ntlm|splunk|dpop) "
+        rf"|(?=[A-Za-z._-]*[0-9])(?=\S{{16}})){_CREDENTIAL})",
+    ),
+    _header("cookie", rf"(?P<value>{_COOKIE}(?:; ?{_COOKIE})*+)"),
+    PiiRule(
+        type="SECRET",
+        trigger="bearer [0-9a-z._~+/-]{12}",
+        confirm=r"(?i:bearer) (?=[A-Za-z._~+/-]{0,40}[0-9]|\w{24})(?P<value>[\w~+/-]{12,}+(?:\.[\w~+/-]++)*+=*)",
+        before=19,
+    ),
+    PiiRule(
+        type="SECRET",
+        trigger=r" -u ?[^\s:]+:| --user[ =][^\s:]+:|(?-i: -p)[^\s]{4}",
+        confirm=(
+            r""" (?:-u ?|--user[ =])(?<=curl [^\n]{0,200})["']?[^\s:"']{1,64}:(?P<value>[^\s"']++)"""
+            r"""| -p(?<=(?:mysql|mariadb)[^\n|]{0,200})["']?(?P<value>[^\s"']{4,}+)"""
+        ),
+        before=74,
+        locate=_unless_placeholder,
+    ),
+    cued(
+        "SECRET",
+        "security[ _-]?code|pin[ _-]?code",
+        rf"(?<=[^ ]|(?i:is|[:=]|cv[vc]2?|code) |\A)(?P<value>[0-9]{{3,8}}){NUMBER_END}",
+        acronyms="cvv2?|cvc|pin",
+    ),
+)
