@@ -1,0 +1,179 @@
+import json
+import time
+
+import pytest
+import regex
+from hypothesis import given
+from hypothesis import strategies as st
+
+from guardrail import Guard, Policy
+from guardrail.pii import addresses, names
+from guardrail.text.engines import best_engine
+from guardrail.text.matcher import Matcher
+
+RULES = (*names.RULES, *addresses.RULES)
+
+FOUND = [
+    ("first_name=Ada last_name=Okafor ok=1", "first_name=[PERSON] last_name=[PERSON] ok=1"),
+    ("?firstName=ada&x=1", "?firstName=[PERSON]&x=1"),
+    ("First Name: Tove Last Name: O'Neil", "First Name: [PERSON] Last Name: [PERSON]"),
+    ("**Full name:** Zoë van der Meer-Ruiz", "**Full name:** [PERSON]"),
+    ("| Surname | Nakamura |", "| Surname | [PERSON] |"),
+    ("<lastName>Dubois</lastName>", "<lastName>[PERSON]</lastName>"),
+    ("got {'cardholder': 'TOVE K LIND'}", "got {'cardholder': '[PERSON]'}"),
+    ("Patient: Lind, Tove\nWard 4", "Patient: [PERSON]\nWard 4"),
+    ('customer="Tariq bin Said" paid', 'customer="[PERSON]" paid'),
+    ("Name: Oyelaran Adeyemi", "Name: [PERSON]"),
+    ('saved name="Maria de la Cruz"', 'saved name="[PERSON]"'),
+    ("Dear Oyelaran,\nwelcome", "Dear [PERSON],\nwelcome"),
+    ("Hi Anna how are you", "Hi [PERSON] how are you"),
+    ("Hello, this is Tove Lind. Help!", "Hello, this is [PERSON]. Help!"),
+    ("Kind regards,\n\nJ. R. Østergaard\nAcme", "Kind regards,\n\n[PERSON]\nAcme"),
+    ("Thanks, Priya!", "Thanks, [PERSON]!"),
+    ("Dear Ms. O'Neil, Dr. Wu's in", "Dear Ms. [PERSON], Dr. [PERSON]'s in"),
+    ("ask Prof. Dr. Jürgen Groß about it", "ask Prof. Dr. [PERSON] about it"),
+    ("Mr. and Mrs. Al-Farsi", "Mr. and Mrs. [PERSON]"),
+    ("My name is Łukasz Żak and I code", "My name is [PERSON] and I code"),
+    ("my name is Tove I need help", "my name is [PERSON] I need help"),
+    ("my name is john okafor and i code", "my name is [PERSON] and i code"),
+    ("Je m'appelle Jean-Luc d'Arcy.", "Je m'appelle [PERSON]."),
+    ("I'm Sarah, and my son Liam is six", "I'm [PERSON], and my son [PERSON] is six"),
+    ("From: Tove Lind <tl@example.com>", "From: [PERSON] <[EMAIL]>"),
+    ('To: "Lind, Anna" <al@example.com>', 'To: "[PERSON]" <[EMAIL]>'),
+    ("Ask Anna Lind <al@example.com>", "Ask [PERSON] <[EMAIL]>"),
+    ("at 221B Baker Street, London NW1 6XE now", "at [ADDRESS] now"),
+    ("to 12 N. Elm St., Apt. 4B, St. Paul, MN 55101-1234.", "to [ADDRESS]."),
+    ("350 W 5th Ave\nSuite 20\nNew York, NY 10118\nThanks", "[ADDRESS]\nThanks"),
+    ("at 9 Elm St. Then we left", "at [ADDRESS]. Then we left"),
+    ("at 9 Elm Road, Tove said", "at [ADDRESS], Tove said"),
+    ("at 9 Elm Dr. Nobody was in", "at [ADDRESS]. Nobody was in"),
+    ("Flat 2, 14 Mill Lane, Leeds.", "[ADDRESS]."),
+    ("i live at 42 maple street now", "i live at [ADDRESS] now"),
+    ("au 8 bis rue de l'Église, 75004 Paris", "au [ADDRESS]"),
+    ("en Calle de Alcalá, 42, 28014 Madrid", "en [ADDRESS]"),
+    ("Via Giuseppe Verdi 7; ul. Długa 5/3", "[ADDRESS]; [ADDRESS]"),
+    ("in der Hauptstraße 5a, 10115 Berlin", "in der [ADDRESS]"),
+    ("Berliner Str. 12 of Kerkstraat 3, 1017 GC Amsterdam", "[ADDRESS] of [ADDRESS]"),
+    ("to P.O. Box 123, Reno, NV 89501", "to [ADDRESS]"),
+    ("PSC 1234, Box 5678\nAPO AE 09204", "[ADDRESS]"),
+    ("Address: Nurme 2, Tartu", "Address: [ADDRESS]"),
+    ("My address is 7 Hillcrest and I want it sent", "My address is [ADDRESS] and I want it sent"),
+    ('street="Am Markt" zip=10115', 'street="[ADDRESS]" zip=[ADDRESS]'),
+    ("my postcode is sw1a 1aa", "my postcode is [ADDRESS]"),
+]
+LEFT_ALONE = [
+    "What did Marie Curie discover?",
+    "Hello World! Hi ChatGPT, hey Claude. Hi All,",
+    "Dear Customer, Dear Hiring Manager, Dear Sir or Madam,",
+    "Hi, Terraform is slow. Hello, How are you?",
+    "Best regards,\nThe Acme Team",
+    "Thanks,\nAcme Support",
+    'call {"name": "get_weather"} or {"name": "Wireless Mouse"}',
+    'host.name="Anna Karenina" pod_name=Maria filename="John Smith" username=Anna',
+    'logger_name=Main service.name="Order Service" Product name: Anna Lamp',
+    "first_name: str = None; last_name = models.CharField(); surname=surname",
+    'got "full_name": "octocat/hello" for customer="Acme Corp"',
+    "Customer: Thanks for that\nPatient: I have a cough",
+    "my name is not on the list, and I'm Canadian",
+    "took 12 ms Total; MS Word; I miss Paris; Doctor Who",
+    "Acme Support <help at example.com>",
+    "Dear [PERSON] Welcome, Dr. [PERSON_1] Says, name: [EMAIL:abcd] Lind",
+    "[PERSON:Abcd] Lind, [ADDRESS:1234] Elm 5, [ADDRESS_1]: 4 items",
+    "IP address: 10 hosts; email address: 2 given; address=0x7ffe12 remote_addr=web 1",
+    "address: db 5432:1, The address is already in use",
+    "a 5 minute drive, 2 miles down the road, 3 way merge, 500 GB Hard Drive",
+    "sent via Gmail 2 times, in 3 place Orders, Via HTTP 1.1",
+    "backup.zip 20480 bytes, gzip: 12345; on Wall Street: Stocks fell",
+]
+
+
+@pytest.mark.parametrize(("text", "masked"), FOUND)
+def test_values_are_masked_and_nothing_beside_them(text, masked):
+    guard = Guard("logs")
+    assert guard.mask(text) == masked
+    assert guard.mask(masked) == masked
+
+
+@pytest.mark.parametrize("text", LEFT_ALONE)
+def test_near_misses_are_left_alone(text):
+    assert Guard("logs").mask(text) == text
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "masked"),
+    [
+        ("first_name", "tove", "[PERSON]"),
+        ("lastName", "van den Berg", "[PERSON]"),
+        ("Last Name", "Pepper", "[PERSON]"),
+        ("full_name", "山田太郎", "[PERSON]"),
+        ("prénom", "Éloïse", "[PERSON]"),
+        ("customer_name", "Oyelaran", "[PERSON]"),
+        ("patient", "Dr. Tove Lind", "Dr. [PERSON]"),
+        ("name", "Anna Lind", "[PERSON]"),
+        ("displayName", "Lind, Anna", "[PERSON]"),
+        ("shipping_address", "Nurme 2\n51004 Tartu, Estonia", "[ADDRESS]"),
+        ("addressLine2", "Apt 4", "[ADDRESS]"),
+        ("street", "Am Markt", "[ADDRESS]"),
+        ("postal_code", "K1A 0B1", "[ADDRESS]"),
+        ("address.zip", "90210", "[ADDRESS]"),
+        ("name", "get_weather", None),
+        ("name", "Install Dependencies", None),
+        ("host.name", "Anna Lind", None),
+        ("username", "Anna Lind", None),
+        ("first_name", "string", None),
+        ("first_name", "N/A", None),
+        ("customer", "cus_123", None),
+        ("address", "db.internal:5432", None),
+        ("mac_address", "port 7", None),
+    ],
+)
+def test_a_key_names_its_value(key, value, masked):
+    output = Guard("logs").mask(json.dumps({key: value}))
+    assert json.loads(output) == {key: masked or value}
+
+
+EXAMPLES = [text for text, _ in FOUND] + LEFT_ALONE
+WORDS = sorted({word for text in EXAMPLES for word in regex.findall(r"\w+|\W", text)})
+MIXES = st.lists(st.sampled_from(EXAMPLES) | st.sampled_from(WORDS), max_size=6).map(" ".join)
+
+
+@pytest.fixture(scope="module")
+def matcher():
+    return Matcher(RULES, best_engine())
+
+
+def test_every_rule_has_an_example():
+    for rule in RULES:
+        matches = (match for text, _ in FOUND for match in regex.finditer(rule.confirm, text))
+        assert any(map(rule.locate, matches)), rule.trigger
+
+
+@given(MIXES, st.sampled_from([str, str.upper, str.lower, str.title]))
+def test_triggers_miss_nothing(matcher, text, recase):
+    text = recase(text)
+    candidates = matcher.candidates([text]).get(0, {})
+    for rule in RULES:
+        near = [match.span() for match in rule.matches(text, candidates.get(rule, []))]
+        assert near == [match.span() for match in regex.finditer(rule.confirm, text)]
+
+
+@given(MIXES)
+def test_masking_twice_changes_nothing_more(text):
+    guard = Guard(Policy(format="text"))
+    masked = guard.mask(text)
+    assert guard.mask(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["Dr. ", "Hi A ", "1 A St ", "Rue A ", "name: A", "Aweg 1", "1 ", "A <a@", "address: a "],
+)
+def test_time_is_linear_on_repeated_cues(unit):
+    def seconds(count):
+        start = time.process_time()
+        guard.mask(unit * count)
+        return time.process_time() - start
+
+    guard = Guard("logs")
+    seconds(10)
+    assert seconds(8000) < 24 * seconds(1000) + 0.1
