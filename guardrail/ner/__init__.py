@@ -1,0 +1,35 @@
+"""Names and addresses found by a transformer. Loading a model needs the `ner` extra."""
+
+import threading
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+
+from guardrail.ner.errors import ModelError
+from guardrail.pii.rule import PiiFinding
+
+__all__ = ["DEFAULT_MODEL", "ModelError", "Recognizer", "load_recognizer"]
+
+DEFAULT_MODEL = "dslim/bert-base-NER"
+
+Recognizer = Callable[[Sequence[str]], list[list[PiiFinding]]]
+
+_EXTRA = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "safetensors")
+_loaded: dict[str, Recognizer] = {}
+_loading = threading.Lock()
+
+
+def load_recognizer(model: str | None = None) -> Recognizer:
+    """A thread-safe finder of PERSON and ADDRESS. `model` is a Hugging Face name or a folder."""
+    if missing := [module for module in _EXTRA if not find_spec(module)]:
+        raise ModelError(
+            f"Finding names with a model needs {', '.join(missing)}. "
+            "Install the extra: pip install 'guardrail-stream[ner]'"
+        )
+    from guardrail.ner.loading import load_tagger
+    from guardrail.ner.recognizer import recognizer_for
+
+    model = model or DEFAULT_MODEL
+    with _loading:
+        if model not in _loaded:
+            _loaded[model] = recognizer_for(load_tagger(model))
+        return _loaded[model]
