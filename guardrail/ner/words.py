@@ -8,9 +8,10 @@ import regex
 from guardrail.ner.wordpiece import WordPieces
 
 _MASK = r"\[[A-Z][A-Z0-9_]{1,40}(?::[\w*-]{1,64})?\]"
-# Addresses, ids and encoded data: long for the model, and no place for a name of ours.
+# Links, mailboxes, host names, ids and encoded data: costly to read, and no place for a name.
 _OPAQUE = (
     r"(?<![\w.+-])(?:[a-z]{2,10}://[^\s\"'<>]++|[\w.+-]{1,64}+@\w[\w.-]*\w"
+    r"|[a-z0-9-]{1,63}+(?:\.[a-z0-9-]{2,63}+){1,8}+"
     r"|(?=[A-Za-z+/_-]{0,24}+[0-9])[A-Za-z0-9+/_-]{24,}+=*+)|[A-Za-z0-9]{40,}+"
 )
 _LETTER = r"[[\p{L}\p{M}\p{N}]--\p{Han}]"
@@ -19,7 +20,7 @@ _WORDS = regex.compile(
 )
 _TWO_LETTERS = regex.compile(r"(?<![\p{L}\p{N}])\p{L}[\p{L}\p{M}]++(?!\p{N})|\p{Han}")
 _IDENTIFIER = regex.compile(r"[a-z0-9_./:@$-][\w./:@$-]*+|[A-Z0-9]++(?:_[A-Z0-9]++)++", regex.ASCII)
-_CAPITALISED = regex.compile(r"(?<![\p{L}\[])\p{Lu}\p{Ll}")
+_CAPITAL = regex.compile(r"(?!\bI\b)\p{Lu}")
 _STAND_IN = "*"
 
 
@@ -46,7 +47,7 @@ def may_hold_a_name(text: str) -> bool:
 
 def words_of(text: str, pieces: WordPieces) -> Iterator[Word]:
     # A cased model knows names by their capitals, so text typed in one case gets them back.
-    one_case = not _CAPITALISED.search(text)
+    one_case = text.isupper() or not _CAPITAL.search(text)
     for match in _WORDS.finditer(text):
         word = _STAND_IN if match["opaque"] else match["sign"] or match[0]
         if word.isalpha() and (one_case or (len(word) > 3 and word.isupper())):

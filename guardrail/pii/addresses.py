@@ -11,7 +11,7 @@ _START = r"(?<![\p{Lu}\p{Ll}0-9])"
 _END = r"(?![\p{Lu}\p{Ll}0-9_]|[-.:/,][0-9])"
 _NUMBER = r"[0-9]{1,5}+(?:[-/][0-9]{1,4}+)?[A-Za-z]?"
 _FIRST_NUMBER = rf"(?<![0-9A-Za-z_$€£]|[0-9][-.:/,]){_NUMBER}"
-_PROPER = r"\p{Lu}[\p{L}\p{M}'-]{0,17}+"
+_PROPER = r"\p{Lu}[\p{L}\p{M}'-]{0,15}+"
 _ABBREVIATED = r"(?:(?:St|Mt|Ft|Dr|Jr|\p{Lu})\.)"
 _ORDINAL = r"[0-9]{1,3}(?i:st|nd|rd|th)"
 _LINK = rf"(?:(?:{LINKS}) |[dl]')"
@@ -26,7 +26,7 @@ _LETTERED_POSTCODE = r"[A-Z]{1,2}[0-9][A-Z0-9]? ?[0-9][A-Z]{2}|[A-Z][0-9][A-Z] ?
 _POSTCODE_BEFORE_TOWN = r"[0-9]{4} ?[A-Z]{2}|[0-9]{4,5}(?:-[0-9]{3})?|[0-9]{2,3}[ -][0-9]{2,3}"
 _TOWN = rf"(?:St\. )?{_PROPER}(?: {_PROPER}){{0,2}}"
 _LOCALITY = (
-    rf"(?:{_GAP}(?:St\. )?{_PROPER}){{1,5}}{_GAP}"
+    rf"(?:{_GAP}(?:St\.|{_PROPER})){{1,5}}{_GAP}"
     rf"(?:[0-9]{{5,6}}(?:-[0-9]{{4}})?|(?<=[A-Z]{{2}} )[0-9]{{4}}|{_LETTERED_POSTCODE}){_END}"
     rf"|{_GAP}(?:{_LETTERED_POSTCODE}){_END}"
     rf"|{_GAP}(?:{_POSTCODE_BEFORE_TOWN}) {_PROPER}(?: (?:am|an der) {_PROPER})?"
@@ -140,7 +140,8 @@ RULES = (
         ),
         confirm=(
             rf"{_START}(?P<value>(?!via|place|av )(?i:{LEADING})\.? (?=[^0-9]{{1,60}}+[0-9])"
-            rf"(?P<street>(?:{_LINK}{{0,2}}{_PROPER} ){{0,1}}{_LINK}{{0,2}}{_PROPER}(?: {_PROPER}){{0,2}})"
+            rf"(?P<street>(?:{_LINK}{{0,2}}{_PROPER} )?{_LINK}{{0,2}}{_PROPER}"
+            rf"(?: {_PROPER}){{0,2}})"
             rf"(?<=\p{{Ll}}|I),? {_NUMBER}{_END}{_REST})"
         ),
         before=72,

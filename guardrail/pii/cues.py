@@ -14,5 +14,9 @@ MASK = rf"\[(?:{'|'.join(get_args(PiiType))})(?:[_:]\w{{1,64}})?\]"
 # One word of snake_case or camelCase, but not the tail of a word, nor the type in a mask.
 KEY_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?!(?<=\[)(?:PERSON|ADDRESS))"
 JOIN = r"[ _.-]?"
-# From a label to its value in JSON, logfmt, a query, XML, Markdown or a form.
-LABEL_END = r"""["'*\] ]{0,3}+(?:=>|[:=|>])(?:\*{0,2}+[ \t]{0,12}+["'*]{0,2}+)"""
+# From a label to its value in JSON, logfmt, a query, XML, Markdown or a form. A closing
+# tag is no label.
+LABEL_END = (
+    r"(?!>(?<=</[\w:.-]{1,40}>))"
+    r"""["'*\] ]{0,3}+(?:=>|[:=|>])(?:\*{0,2}+[ \t]{0,12}+["'*]{0,2}+)"""
+)

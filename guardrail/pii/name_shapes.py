@@ -12,15 +12,18 @@ PARTICLES = word_set("""
 TITLES = "Mr|Mrs|Ms|Mx|Miss|Dr|Prof|Professor|Doctor|Rev|Herr|Frau|Mme|Mlle|Sra|Srta"
 
 _LETTER = r"[\p{Lu}\p{Ll}\p{M}]"
-_JOINED = rf"(?:(?:-|'(?!(?:[sSdmt]|ll|re|ve)\b)){_LETTER}{{1,12}}+){{0,2}}"
+_REST_OF_WORD = rf"(?:{_LETTER}|(?:-|'(?!(?:[sSdmt]|ll|re|ve)\b))(?={_LETTER})){{0,29}}+"
 # Part of an identifier, a path, a host name or a call is no name.
 _WORD_END = rf"(?!{_LETTER}|[0-9_@(=]|[./-][A-Za-z0-9])"
 _INITIALS = r"(?:\p{Lu}\.){1,3}+(?:\p{Lu}\p{Ll}{1,17}+)?"
-_CAPITALISED = rf"(?:{_INITIALS}|(?:d'|[ae]l-)?\p{{Lu}}{_LETTER}{{0,17}}+{_JOINED}{_WORD_END})"
-_ANY_CASE = rf"(?:{_INITIALS}|[\p{{L}}\p{{M}}]{{1,18}}+{_JOINED}{_WORD_END})"
+_CAPITALISED = rf"(?:{_INITIALS}|(?:d'|[ae]l-)?\p{{Lu}}{_REST_OF_WORD}{_WORD_END})"
+_ANY_CASE = rf"(?:{_INITIALS}|\p{{L}}[\p{{Lo}}\p{{Lm}}]{{0,8}}+{_REST_OF_WORD}{_WORD_END})"
 _PARTICLES = rf"(?:(?:{'|'.join(sorted(PARTICLES))}) ){{0,2}}"
 # These open the next match, which must not be swallowed.
-_NOT_A_CUE = rf"(?!(?:{TITLES}|(?i:first|last|middle|full|family|given|name|surname))\b)"
+_NOT_A_CUE = (
+    rf"(?!(?:{TITLES}|Dear|Hi|Hello|IP|Ip|MAC"
+    r"|(?i:first|last|middle|full|family|given|name|surname|address|email))\b)"
+)
 
 NAME = rf"{_PARTICLES}{_CAPITALISED}(?: {_NOT_A_CUE}{_PARTICLES}{_CAPITALISED}){{0,3}}"
 NAME_IN_ANY_CASE = rf"{_ANY_CASE}(?: {_NOT_A_CUE}{_PARTICLES}{_ANY_CASE}){{0,3}}"

@@ -82,7 +82,9 @@ def _under_name_key(match: regex.Match[str]) -> Range | None:
         return None if bare(words[0][0]) in PLACEHOLDERS else extent(words)
     # Several words in lower case are more often a remark: "surname: must match the card".
     if name and name[0][0].islower() and len(words) > 2 and not is_familiar(name):
-        return extent(name) if any(word[0][0].isupper() for word in name) else None
+        if any(word[0][0].isupper() for word in name):
+            return extent(name)
+        return extent(name[:1]) if "=" in match[0] else None
     return extent(name)
 
 

@@ -19,7 +19,7 @@ FOUND = [
     ("First Name: Tove Last Name: O'Neil", "First Name: [PERSON] Last Name: [PERSON]"),
     ("**Full name:** Zoë van der Meer-Ruiz", "**Full name:** [PERSON]"),
     ("| Surname | Nakamura |", "| Surname | [PERSON] |"),
-    ("<lastName>Dubois</lastName>", "<lastName>[PERSON]</lastName>"),
+    ("<lastName>Dubois</lastName> Saved", "<lastName>[PERSON]</lastName> Saved"),
     ("got {'cardholder': 'TOVE K LIND'}", "got {'cardholder': '[PERSON]'}"),
     ("Patient: Lind, Tove\nWard 4", "Patient: [PERSON]\nWard 4"),
     ('customer="Tariq bin Said" paid', 'customer="[PERSON]" paid'),
