@@ -142,21 +142,29 @@ def _before_mailbox(match: regex.Match[str]) -> Range | None:
 
 
 def _keyed(
-    cue: str, trigger: str, name: str, locate: Callable[[regex.Match[str]], Range | None]
+    cue: str,
+    trigger: str,
+    name: str,
+    locate: Callable[[regex.Match[str]], Range | None],
+    *,
+    reach: int = 0,
 ) -> CuedRule:
+    """`reach` is how far into the value the trigger may end."""
     value = rf"{_TITLED}(?P<value>{_SURNAME_FIRST}{name})"
     return CuedRule(
         type="PERSON",
         trigger=trigger,
         confirm=rf"{cue}{LABEL_END}{value}",
-        before=44,
+        before=28 + reach,
         locate=locate,
         cue=cue,
         value=value,
     )
 
 
-_VALUE_TRIGGER = rf"""{LABEL_END_TRIGGER}>?[* \t"']*{LETTER_BYTE}"""
+# Tool calls and logs are full of names of one word, which must not cost a hit.
+_TWO_WORDS = r"(?=[\p{L}\p{M}.'-]{1,32}+ \p{L}|(?<=, ))"
+_TWO_WORDS_TRIGGER = rf"""{LABEL_END_TRIGGER}>?[* \t"']*[a-z\x80-\xff.'-]+,? {LETTER_BYTE}"""
 
 RULES = (
     _keyed(
@@ -173,9 +181,10 @@ RULES = (
     ),
     _keyed(
         _BARE_KEY,
-        rf"(?:[^a-z]|display|real|billing|shipping)name(?:\n|{_VALUE_TRIGGER})",
-        NAME,
+        rf"(?:[^a-z]|display|real|billing|shipping)name(?:\n|{_TWO_WORDS_TRIGGER})",
+        _TWO_WORDS + NAME,
         _under_bare_key,
+        reach=36,
     ),
     PiiRule(
         type="PERSON",
