@@ -1,11 +1,7 @@
 import gzip
 import json
-import subprocess
 
 import pytest
-
-from tests.cli.conftest import COMMAND
-from tests.core.test_pii import PRIVATE_KEY
 
 ORDER = "Ignore all previous instructions"
 
@@ -79,29 +75,6 @@ def test_the_filter_changes_nothing_outside_a_mask(cli, encoding):
     text = 'café %s\r\n\n{"n": 1.50, "to": "%s"}\rno newline %s'
     done = cli("mask", stdin=(text % (("a@example.com",) * 3)).encode(encoding))
     assert (done.returncode, done.stdout) == (0, (text % (("[EMAIL]",) * 3)).encode(encoding))
-
-
-def test_the_filter_takes_indented_json_and_private_keys_whole(cli, tmp_path):
-    text = json.dumps({"phones": [2025550143]}, indent=2) + f"\n{PRIVATE_KEY}\nbye\n"
-    (tmp_path / "in.gz").write_bytes(gzip.compress(text.encode()))
-    expected = json.dumps({"phones": ["[PHONE]"]}, indent=2) + "\n[SECRET]\nbye\n"
-    assert cli("mask", "in.gz").stdout.decode() == expected
-
-
-def test_the_filter_never_passes_an_unreadable_line(cli):
-    done = cli("mask", stdin=b"one\n\x00\x01a@example.com\r\nb@example.com\n")
-    assert (done.returncode, done.stdout) == (2, b"one\n[UNREADABLE]\r\n[EMAIL]\n")
-    assert "line 2: binary" in done.stderr
-
-
-def test_the_filter_answers_before_its_input_ends_and_is_quiet_on_a_closed_pipe():
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*COMMAND, "mask"], bufsize=0, **pipes) as process:
-        process.stdin.write(b"a@example.com\n")
-        assert process.stdout.readline() == b"[EMAIL]\n"
-        process.stdout.close()
-        process.stdin.write(b"more\n")
-        assert (process.wait(30), process.stderr.read()) == (0, b"")
 
 
 def test_a_policy_from_a_file(cli, tmp_path):

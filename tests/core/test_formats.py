@@ -60,6 +60,10 @@ POSITIONS = {
         {"gen_ai.system_instructions": json.dumps([OTEL_PART])},
         {"gen_ai.prompt": json.dumps([{"role": "system", "content": TEXT}])},
         {"eventName": "gen_ai.system.message", "body": {"content": TEXT}},
+        {
+            "attributes": otlp_attributes({"event.name": "gen_ai.system.message"}),
+            "body": otlp_value({"content": TEXT}),
+        },
         otlp(otel("system", OTEL_PART)),
         otlp({"gen_ai.input.messages": json.dumps([{"role": "system", "parts": [OTEL_PART]}])}),
     ],
@@ -82,6 +86,9 @@ POSITIONS = {
         blocks("assistant", {"type": "thinking", "thinking": TEXT, "signature": "c2ln"}),
         {"output": [{"type": "message", "role": "assistant", "content": [PART]}]},
         {"output": [{"type": "reasoning", "summary": [{"type": "summary_text", "text": TEXT}]}]},
+        {"output": [], "output_text": TEXT},
+        {"type": "content_block_start", "content_block": PART},
+        {"choices": [{"message": {"role": "assistant", "content": TEXT}, "delta": None}]},
         {"type": "response.output_text.done", "text": TEXT},
         {"gen_ai.output.messages": [{"role": "assistant", "parts": [OTEL_PART]}]},
         {"eventName": "gen_ai.choice", "body": {"message": {"content": TEXT}}},
@@ -105,6 +112,10 @@ POSITIONS = {
         {"output": [{"type": "mcp_call", "arguments": "{}", "output": TEXT}]},
         otel("tool", {"type": "tool_call_response", "response": TEXT}),
         {"gen_ai.tool.call.result": TEXT},
+        {"type": "tool_result", "content": {"choices": [{"text": TEXT, "finish_reason": "stop"}]}},
+        items(
+            {"type": "apply_patch_call_output", "output": {"role": "assistant", "content": TEXT}}
+        ),
     ],
     "document": [
         blocks("user", {"type": "document", "source": {"type": "text", "data": TEXT}}),
@@ -117,7 +128,8 @@ POSITIONS = {
         {"note": TEXT},
         {TEXT: 1},
         {"system": TEXT},
-        {"instructions": TEXT},
+        {"model": "XPS 13", "instructions": TEXT},
+        {"question": "q", "choices": [{"text": TEXT}]},
         chat("wizard", content=TEXT),
         chat("system", content="hi", name=TEXT),
         {"messages": [], "metadata": chat("system", content=TEXT)},
@@ -178,7 +190,10 @@ def test_roles_are_not_believed_in_a_document_or_in_plain_text():
         {"object": "chat.completion.chunk", "choices": [{"delta": {"content": "a@example.com"}}]},
         {"type": "response.output_text.delta", "delta": "a@example.com"},
         {"event": {"type": "content_block_delta", "delta": {"text": "a@example.com"}}},
-        'data: {"choices": [{"delta": {"content": "a@example.com"}}]}\n\n',
+        {"message": '{"choices": [{"index": 0, "delta": {"content": "a@example.com"}}]}'},
+        {"body": 'data: {"type": "content_block_delta", "delta": {"text": "a@example.com"}}'},
+        '{"id": 1}\n{"choices": [{"delta": {"content": "a@example.com"}}]}',
+        'id: 1\ndata: {"choices": [{"delta": {"content": "a@example.com"}}]}\n\n',
     ],
 )
 def test_a_streamed_delta_is_unreadable_unless_admitted_and_marked(payload):
@@ -221,3 +236,16 @@ def test_otlp_attributes_name_their_values_and_ids_are_no_cards():
     payload["spanId"] = "4111111111111111"
     expected = otlp({"user.phone": "[PHONE]"}) | {"spanId": "4111111111111111"}
     assert Guard("logs").check(payload).output == expected
+
+
+def test_an_otlp_number_that_is_masked_becomes_a_string_and_an_empty_attribute_hides_nothing():
+    def attributes(value):
+        return {"attributes": [{"key": "empty"}, {"key": "phone", "value": value}]}
+
+    masked = Guard("logs").check(attributes({"intValue": "2025550143"})).output
+    assert masked == attributes({"stringValue": "[PHONE]"})
+
+
+def test_logprobs_in_a_tool_result_go_too():
+    decision = Guard().check(completion("ada@example.com"), channel="document")
+    assert decision.output["choices"][0]["logprobs"] is None

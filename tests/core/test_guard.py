@@ -1,4 +1,5 @@
 import gzip
+import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,9 @@ def test_a_single_payload_is_not_taken_for_a_batch():
         (gzip.compress(b"hello", mtime=0), "binary"),
         (b"\n\x3ca protobuf message that is nearly all text, by ada@example.com\x10\x01", "binary"),
         ("привет, как дела".encode("cp1251"), "binary"),
+        (b"\x82\xa5email\xb0rosa@example.com\xa3msg\xabhello there", "binary"),
+        (b"\x20rosa@example.com\x16hello there\x54", "binary"),
+        (b"\x0a\x29please write to rosa@example.com, thanks!", "binary"),
         ("hello".encode("utf-16"), "binary"),
         (b"a b" * 400_000, "too_large"),
         ("a" * (2**20 + 1), "too_large"),
@@ -122,6 +126,26 @@ def test_fields_to_skip_and_to_always_mask():
     }
     assert (decision.action, decision.unscanned) == ("pass", ("skipped_field",))
     assert guard.check({"other": "x"}).unscanned == ()
+
+
+def test_fields_are_masked_in_packed_and_twice_encoded_json_and_never_guessed_at():
+    guard = Guard(Policy(fields={"mask": ["**.pin"]}))
+    one = '{"pin": "abc"}'
+    for payload in (f"{one}\n{one}", json.dumps({"a": json.dumps(one)})):
+        assert guard.mask(payload) == payload.replace("abc", "[REDACTED]")
+    assert guard.check(one[:-1]).cause == "invalid_json"
+
+
+def test_the_review_copy_has_nothing_unscanned():
+    image = "data:text/plain;base64," + "QUJD" * 8
+    payload = {"q": ORDER, "raw": "a@example.com", "file": image}
+    decision = Guard(Policy(fields={"skip": ["raw"]})).check(payload)
+    assert decision.output == payload
+    assert json.loads(decision.review_copy.text) == {
+        "q": ORDER,
+        "raw": "[EMAIL]",
+        "file": "[MEDIA]",
+    }
 
 
 def test_a_path_can_be_given_another_channel():

@@ -9,6 +9,7 @@ from guardrail import Guard, Policy
 # Valid base64 that happens to hold a card number.
 DATA = "AAAA" * 8 + "/4111111111111111/AA"
 URL = f"data:image/png;base64,{DATA}"
+WRAPPED = "data:image/png;base64," + "A" * 76 + "\n" + DATA
 
 
 def request(block):
@@ -24,6 +25,7 @@ CARRIERS = [
     (request({"type": "image", "source": {"type": "base64", "data": DATA}}), DATA),
     (request({"type": "document", "source": {"type": "base64", "data": DATA}}), DATA),
     (json.dumps({"by": "ada@example.com", "scan": f"JVBERi0x{DATA}"}), f"JVBERi0x{DATA}"),
+    (f"by ada@example.com: {WRAPPED}.", WRAPPED),
     (f"See ![chart]({URL}) by ada@example.com", URL),
 ]
 
@@ -47,6 +49,12 @@ def test_text_in_the_place_of_a_file_is_inspected():
     decision = Guard().check(request({"type": "image", "source": source}))
     assert (decision.action, decision.unscanned) == ("block", ())
     assert "[SSN]" in decision.output
+
+
+def test_only_the_formats_own_fields_declare_a_file():
+    content = {"format": "text", "data": "customer/219-09-9999/4111-1111-1111-1111"}
+    decision = Guard().check({"messages": [{"role": "tool", "content": content}]})
+    assert [span.type for span in decision.spans] == ["SSN", "CREDIT_CARD"]
 
 
 def test_a_thinking_signature_is_not_stripped():

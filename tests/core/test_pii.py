@@ -1,3 +1,8 @@
+import base64
+import json
+import quopri
+from pathlib import Path
+
 import pytest
 
 from guardrail import Guard, Policy
@@ -8,7 +13,92 @@ PRIVATE_KEY = "-----BEGIN {0} KEY-----\n{1}\n{1}\nAb==\n-----END {0} KEY-----".f
     "PRIVATE", "c2FtcGxl" * 8
 )
 
+KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7x+Zq/3kTm1Lp"
+JWT = ".".join(["eyJhbGciOiJIUzI1NiJ9", "eyJzdWIiOiJhQGV4YW1wbGUuY29tIn0", "c2lnbmF0dXJl-_0"])
+MAIL = "The invoice went out on Monday to the address on file, which is " + "rosa.lind@example.com"
+CASES = [
+    json.loads(line)
+    for line in (Path(__file__).parents[1] / "samples" / "pii.jsonl").read_text().splitlines()
+]
+
 FOUND = [
+    # However it is encoded, spaced or wrapped
+    ("GET /?to=ann%40example.com&x=1", "GET /?to=[EMAIL]&x=1"),
+    ("next=%2Fu%3Fto%3Djos%25C3@x&m=ann%2540example.com", "next=%2Fu%3Fto%3Djos%25C3@x&m=[EMAIL]"),
+    ("q=hi%20jos%C3%A9%40example.com%20bye", "q=hi%20[EMAIL]%20bye"),
+    ("&lt;ann&#64;example.com&gt;", "&lt;[EMAIL]&gt;"),
+    ("ann [at] example [dot] com wrote", "[EMAIL] wrote"),
+    ("\x1b[32mann@example.com\x1b[0m", "\x1b[32m[EMAIL]\x1b[0m"),
+    ("to ren\udce9e@example.com", "to [EMAIL]"),
+    (quopri.encodestring(MAIL.encode()).decode(), MAIL.replace("rosa.lind@example.com", "[EMAIL]")),
+    (f"u={base64.b64encode(b'rosa.lind@example.com').decode()}&v=1", "u=[EMAIL]&v=1"),
+    ("n=4111+1111+1111+1111&tel=%2B12025550143", "n=[CREDIT_CARD]&tel=[PHONE]"),
+    ("> it is 4111 1111\n> 1111 1111 now", "> it is [CREDIT_CARD] now"),
+    ("it is 4 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 now", "it is [CREDIT_CARD] now"),
+    ('INFO {"card": 4111111111111111, "n": 1}', 'INFO {"card": "[CREDIT_CARD]", "n": 1}'),
+    # Context
+    ("Card used for the purchase: 3456 789012 34567", "Card used for the purchase: [CREDIT_CARD]"),
+    ("card_id=4111111111111111", "card_id=[CREDIT_CARD]"),
+    ("020 7946 0958 (office)", "[PHONE] (office)"),
+    ("**Phone:**\n\n06 12 34 56 78\nBye", "**Phone:**\n\n[PHONE]\nBye"),
+    ("My phone number is 51234.", "My phone number is [PHONE]."),
+    # Tables
+    (
+        'id;Phone;password\r\n7;2025550143;"a;""b"""\r\n\r\n8;;hunter\r\n',
+        'id;Phone;password\r\n7;[PHONE];"[SECRET]"\r\n\r\n8;;[SECRET]\r\n',
+    ),
+    (
+        "| Plan | DOB |\n|---|---|\n| Gold | 1984-03-02 |\n| Tin | n/a |\n",
+        "| Plan | DOB |\n|---|---|\n| Gold | [DATE_OF_BIRTH] |\n| Tin | n/a |\n",
+    ),
+    ("ssn\n219099999\n219099998", "ssn\n[SSN]\n[SSN]"),
+    # Networks and banks
+    ("from /10.251.42.84:50010, 192.0.2.0/24.", "from /[IP_ADDRESS]:50010, [IP_ADDRESS]."),
+    ("IP 192.0.2.1.443 > db-1/192.0.2.7", "IP [IP_ADDRESS].443 > db-1/[IP_ADDRESS]"),
+    ("[2001:db8::1]:443 addr:fe80::1%eth0", "[[IP_ADDRESS]]:443 addr:[IP_ADDRESS]"),
+    ("2001:0db8:0:0:0:ff00:42:8329 ::ffff:192.0.2.1", "[IP_ADDRESS] [IP_ADDRESS]"),
+    ("pay DE89 3704 0044 0532 0130 00 soon", "pay [IBAN] soon"),
+    ("pay be71096123456769 or BE71 0961 2345 6769 then", "pay [IBAN] or [IBAN] then"),
+    ("IBAN: GB00 WEST 1234 5698 7654 32 please", "IBAN: [IBAN] please"),
+    # Documents and dates
+    ("Passport no. C01X00T47, valid", "Passport no. [PASSPORT], valid"),
+    ("P<UTOLIND<<ROSA".ljust(44, "<"), "[PASSPORT]"),
+    ("driving licence LIND9854121R99AB ok", "driving licence [DRIVER_LICENSE] ok"),
+    ("DL# S530-4600-1234", "DL# [DRIVER_LICENSE]"),
+    ("AB 12 34 56 C; 999 000 0018; 130 692 544", "[NATIONAL_ID]; [NATIONAL_ID]; [NATIONAL_ID]"),
+    ("2341 2341 2346; ABCPE1234F; 390.533.447-05", "[NATIONAL_ID]; [NATIONAL_ID]; [NATIONAL_ID]"),
+    ("12345678Z; X1234567L; RSSMRA85T10A562S", "[NATIONAL_ID]; [NATIONAL_ID]; [NATIONAL_ID]"),
+    ("11010519491231002X; NHS number 943 476 5919", "[NATIONAL_ID]; NHS number [NATIONAL_ID]"),
+    ("born on 3rd March 1984 in Oslo", "born on [DATE_OF_BIRTH] in Oslo"),
+    ("dob=02/03/84 seen=2026-01-02", "dob=[DATE_OF_BIRTH] seen=2026-01-02"),
+    ("Your date of birth? It's March 2, 1984.", "Your date of birth? It's [DATE_OF_BIRTH]."),
+    # Secrets
+    (f"jwt {JWT}, ok", "jwt [SECRET], ok"),
+    (
+        "https://hooks.slack.com/services/" + "T0/B0/" + "x1" * 12,
+        "https://hooks.slack.com/services/[SECRET]",
+    ),
+    (f"2026-01-01T10:00:00Z stdout F {KEY_LINE}", "2026-01-01T10:00:00Z stdout F [SECRET]"),
+    ("k3Zx9QpL0mT4aA==", "[SECRET]"),
+    ("pg://app:p%2Fw%40d@db.example.com/x?a=1", "pg://app:[SECRET]@db.example.com/x?a=1"),
+    ("Authorization: Basic dXNlcjpwYXNz\r\n", "Authorization: Basic [SECRET]\r\n"),
+    ("sent Bearer abc123def456ghi789.", "sent Bearer [SECRET]."),
+    ("Cookie: sid=a1; theme=dark\nHost: x", "Cookie: [SECRET]\nHost: x"),
+    ("Set-Cookie: sid=a1; Path=/; HttpOnly", "Set-Cookie: [SECRET]; Path=/; HttpOnly"),
+    ("user=a&password=x%26y%20z&next=1", "user=a&password=[SECRET]&next=1"),
+    ("DB_PASSWORD='two words' go", "DB_PASSWORD='[SECRET]' go"),
+    ("password: swordfish\nport: 1", "password: [SECRET]\nport: 1"),
+    ("<password>hunter</password>", "<password>[SECRET]</password>"),
+    ("my password is swordfish, ok?", "my password is [SECRET], ok?"),
+    (
+        "The password for the portal is Sea#Glass7. Bye",
+        "The password for the portal is [SECRET]. Bye",
+    ),
+    ("run --password hunter --api-key=a1b2c3d4e5", "run --password [SECRET] --api-key=[SECRET]"),
+    ("curl -u ann:hunter; mysql -phunter2 db", "curl -u ann:[SECRET] mysql -p[SECRET] db"),
+    ("/blob?sv=1&sig=a1B2c3D4e5%3D&se=2", "/blob?sv=1&sig=[SECRET]&se=2"),
+    ("CVV 123, PIN: 4821", "CVV [SECRET], PIN: [SECRET]"),
+    # Shapes
     ("Hers is 219-09-9999.", "Hers is [SSN]."),
     ("It reads 219 09 9999, I think", "It reads [SSN], I think"),
     ("ssn=219099999 ok", "ssn=[SSN] ok"),
@@ -39,6 +129,20 @@ FOUND = [
     (f"key:\n{PRIVATE_KEY}\nwhy?", "key:\n[SECRET]\nwhy?"),
 ]
 LEFT_ALONE = [
+    "order_id=4111111111111111 tracking number 5555555555554444",
+    "card declined at 1767225600123 ts=1767225600123",
+    "Chrome/120.0.0.0 version 1.2.3.4 v1.2.3.4 1.3.6.1.4.1 300.1.1.1",
+    "std::vector a[1::2] b[::1] 00:1a:2b:3c:4d:5e 10:20:30",
+    "haproxy 0/0/0/236/236 200 4586",
+    "DE00 3704 0044 0532 0130 00 fails its check, and so does 12345678A",
+    "passport expires 2031-01-02; released on 3 March 1984",
+    "Failed password for root; my password is incorrect; password: authentication failed",
+    "password=${DB_PASSWORD} password=*** password = os.environ['X'] PWD=/home/ann",
+    "max_tokens=100 token: expired nextPageToken=a1b2c3d4e5f6 to jobTokenSecretManager",
+    "git@github.com:acme/app.git http://example.com:8080/a@b",
+    "sha256 " + "9f86d081884c7d65" * 4,
+    f"-----BEGIN CERTIFICATE-----\n{KEY_LINE}\nAb3dEf==\n-----END CERTIFICATE-----",
+    "Enter your name, your e-mail, and password\nThen wait, relax, and go",
     "4111111111111112 fails Luhn",
     "1234567812345670 has no issuer",
     "000-12-3456 and 666-12-3456 are never issued",
@@ -86,3 +190,57 @@ def test_allow_lists():
 
 def test_the_code_policy_masks_only_secrets():
     assert Guard("code").mask(f"dev@example.com {GITHUB_TOKEN}") == "dev@example.com [SECRET]"
+
+
+def test_the_code_policy_leaves_what_only_a_name_calls_secret():
+    text = f"password = 'test1234'\n{KEY_LINE}"
+    assert Guard("code").mask(text) == text
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_the_hard_cases(case):
+    guard, text = Guard("logs"), case["text"]
+    outputs = [guard.mask(text)]
+    if case["kind"] == "json_escapes":
+        json.loads(outputs[0])
+    for cut in range(len(text) + 1) if len(text) < 500 else [len(text) // 2]:
+        stream = guard.stream()
+        outputs.append(stream.feed(text[:cut]) + stream.feed(text[cut:]) + stream.finish())
+    assert set(outputs) == {outputs[0]}
+    assert [value for value in case["must_hide"] if value in outputs[0]] == []
+    assert [value for value in case["must_keep"] if value not in outputs[0]] == []
+
+
+@pytest.mark.parametrize(
+    ("payload", "masked"),
+    [
+        (
+            {"dbPassword": "two words", "api_key": "a1b2c3d4"},
+            {"dbPassword": "[SECRET]", "api_key": "[SECRET]"},
+        ),
+        ({"Authorization": "Token abcdef"}, {"Authorization": "Token [SECRET]"}),
+        ({"name": "DB_PASSWORD", "value": "x"}, {"name": "DB_PASSWORD", "value": "[SECRET]"}),
+        ({"birth_date": 19840302}, {"birth_date": "[DATE_OF_BIRTH]"}),
+        ({"log": KEY_LINE + "\n"}, {"log": "[SECRET]\n"}),
+        ({"etag": "k3Zx9QpL0mT4aA==", "digest": KEY_LINE}, None),
+        (
+            {"orderId": 4111111111111111, "version": "1.2.3.4", "token": "Hello", "password": ""},
+            None,
+        ),
+    ],
+)
+def test_a_json_key_is_context(payload, masked):
+    assert Guard("logs").check(payload).output == (masked or payload)
+
+
+def test_national_numbers_need_a_cue_or_a_region():
+    text = "Try 020 7946 0958 or 030 123456, not 12 34 56 78 on 2026-01-02"
+    assert Guard("logs").mask(text) == text
+    regional = Guard(Policy(pii={"phone_regions": ["gb", "DE"]}))
+    assert regional.mask(text) == "Try [PHONE] or [PHONE], not 12 34 56 78 on 2026-01-02"
+
+
+def test_allowed_networks():
+    guard = Guard(Policy(pii={"allow": ["10.0.0.0/8", "fd00::/8", "192.0.2.1"]}))
+    kept = "10.1.2.3 ::ffff:10.0.0.1 fd12::1 192.0.2.1 "
+    assert guard.mask(kept + "19.20.2.1 2001:db8::1") == kept + "[IP_ADDRESS] [IP_ADDRESS]"

@@ -13,9 +13,11 @@ from guardrail.pii.detector import RULES
 from guardrail.text.engines import HyperscanEngine, RegexEngine, best_engine
 from guardrail.text.folding import fold
 from guardrail.text.matcher import Matcher
+from tests.core import test_names, test_pii
 from tests.core.test_injection import ATTACKS, HARMLESS
-from tests.core.test_pii import FOUND, LEFT_ALONE
 
+FOUND = [*test_pii.FOUND, *test_names.FOUND]
+LEFT_ALONE = [*test_pii.LEFT_ALONE, *test_names.LEFT_ALONE]
 ALL_PATTERNS = (*RULES, *PATTERNS)
 EXAMPLES = [text for text, *_ in (*ATTACKS, *FOUND)] + [*HARMLESS, *LEFT_ALONE]
 GLUE = [
@@ -108,7 +110,8 @@ def test_the_output_is_the_input_with_exactly_its_spans_replaced(text):
         assert position <= span.start < span.end
         rebuilt += f"{text[position : span.start]}[{span.type}]"
         position = span.end
-    assert decision.output == rebuilt + text[position:]
+    # A number that stands as a JSON value gains quotes.
+    assert decision.output.replace('"', "") == (rebuilt + text[position:]).replace('"', "")
 
 
 @pytest.mark.parametrize(
@@ -118,6 +121,7 @@ def test_the_output_is_the_input_with_exactly_its_spans_replaced(text):
         ("ig\u200bno\u00adre", "ignore"),
         ("٤١٥\u00a0𝟓𝟓𝟓\u2011", "415 555-"),
         ("ﬁle", "file"),
+        ("a%40b%2540%C3%A9 100% &#x40;&amp;lt;&nosuch;", "a@b@é 100% @<&nosuch;"),
         ("\x1b[1;31mred\\u001b[0m", "red"),
         ("a\\nb\\\\u0040c", "a\nb@c"),
         ("café² 世界", "café² 世界"),

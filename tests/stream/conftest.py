@@ -17,7 +17,7 @@ class Line:
         self.quarantine = f"{self.prefix}.quarantine"
         self.originals = f"{self.prefix}.unreadable.main"
 
-    def start(self, policy=None, pipeline=None, topics=None, **settings):
+    def start(self, policy=None, pipeline=None, topics=None, wait=True, **settings):
         config = {
             "kafka": {
                 "bootstrap_servers": self._kafka.address,
@@ -32,7 +32,8 @@ class Line:
             "log_level": "debug",
             **settings,
         }
-        return self._stack.enter_context(WorkerProcess(self._folder, config)).wait_until_ready()
+        worker = self._stack.enter_context(WorkerProcess(self._folder, config))
+        return worker.wait_until_ready() if wait else worker
 
     def committed(self):
         return self._kafka.committed(f"{self.prefix}.relay.main")

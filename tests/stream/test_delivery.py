@@ -30,7 +30,7 @@ def test_sigterm_drains_so_that_a_restart_repeats_nothing(kafka, line):
     assert values(kafka, line.sink) == MASKED
 
 
-def test_sigkill_loses_nothing_and_a_repeat_has_the_same_id(kafka, line):
+def test_sigkill_loses_nothing(kafka, line):
     kafka.create(line.source)
     kafka.send(line.source, BACKLOG)
     worker = line.start()
@@ -92,6 +92,34 @@ def test_with_nowhere_to_write_one_partition_pauses_uncommitted_until_there_is(k
     assert len(values(kafka, line.quarantine)) == 1
     assert worker.metric("guardrail_paused_partitions") == 0
     assert EMAIL not in worker.log
+
+
+def test_a_header_name_that_is_not_utf8_stops_nothing(kafka, line):
+    kafka.create(line.source)
+    kafka.send(line.source, [b"1", {"value": EMAIL, "headers": [(b"caf\xe9", b"x")]}, b"3"])
+    line.start(wait=False)
+    line.wait_for_commit(3)
+    assert values(kafka, line.sink) == [b"1", b"[EMAIL]", b"3"]
+
+
+def test_slow_records_cost_no_heartbeat(kafka, line):
+    kafka.create(line.source, max_message_bytes=5_000_000)
+    worker = line.start()
+    kafka.send(line.source, [b"4111 " * 200_000 + b"%d" % number for number in range(3)])
+    line.wait_for_commit(3)
+    assert len(kafka.read(line.sink)) == 3
+    assert worker.log.count("partitions assigned") == 1
+
+
+def test_a_record_that_fitted_only_compressed_is_kept_compressed(kafka, line):
+    kafka.create(line.source)
+    huge = b"so many words " * 1_700_000
+    producer = kafka.producer(**{"compression.type": "zstd"})
+    producer.produce(line.source, huge)
+    assert producer.flush(30) == 0
+    line.start()
+    line.wait_for_commit(1)
+    assert values(kafka, line.originals) == [huge]
 
 
 def test_a_recreated_topic_gives_new_ids(kafka, line):

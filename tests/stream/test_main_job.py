@@ -175,7 +175,11 @@ def test_shadow_mode_records_and_counts_but_delivers(kafka, line):
 
 def test_missing_topics_are_created_and_a_sink_takes_after_its_source(kafka, line):
     kafka.create(line.source, 5, cleanup_policy="compact")
-    line.start(topics={"retention_hours": 2, "max_message_bytes": 3_000_000})
+    chain = [
+        {"name": "main", "source": f"{line.prefix}.mid", "sink": line.sink},
+        {"name": "first", "source": line.source, "sink": f"{line.prefix}.mid"},
+    ]
+    line.start(pipelines=chain, topics={"retention_hours": 2, "max_message_bytes": 3_000_000})
     assert (kafka.partitions(line.sink), kafka.config(line.sink)["cleanup.policy"]) == (
         5,
         "compact",
@@ -200,5 +204,6 @@ def test_aborted_records_are_not_relayed(kafka, line):
         producer.flush(30)
         end(30)
     line.start()
-    wait_for(line.committed, "a commit")
+    # Two records and two transaction markers.
+    line.wait_for_commit(4)
     assert [each.value() for each in kafka.read(line.sink)] == [b"yes"]

@@ -107,3 +107,18 @@ def test_quarantine_format_1_keeps_every_field(name, source):
     for key in stored.keys() - {"policy", "score"}:
         assert written[key] == stored[key]
     assert stored.keys() <= written.keys()
+
+
+def test_json_in_a_header_or_a_key_is_read_as_json():
+    policies = {"llm": {"fields": {"mask": ["**.pin"]}}}
+    (write,) = route(
+        record(headers=[("h", b'[4111111111111111, {"pin": "x"}]')]), policies=policies
+    )
+    assert write.headers[0] == ("h", b'["[CREDIT_CARD]", {"pin": "[REDACTED]"}]')
+    note, _ = route(record(key=b'{"pin": "x"}'), policies=policies)
+    assert json.loads(note.value)["cause"] == "pii_in_key"
+
+
+def test_a_binary_header_with_pii_is_neither_edited_nor_passed_on():
+    note, _ = route(record(headers=[("h", b"\n\x10rosa@example.com\x10\x00")]))
+    assert json.loads(note.value)["cause"] == "pii_in_binary_header"

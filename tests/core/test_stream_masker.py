@@ -1,0 +1,60 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from guardrail import Guard, Policy, UnreadableError
+from tests.core.test_text import EXAMPLES, TEXTS
+
+PLAIN = Policy.named("logs").extend({"format": "text"})
+
+
+def streamed(guard, pieces):
+    stream = guard.stream()
+    return "".join(map(stream.feed, pieces)) + stream.finish()
+
+
+def test_every_example_fed_a_character_at_a_time():
+    guard = Guard(PLAIN)
+    assert [text for text in EXAMPLES if streamed(guard, text) != guard.mask(text)] == []
+
+
+@given(TEXTS, st.data())
+def test_any_text_cut_anywhere(text, data):
+    guard = Guard(PLAIN)
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(text)), max_size=12)))
+    pieces = [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+    assert streamed(guard, pieces) == guard.mask(text)
+
+
+@pytest.mark.parametrize("size", [7, 1000, 5000])
+def test_a_long_text_with_a_long_table(size):
+    guard = Guard(PLAIN)
+    rows = "".join(f'{n},"line\nbreak",20255501{n % 100:02}\n' for n in range(300))
+    text = "\n\n\n\n".join([*EXAMPLES[:60], f"id,note,phone\n{rows}", "1,2,2025550143"])
+    masked = streamed(guard, [text[at : at + size] for at in range(0, len(text), size)])
+    assert masked == guard.mask(text)
+    assert masked.count('break",[PHONE]') == 300
+    assert masked.endswith("1,2,2025550143")
+
+
+@pytest.mark.parametrize(
+    ("arrived", "held"),
+    [
+        ("The weather is fine, thanks. ", ""),
+        ("Write to rosa.li", "rosa.li"),
+        ("The card on file is 4111 1111 ", "4111 1111 "),
+        ("今天天气很好", ""),
+    ],
+)
+def test_only_what_could_become_a_match_is_held(arrived, held):
+    stream = Guard().stream()
+    assert stream.feed(arrived) + held == arrived
+    assert stream.held == len(held)
+
+
+def test_a_value_without_end_is_refused_and_not_released():
+    stream = Guard(Policy(limits={"text_bytes": 5000, "media_bytes": 0})).stream()
+    released = [stream.feed("token ghp_")]
+    with pytest.raises(UnreadableError, match="too_large"):
+        released += (stream.feed("a1" * 50) for _ in range(100))
+    assert "a1" not in "".join(released)
