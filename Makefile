@@ -31,9 +31,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.runtime: pyproject.toml requirements.lock | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable .
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable .
 	@touch $@
 
 .venv/.dev: pyproject.toml requirements.lock | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
 	@touch $@ .venv/.runtime

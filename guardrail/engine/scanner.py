@@ -18,9 +18,7 @@ from guardrail.text.folding import Folded, fold, is_plain
 from guardrail.text.matcher import Matcher
 
 # Decoding may have turned part of a secret, such as the %26 of a%26b, into a separator.
-_STILL_ENCODED = regex.compile(
-    r"(?<=[=:] ?[\w.~*!-]*+(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)*+)(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)++"
-)
+_STILL_ENCODED = regex.compile(r"(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)++")
 
 
 @lru_cache(maxsize=16)
@@ -81,7 +79,11 @@ def _unfolded(text: str, folded: Folded, found: list[PiiFinding]) -> list[PiiFin
     done = 0
     for start, end, pii_type in found:
         start, end = folded.original(start, end)
-        if pii_type == "SECRET" and (rest := _STILL_ENCODED.match(text, end)):
+        if (
+            pii_type == "SECRET"
+            and text[start - 1] in "=: "
+            and (rest := _STILL_ENCODED.match(text, end))
+        ):
             end = rest.end()
         if end > done:
             unfolded.append((start if start > done else done, end, pii_type))

@@ -2,8 +2,9 @@
 
 import regex
 
-from guardrail.pii.cues import JOIN, KEY_END_TRIGGER, KEY_START, LABEL_END, LABEL_END_TRIGGER, MASK
+from guardrail.pii.cues import JOIN, KEY_END_TRIGGER, KEY_START, LABEL_END, LABEL_END_TRIGGER
 from guardrail.pii.lexicon import FUNCTION_WORDS, PLACEHOLDERS, bare, word_set
+from guardrail.pii.placeholders import MASK
 from guardrail.pii.rule import CuedRule, PiiRule, Range
 from guardrail.pii.street_words import ENDINGS, LEADING, LINKS, OTHER, PLAIN, UNITS
 

@@ -39,7 +39,7 @@ _VALUE = (
     + NUMBER_END
 )
 # As in blk_123 and hash=-123.
-_NOT_AN_ID = r"(?<![0-9A-Za-z]_|[_=]-)"
+_NOT_AN_ID = r"(?<!_|[_=]-)"
 _ABOUT_A_CARD = r"(?i:card|pan|cc)[_ -]?\w{1,12}"
 _SEPARATORS = regex.compile(r"[^0-9]+|\Z")
 
@@ -77,15 +77,15 @@ RULES = (
     PiiRule(
         type="CREDIT_CARD",
         trigger=(
-            r"[^0-9][1-9](?:[0-9]{11}|[0-9]{7}[ -][0-9]{4}|(?: [0-9]){11}"
-            r"|[0-9]{3}[\s>.+-]{1,11}[0-9]{4}(?:[0-9]{2}|[\s>.+-]{1,11}[0-9]{4}))"
+            r"(?:[^0-9a-z_-]|[^_=0-9]-)[1-9](?:[0-9]{3}(?:[0-9]{8}|[0-9]{4}[ -][0-9]{8}"
+            r"|[\s>.+-]+[0-9]{4}(?:[0-9]{2})?[\s>.+-]+[0-9]{4})|(?: [0-9]){6})"
         ),
         # Only the first digit is consumed: if the first group is a year, a card may follow it.
         confirm=(
             rf"(?=[2-9]|1800){NUMBER_START}{_NOT_AN_ID}(?={_VALUE})"
             rf"(?:{not_after(OTHER_NUMBERS)}|(?<={_ABOUT_A_CARD}\W{{1,4}})|(?=[0-9]{{4}}[ -]))[0-9]"
         ),
-        before=34,
+        before=38,
         locate=_issued_card,
         unless_key=rf"\A(?!.*(?i:card)).*{key_ending_in(OTHER_NUMBERS)}",
     ),

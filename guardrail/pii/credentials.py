@@ -5,6 +5,7 @@ import regex
 from guardrail.pii.placeholders import is_placeholder
 from guardrail.pii.rule import (
     NEXT_LINE,
+    NOT_IN_A_MASK,
     NUMBER_END,
     WORD_START,
     CuedRule,
@@ -115,7 +116,7 @@ def _keyed(trigger: str, cue: str, locate: Locate) -> CuedRule:
     return CuedRule(
         type="SECRET",
         trigger=trigger,
-        confirm=rf"{cue}(?:{_ASSIGNS}|{_FLAG}|s?(?P<says>{_SAYS})){_VALUE}",
+        confirm=rf"{cue}{NOT_IN_A_MASK}(?:{_ASSIGNS}|{_FLAG}|s?(?P<says>{_SAYS})){_VALUE}",
         before=26,
         locate=locate,
         cue=cue,
@@ -165,8 +166,8 @@ RULES = (
         type="SECRET",
         trigger=r" -u ?[^\s:]+:| --user[ =][^\s:]+:|(?-i: -p)[^\s]{4}",
         confirm=(
-            r""" (?:-u ?|--user[ =])(?<=curl [^\n]{0,200})["']?[^\s:"']{1,64}:(?P<value>[^\s"']++)"""
-            r"""| -p(?<=(?:mysql|mariadb)[^\n|]{0,200})["']?(?P<value>[^\s"']{4,}+)"""
+            r"""(?<= )(?:-u ?|--user[ =])(?<=curl [^\n]{0,200})["']?[^\s:"']{1,64}:(?P<value>[^\s"']++)"""
+            r"""|(?<= )-p(?<=(?:mysql|mariadb)[^\n|]{0,200})["']?(?P<value>[^\s"']{4,}+)"""
         ),
         before=74,
         locate=_unless_placeholder,

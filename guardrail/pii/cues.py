@@ -1,16 +1,10 @@
 """Pieces shared by the rules that find a name or an address after its label."""
 
-from typing import get_args
-
-from guardrail.pii.rule import PiiType
-
 # For triggers, which see bytes.
 LETTER_BYTE = r"[a-z\x80-\xff]"
 KEY_END_TRIGGER = r"s?(?:[ _.-]?[0-9])?\n"
 LABEL_END_TRIGGER = r"""["'*\] ]*[:=|>]"""
 
-# A rule that minds the word before it must mind the mask that word may become.
-MASK = rf"\[(?:{'|'.join(get_args(PiiType))})(?:[_:]\w{{1,64}})?\]"
 # One word of snake_case or camelCase, but not the tail of a word, nor the type in a mask.
 KEY_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?!(?<=\[)(?:PERSON|ADDRESS))"
 JOIN = r"[ _.-]?"

@@ -19,7 +19,10 @@ _FILE_ENDINGS = frozenset(
     {"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json", "service", "socket", "slice"}
 )
 # What stands before the @ of a URL is a user and a password, and what follows is a host.
-_IN_A_URL = regex.compile(r"(?<=://[^\s/:@\"',;]{0,100}+:[^\s\"',;?]{0,100})|(?<=[^e]://)")
+_IN_A_URL = regex.compile(
+    r"""(?<=://(?:[^\s/:@"',;]{1,100}"""
+    r"""|[^\s/:@"',;]{0,100}:(?![0-9]{1,5}[/?,;"'])[^\s"@]{0,128}(?:@[^\s"/]{0,64})?))"""
+)
 _PYTHON_STRING = regex.compile(r"(?<![0-9A-Za-z])[bu]'")
 
 
@@ -27,8 +30,7 @@ def _address(match: regex.Match[str]) -> Range | None:
     text, local, start = match.string, match["local"], match.start("local")
     if match["top"].lower() in _FILE_ENDINGS or local == "git":
         return None
-    url = text.rfind("://", max(start - 200, 0), start)
-    if url >= 0 and "/" not in text[url + 3 : start] and _IN_A_URL.match(text, start):
+    if "://" in text[max(start - 250, 0) : start] and _IN_A_URL.match(text, match.start()):
         return None
     return start + 2 * bool(_PYTHON_STRING.match(text, start)), match.end()
 
@@ -39,14 +41,15 @@ RULES = (
         trigger=r"[^\s]@(?:[0-9-]*[a-z\x80-\xff]|[0-9-]+\.[a-z\x80-\xff])",
         # Starting at the @ and looking back keeps a long run of letters from being rescanned.
         confirm=rf"@(?<=(?P<local>{_LOCAL})@){_DOMAIN}",
-        opening=rf"(?:{_LOCAL})(?:@{_DOMAIN}|{_SPELT_AT}{_SPELT_DOMAIN})",
+        opening=rf"(?:{_LOCAL})@{_DOMAIN}",
         before=66,
         locate=_address,
     ),
     PiiRule(
         type="EMAIL",
         trigger=r"[\[({]at[\])}]",
-        confirm=rf"{_SPELT_AT}(?<=(?P<local>{_LOCAL}){_SPELT_AT}){_SPELT_DOMAIN}",
+        confirm=rf"{_SPELT_AT}(?<=(?P<local>{_LOCAL})(?<![.']){_SPELT_AT}){_SPELT_DOMAIN}",
+        opening=rf"(?:{_LOCAL})(?<![.']){_SPELT_AT}{_SPELT_DOMAIN}",
         before=5,
         locate=_address,
     ),

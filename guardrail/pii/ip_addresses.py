@@ -11,7 +11,7 @@ _V4 = rf"{_OCTET}\.{_OCTET}\.{_OCTET}\.{_OCTET}"
 _VERSIONS = "version|ver|rv|release|build|firmware|assembly|section|oid"
 # As in Chrome/120.0.0.0. Java and proxies write host/10.0.0.1 and DIRECT/10.0.0.1.
 _NO_PRODUCT = (
-    r"(?<!(?<![0-9A-Za-z/-])(?:[A-Z][a-z][A-Za-z]{0,20}|curl|nginx|okhttp|OPR|CrOS)/|~|==)"
+    r"(?<!(?<![0-9A-Za-z/-])(?:[A-Z][a-z][A-Za-z]{0,20}|curl|nginx|okhttp|zlib|OPR|CrOS)/|~|==)"
 )
 # More numbers make it a version or an OID, except that tcpdump appends the port with a dot.
 _V4_ENDS = r"(?![0-9A-Za-z]|\.[0-9]{1,5}+(?!:| >))"
@@ -57,10 +57,11 @@ RULES = (
     ),
     PiiRule(
         type="IP_ADDRESS",
-        trigger=rf"[^g-z]::[^g-z]|(?:{_HEX}{{1,4}}:){{6}}",
+        trigger=rf"[0-9][a-f:]*::|::[a-f:/]*[0-9]|(?:{_HEX}{{1,4}}:){{6}}",
         confirm=(
-            rf"(?={_HEX}{{0,4}}:)(?<![0-9A-Za-z]|\w\[(?=:)|(?<![A-Za-z]){_HEX}{{0,4}}:)"
-            rf"(?P<address>{_V6})(?![0-9A-Za-z]|::|\.[0-9]){_V6_SUFFIX}"
+            rf"(?={_HEX}{{0,4}}:)(?=[A-Fa-f:]{{0,24}}[0-9]|::/[0-9])"
+            rf"(?<![0-9A-Za-z]|\w\[(?=:)|(?<![A-Za-z]){_HEX}{{0,4}}:)"
+            rf"(?P<address>{_V6})(?<=[0-9][A-Fa-f:]*|::(?=/))(?![0-9A-Za-z]|::|\.[0-9]){_V6_SUFFIX}"
         ),
         before=38,
         locate=_version_6,

@@ -11,7 +11,6 @@ from guardrail.pii.cues import (
     LABEL_END,
     LABEL_END_TRIGGER,
     LETTER_BYTE,
-    MASK,
 )
 from guardrail.pii.lexicon import FUNCTION_WORDS, GIVEN_NAMES, NOT_NAMES, PLACEHOLDERS, bare
 from guardrail.pii.name_shapes import (
@@ -23,6 +22,7 @@ from guardrail.pii.name_shapes import (
     leading_name,
     words_in,
 )
+from guardrail.pii.placeholders import MASK
 from guardrail.pii.rule import CuedRule, PiiRule, Range
 
 _PEOPLE = (
@@ -62,6 +62,9 @@ _TITLED = rf"(?:(?:{TITLES})\.? ){{0,2}}+"
 _SURNAME_FIRST = rf"(?:\p{{Lu}}[\p{{L}}'-]{{1,20}}+, (?={NAME}(?:[\r\n\"]|\Z)))?"
 # Taken into the match, since a streaming masker must see all that decides it.
 _CLOSED = r"(?P<closed>[,!.:;?\r\n\"]| [-—]|\Z)?"
+_MAILBOX = (
+    rf"(?P<value>(?:(?<=\")\p{{Lu}}[\p{{L}}'-]{{1,20}}+, )?{NAME})\"? <[A-Za-z0-9._+-]{{1,48}}+@"
+)
 _ON_A_STREET = regex.compile(r"[0-9] (?:\p{Lu}\p{L}* ){1,3}\Z")
 
 
@@ -240,11 +243,9 @@ RULES = (
     PiiRule(
         type="PERSON",
         trigger=r"""[a-z\x80-\xff."] <[a-z0-9._+-]+@""",
-        confirm=(
-            rf"{_START}(?=[^<\n]{{2,60}}+<)"
-            rf"(?P<value>(?:(?<=\")\p{{Lu}}[\p{{L}}'-]{{1,20}}+, )?{NAME})"
-            r"\"? <[A-Za-z0-9._+-]{1,48}+@"
-        ),
+        # The look-ahead only makes a miss quick; a stream would have to wait on it.
+        confirm=rf"{_START}(?=[^<\n]{{2,60}}+<){_MAILBOX}",
+        opening=_START + _MAILBOX,
         before=110,
         locate=_before_mailbox,
     ),

@@ -163,5 +163,6 @@ RULES = (
         "|(?:messages?|texts?) to|my (?:[a-z]{2,12} )?number",
         _NATIONAL + NUMBER_END,
         _hinted,
+        everyday=True,
     ),
 )

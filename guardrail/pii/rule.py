@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import regex
 
@@ -35,13 +35,15 @@ Locate = Callable[[regex.Match[str]], Range | None]
 NUMBER_START = r"(?<![0-9A-Za-z]|[0-9][-.]|(?<![A-Za-z])[0-9A-Fa-f]{4}-)"
 NUMBER_END = r"(?![0-9A-Za-z]|\.0*[1-9]|-[0-9A-Fa-f]{4}|-[0-9])"
 # In a row of other numbers, a few with spaces between them are just columns.
-NOT_IN_A_ROW = r"(?<![0-9\"] )"
+NOT_IN_A_ROW = r"(?<![0-9\"] |[0-9]/)"
 ROW_ENDS = r"(?! [0-9])"
 # No rule needs more of the text before a value than this.
 LONGEST_LOOK_BACK = 320
 NON_DIGITS = regex.compile(r"[^0-9]+")
 # A word of prose, snake_case or camelCase begins here; the "tel" of "hotel" is none.
 WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+# Follows a cue: the type in one of our own masks names nothing after it.
+NOT_IN_A_MASK = rf"(?<!\[(?:{'|'.join(get_args(PiiType))}))"
 # Words that say that the number after them is something else.
 OTHER_NUMBERS = (
     "id|uid|uuid|guid|ord|order|invoice|tracking|trace|span|txn|tx|transaction|ref|reference|imei"
@@ -155,23 +157,33 @@ def cued(
     *,
     acronyms: str | None = None,
     distant: str | None = None,
+    everyday: bool = False,
 ) -> CuedRule:
     """A rule for `value` after one of `words`, or of `acronyms`, which don't count in camelCase.
 
     A value that begins like `distant` may be a few words of any kind away from its cue.
+    `everyday` words are so common that they are looked at only if a digit follows soon.
     """
     cue, trigger = rf"{WORD_START}(?i:{words})", words
     if acronyms:
         cue = rf"(?:{cue}|(?<![A-Za-z])(?i:{acronyms}))"
         trigger += rf"|[^a-z](?:{acronyms})"
+    cue += NOT_IN_A_MASK
     gap = _LINKS + _separator(r""":=#."'(\[>*|_-""")
     if distant:
         gap = rf"(?:{gap}|{_ANY_WORDS}{_separator(':#(*|-')}(?={distant}))"
+    ends, soon = r"(?:[^a-z]|(?-i:[A-Z])|n[ubor])", ""
+    if everyday:
+        ends, soon = (
+            r"(?:[ -/:-~\s]{0,24}[0-9]|[a-z_ .-]{0,8}\n|[a-z_]{0,8}[;\t|]|,[^ ])",
+            r"(?=[ -/:-~\s]{0,24}[0-9])",
+        )
     return CuedRule(
         type=pii_type,
-        trigger=rf"(?:{trigger})s?(?:[^a-z]|(?-i:[A-Z])|n[ubor])",
-        confirm=rf"{cue}{_QUALIFIER}{gap}{value}",
-        before=32,
+        trigger=rf"(?:{trigger})s?{ends}",
+        confirm=rf"{cue}{soon}{_QUALIFIER}{gap}{value}",
+        opening=rf"{cue}{_QUALIFIER}{gap}{value}",
+        before=48 if everyday else 28,
         locate=locate,
         cue=cue,
         value=value,

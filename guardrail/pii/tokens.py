@@ -27,7 +27,7 @@ _TOKENS = {
     r"hv[sb]\.|dp\.(?:pt|st|sa)\.": f"{_URL_SAFE}{{24,}}",  # Vault, Doppler
     "do[opr]_v1_|shp(?:at|ca|pa|ss)_|dapi|xkeysib-": f"{_HEX}{{32,}}(?:-{_ALNUM}{{1,16}})?",
     "AGE-SECRET-KEY-1": "[0-9A-Z]{58}",
-    "key-|SK": f"{_HEX}{{32}}(?!{_ALNUM})",  # Mailgun, Twilio
+    "(?:key-|SK)[0-9a-f]": f"{_HEX}{{31}}(?!{_ALNUM})",  # Mailgun, Twilio
     "eyJ": rf"{_URL_SAFE}{{13,}}+\.{_URL_SAFE}*+\.{_URL_SAFE}*+(?:(?:\.{_URL_SAFE}{{8,}}+){{2}})?",  # JWT
 }
 _ANY_TOKEN = "|".join(f"(?:{prefix}){rest}" for prefix, rest in _TOKENS.items())
@@ -69,9 +69,9 @@ def _url_password(match: regex.Match[str]) -> Range | None:
 RULES = (
     PiiRule(
         type="SECRET",
-        trigger=rf"(?-i:{'|'.join(_TOKENS)})[0-9a-z_=+/.-]{{13}}",
+        trigger=rf"(?-i:{'|'.join(_TOKENS)})",
         confirm=rf"(?<!{_ALNUM})(?P<value>{_ANY_TOKEN})",
-        before=30,
+        before=16,
         locate=_token,
         certain=True,
     ),
@@ -102,13 +102,11 @@ RULES = (
     # width at the end of a line, the last one by being all there is.
     PiiRule(
         type="SECRET",
-        trigger=(
-            rf"-----BEGIN |{_BASE64}{{60}}[0-9a-z+/=]{{4}}[\r\n\"]|\n{_BASE64}{{6,63}}={{0,2}}\r?\n"
-        ),
+        trigger=rf"-----BEGIN |=\r?\n|{_BASE64}{{20}}={{0,2}}[\r\n\"]",
         confirm=(
             # A certificate or a public key that is here whole is known to be no secret.
             rf"-----BEGIN (?:CERTIFICATE|PUBLIC KEY)-----[0-9A-Za-z+/=\s]*+"
-            rf"|(?<![^\s\"])(?P<value>{_BASE64}{{62}}(?:{_BASE64}{{6}})?[0-9A-Za-z+/=]{{2}})"
+            rf"|(?<![^\s\"])(?P<value>{_BASE64}{{62}}(?:{_BASE64}{{6}})?(?:{_BASE64}[0-9A-Za-z+/=]|==))"
             r"(?=\r?\n|\Z|\n?\")(?<!\"\S*+(?=\"))"
             rf"|(?<![^\n])(?P<value>{_BASE64}{{6,63}}+={{1,2}}|{_BASE64}{{20,60}}+)(?=\r?\n|\Z)"
         ),

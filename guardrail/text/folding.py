@@ -23,12 +23,13 @@ _LOOK_ALIKES = {
 class Folded:
     """Folded text, with the way back to offsets in the original."""
 
-    __slots__ = ("_changes", "text")
+    __slots__ = ("_changes", "_starts", "text")
 
     def __init__(self, text: str, changes: Sequence[tuple[int, int, int, int]] = ()) -> None:
         self.text = text
         # Where a length changed: (folded start, folded end, original start, original end).
         self._changes = changes
+        self._starts = [*map(itemgetter(0), changes), len(text) + 1] if changes else ()
 
     @property
     def is_aligned(self) -> bool:
@@ -47,10 +48,15 @@ class Folded:
         """The range of the original that became the non-empty `text[start:end]`."""
         if not self._changes:
             return start, end
+        index = bisect_right(self._starts, start) - 1
+        # Usually no change touches the range, and it has only moved.
+        if index >= 0 and self._changes[index][1] <= start and end <= self._starts[index + 1]:
+            _, folded_end, _, original_end = self._changes[index]
+            return start + original_end - folded_end, end + original_end - folded_end
         return self._source_of(start)[0], self._source_of(end - 1)[1]
 
     def _source_of(self, position: int) -> tuple[int, int]:
-        index = bisect_right(self._changes, position, key=itemgetter(0)) - 1
+        index = bisect_right(self._starts, position) - 1
         if index < 0:
             return position, position + 1
         _, folded_end, start, end = self._changes[index]

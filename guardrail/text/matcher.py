@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import regex
 
@@ -34,16 +34,19 @@ class Pattern:
 
     def matches(self, text: str, hits: Sequence[int]) -> Iterator[regex.Match[str]]:
         """The matches in `text`, given the ascending offsets at which the trigger ended."""
-        near, before = self._near.match, self.before
+        near, before, size = self._near.match, self.before, len(text)
         # Everything before this is settled, so close hits merge and no start is tried twice.
         position = 0
         for hit in hits:
+            if position < hit - before:
+                position = hit - before
             # A trigger may end past the text, in the line break that follows it.
-            while position <= hit and position <= len(text):
-                position = max(position, hit - before)
-                if match := near(text, position):
+            while position <= hit and position <= size:
+                # False: keep the GIL, which costs more to let go of than a match takes.
+                if match := near(text, position, size, False):
                     yield match
-                    position = max(match.end(), match.start() + 1)
+                    start, position = match.span()
+                    position += start == position
                 else:
                     position += before + 1
 
@@ -70,19 +73,21 @@ class Matcher:
             while first < len(ends):
                 index = max(bisect_left(starts, ends[first]) - 1, 0)
                 stop = bisect_left(ends, starts[index + 1] + 1, first)
-                offsets = [end - starts[index] for end in ends[first:stop]]
-                if len(encoded[index]) != len(texts[index]):
-                    offsets = _in_characters(encoded[index], offsets)
-                found.setdefault(index, {})[pattern] = offsets
+                base = starts[index]
+                found.setdefault(index, {})[pattern] = [end - base for end in ends[first:stop]]
                 first = stop
+        for index, candidates in found.items():
+            if len(encoded[index]) != len(texts[index]):
+                _count_in_characters(encoded[index], candidates)
         return found
 
 
-def _in_characters(data: bytes, offsets: list[int]) -> list[int]:
-    converted = []
+def _count_in_characters(data: bytes, candidates: Candidates) -> None:
+    converted = {}
     previous = characters = 0
-    for offset in offsets:
+    for offset in sorted(chain.from_iterable(candidates.values())):
         characters += len(data[previous:offset].translate(None, _CONTINUATION_BYTES))
-        converted.append(characters)
+        converted[offset] = characters
         previous = offset
-    return converted
+    for hits in candidates.values():
+        hits[:] = map(converted.__getitem__, hits)

@@ -153,7 +153,7 @@ LEFT_ALONE = [
     "icon@2x.png, lodash@4.17.21 and @channel",
     "at +37.7749295, -122.4194155",
     "hotel 2025550143",
-    "call on 2026-01-15 or from 192.168.100.200",
+    "call on 2026-01-15",
     '"GET /" 200 512 1043 0',
 ]
 

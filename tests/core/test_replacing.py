@@ -47,7 +47,7 @@ def test_numbered_placeholders_restore_a_reply():
     assert "example.com" not in repr(decision)
     stream = styled("numbered").stream()
     assert (
-        stream.feed("a@b.io c@d") + stream.feed(".io a@b.io ") == "[EMAIL_1] [EMAIL_2] [EMAIL_1] "
+        stream.feed("a@b.io c@d") + stream.feed(".io a@b.io, ") == "[EMAIL_1] [EMAIL_2] [EMAIL_1], "
     )
     assert stream.placeholders == {"[EMAIL_1]": "a@b.io", "[EMAIL_2]": "c@d.io"}
 

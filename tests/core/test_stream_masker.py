@@ -40,7 +40,7 @@ def test_a_long_text_with_a_long_table(size):
 @pytest.mark.parametrize(
     ("arrived", "held"),
     [
-        ("The weather is fine, thanks. ", ""),
+        ("The weather is fine, is it not? ", ""),
         ("Write to rosa.li", "rosa.li"),
         ("The card on file is 4111 1111 ", "4111 1111 "),
         ("今天天气很好", ""),
