@@ -76,21 +76,22 @@ def accuracy(tools, folder):
 def speed(python, folder, lines, copies, rounds):
     """Each tool gets enough of the same lines to run for several seconds."""
 
-    def megabytes_per_second(command, text):
-        (folder / "input").write_text(text)
+    def megabytes_per_second(command, text, times=1):
+        with (folder / "input").open("w") as file:
+            file.writelines([text] * times)
         seconds, peak = run(command, folder / "input")
         return (folder / "input").stat().st_size / 1e6 / seconds, peak
 
     text, ratios = "".join(lines), []
     print(f"\nMB of log per CPU second ({len(text) * copies / 1e6:.0f} MB for guardrail)")
     for _ in range(rounds):
-        ours, peak = megabytes_per_second([*_GUARDRAIL, "mask"], text * copies)
-        theirs, _ = megabytes_per_second([python, _PEER, "datafog", "filter"], text * (copies // 4))
+        ours, peak = megabytes_per_second([*_GUARDRAIL, "mask"], text, copies)
+        theirs, _ = megabytes_per_second([python, _PEER, "datafog", "filter"], text, copies // 4)
         ratios.append(ours / theirs)
         print(
             f"  guardrail {ours:.1f} (peak {peak:.0f} MB), DataFog {theirs:.1f}: {ratios[-1]:.1f}×"
         )
-    slow, _ = megabytes_per_second([python, _PEER, "presidio", "filter"], "".join(lines[::5]))
+    slow, _ = megabytes_per_second([python, _PEER, "presidio", "filter"], "".join(lines[::10]))
     print(f"  Presidio {slow:.3f}\n  median {statistics.median(ratios):.1f}× DataFog")
     if statistics.median(ratios) < _FEWEST_TIMES_DATAFOG:
         sys.exit(f"under the target of {_FEWEST_TIMES_DATAFOG}×")

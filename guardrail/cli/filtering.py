@@ -78,7 +78,7 @@ class Filter:
             if any(mark in run for mark in marks):
                 yield self._stream.finish() + self._records([Piece(run)])
             else:
-                yield self._stream.feed(run)
+                yield self._stream.feed(run, eager=False)
                 self.line += run.count("\n")
 
     def _records(self, pieces: list[Piece]) -> str:

@@ -6,7 +6,13 @@ from typing import Any
 import click
 
 from guardrail.cli.filtering import UNREADABLE, Filter
-from guardrail.cli.options import InputError, input_file, load_guard, masking_options
+from guardrail.cli.options import (
+    InputError,
+    collect_rarely,
+    input_file,
+    load_guard,
+    masking_options,
+)
 from guardrail.cli.rows import answer_rows
 from guardrail.cli.streams import Source, open_source, write
 from guardrail.guard import Guard
@@ -63,6 +69,7 @@ def _filter(source: Source, guard: Guard) -> None:
     def emit(text: str) -> None:
         write(text.encode(source.encoding, source.errors))
 
+    collect_rarely()
     masker = Filter(guard, source.errors, warn)
     try:
         try:

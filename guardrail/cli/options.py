@@ -1,5 +1,6 @@
-"""Options and errors that the commands share."""
+"""Options, errors and set-up that the commands share."""
 
+import gc
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,6 +52,13 @@ def model_errors_reported() -> Iterator[None]:
         yield
     except ModelError as error:
         raise InputError(str(error)) from None
+
+
+def collect_rarely() -> None:
+    """A batch makes thousands of short-lived tuples and no cycles. At its default threshold the
+    garbage collector would keep walking them, and everything that was imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def masking_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import signal
 from collections.abc import AsyncIterator, Coroutine
 from pathlib import Path
@@ -10,7 +9,13 @@ from typing import Any
 
 import click
 
-from guardrail.cli.options import InputError, load_config, model_errors_reported, required_config
+from guardrail.cli.options import (
+    InputError,
+    collect_rarely,
+    load_config,
+    model_errors_reported,
+    required_config,
+)
 from guardrail.config.model import Config
 
 
@@ -43,10 +48,7 @@ async def started(config: Config) -> AsyncIterator[str]:
             worker = Worker(config)
         async with serving(worker, config.http) as url, worker.running():
             logs.get_logger().info("started", url=url)
-            # A batch makes thousands of short-lived tuples and no cycles; at the default
-            # threshold the collector would keep walking them, and everything that was imported.
-            gc.freeze()
-            gc.set_threshold(50_000)
+            collect_rarely()
             yield url
     except StartupError as error:
         raise InputError(str(error)) from None

@@ -14,7 +14,7 @@ from typing import cast
 
 from guardrail.cli.options import InputError
 
-_CHUNK_BYTES = 4 * 1024 * 1024
+_CHUNK_BYTES = 128 * 1024
 _BIG_FILE_BYTES = 4 * 1024 * 1024
 _IDLE_SECONDS = 0.2
 _GZIP = b"\x1f\x8b"

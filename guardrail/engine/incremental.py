@@ -49,13 +49,16 @@ class StreamMasker:
         """What each numbered placeholder stands for."""
         return self._masks.placeholders
 
-    def feed(self, piece: str) -> str:
-        """The masked text that `piece` settles. Whatever could still become a match waits."""
+    def feed(self, piece: str, *, eager: bool = True) -> str:
+        """The masked text that `piece` settles. Whatever could still become a match waits.
+
+        Where more is sure to follow soon, `eager=False` is quicker and holds the last lines back.
+        """
         self._held.append(piece)
         self._held_size += len(piece)
         # A model reads a sentence both ways, so any word could change any other.
         waits = self._policy.pii.ner or self._held_size < self._look_at
-        released = "" if waits else self._release(final=False)
+        released = "" if waits else self._release(final=False, eager=eager)
         limits = self._policy.limits
         if self._held_size > limits.text_bytes + limits.media_bytes:
             raise UnreadableError("too_large")
@@ -65,7 +68,7 @@ class StreamMasker:
         """The rest. Feeding may go on afterwards, but no value will then span this point."""
         return self._release(final=True) if self._held_size else ""
 
-    def _release(self, final: bool) -> str:
+    def _release(self, final: bool, eager: bool = False) -> str:
         start = len(self._context)
         arrived = "".join([self._context, *self._held])
         text = arrived if final else arrived[: max(unfinished_escape(arrived), start)]
@@ -73,7 +76,7 @@ class StreamMasker:
             scans = self._scanner.scan([text])
             scan = scans.get(text) or Scan(fold(text))
             found = self._to_mask(text, scans.pii(text), start)
-            cut = len(text) if final else self._settled(text, scan, start)
+            cut = len(text) if final else self._settled(text, scan, start, eager)
         except UnreadableError:
             raise
         except Exception:
@@ -100,14 +103,16 @@ class StreamMasker:
             found[0] = start, *found[0][1:]
         return found
 
-    def _settled(self, text: str, scan: Scan, start: int) -> int:
+    def _settled(self, text: str, scan: Scan, start: int, eager: bool) -> int:
         """The offset in `text` before which nothing can change any more."""
         folded = scan.folded
         plain = folded.text
         tail = max(len(plain) - _TAIL, 0)
         if (key_block := plain.rfind("-----BEGIN ", -_LONGEST_KEY_BLOCK)) >= 0:
             tail = min(tail, key_block)
-        cut = self._scanner.unfinished(plain, max(tail, folded.position_of(start)))
+        cut = max(tail, folded.position_of(start))
+        if eager:
+            cut = self._scanner.unfinished(plain, cut)
         if (data_url := plain.rfind("data:")) >= 0 and _OPEN_DATA_URL.match(plain, data_url):
             cut = min(cut, data_url)
         for table in scan.pii.tables[-1:]:

@@ -26,7 +26,7 @@ _KEY = (
 # Such tokens page through results or end a text.
 _HARMLESS_TOKEN = r"(?i:(?:page|next|cursor|continuation|sync|idempotency|bos|eos|pad)[_-]?token)"
 _KEY_CUE = (
-    rf"(?:(?i:{_KEY})(?<!{_HARMLESS_TOKEN})|{WORD_START}(?i:auth|pass)"
+    rf"(?:(?i:{_KEY})(?<!{_HARMLESS_TOKEN})|{WORD_START}(?i:auth|pass)(?! [^=:])"
     # Only in a URL: as a JSON key, "signature" seals a model's thinking.
     r"|(?<=[?&]|[?&]X-[A-Za-z]{3,4}-)(?i:sig|signature|key)(?==))"
 )
@@ -35,10 +35,10 @@ _QUOTED = (
 )
 # It ends at a space or at the next parameter, and leaves the sentence its punctuation.
 _BARE_CHARACTER = r"""(?![&;,][\w.-]{1,30}=|</|["'][,}\]\s]|["']\Z)[!-~\p{Latin}\p{Cyrillic}]"""
-_BARE = rf"""["']?+(?P<value>(?:{_BARE_CHARACTER}){{1,4096}}+)"""
-_VALUE = rf"(?:{_QUOTED}|{_BARE}(?P<prose>(?= [a-z]{{2,12}}+(?![=:])))?)"
+_BARE = rf"""["'`]?+(?P<value>(?:{_BARE_CHARACTER}){{1,4096}}+)"""
+_VALUE = rf"(?:{_QUOTED}|{_BARE}(?P<prose>(?= (?:[a-z]{{2,12}}+|True|False|None)(?![=:])))?)"
 _ASSIGNS = (
-    r"""(?:[*"'\]]{0,3}[ \t]{0,40}+(?:=>|:=|[:=：|](?![:=]))\*{0,2}(?:(?<!=)[ \t]{0,40}+|(?<= =) )?"""
+    r"""(?:[*"'\]]{0,3}[ \t]{0,40}+(?:=>|:=|[:=：](?![:=])|(?<= )\|)\*{0,2}(?:(?<!=)[ \t]{0,40}+|(?<= =) )?"""
     rf"(?:{NEXT_LINE}(?=\S++\s*+\Z|\S++\r?\n))?|>)"
 )
 _FLAG = r"(?<=--[a-z-]{1,30}) (?!-)"
@@ -59,6 +59,7 @@ _PATH = regex.compile(r"~?/[a-z][\w.-]*(?:/[\w.-]*)+|/root|/tmp|https?://[^@]*")
 _MIXED = regex.compile(
     r"(?=.*[A-Za-z]).*[0-9]|.*\w[!@#$%^&*+=?]\w|.*[a-z][A-Z].*[a-z][A-Z]|\d{6,}\Z"
 )
+_IDENTIFIER = regex.compile(r"[a-z]+(?:[._]+[a-z]+){2,}")
 _TRAILING = ".,;:"
 
 
@@ -80,7 +81,9 @@ def _trimmed(match: regex.Match[str]) -> tuple[int, str] | None:
 
 
 def _is_random(value: str) -> bool:
-    return len(value) >= 8 and " " not in value and (len(value) >= 20 or bool(_MIXED.match(value)))
+    if len(value) < 8 or " " in value or _IDENTIFIER.fullmatch(value):
+        return False
+    return len(value) >= 20 or bool(_MIXED.match(value))
 
 
 def _password(match: regex.Match[str]) -> Range | None:

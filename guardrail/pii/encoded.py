@@ -7,29 +7,25 @@ from guardrail.pii.rule import PiiRule
 
 _DIGIT = "[0-9A-Za-z+/_-]"
 _STANDARD = bytes.maketrans(b"-_", b"+/")
-# Base64 nearly always has one of these somewhere; words, hex and ClassNames have none.
-_JUMBLE = "(?-i:[a-z0-9][A-Z][A-Z0-9]|[A-Z][0-9][a-z]|[0-9][a-z][A-Z]|[a-z][A-Z][a-z][A-Z]|[A-Z]=)"
+# Four characters that spell three of printable ASCII. Few words or ids begin with three such groups.
+_TEXT_GROUP = "[I-Za-f][C-HS-Xi-nyz0-3][ABEFIJMNQRUVYZcdghklopstwx014589][0-9A-Za-z+/_-]"
 
 BASE64_TEXT = PiiRule(
     # It takes the type of what is found inside.
     type="",
-    trigger=rf"{_JUMBLE}[0-9a-z+/_=-]*[^0-9a-z+/_=-]",
-    confirm=(
-        rf"(?![0-9A-Za-z+/_=-])(?<=(?P<value>{_DIGIT}{{11,}}+={{0,2}}))"
-        rf"(?<={_JUMBLE}[0-9A-Za-z+/_=-]*?)"
-    ),
-    opening=rf"(?<!{_DIGIT}){_DIGIT}++=*+",
-    before=1,
+    trigger=rf"[^0-9a-z+](?-i:{_TEXT_GROUP}){{3}}",
+    confirm=rf"(?<![0-9A-Za-z+])(?P<value>(?:{_TEXT_GROUP}){{3}}{_DIGIT}*+={{0,2}})",
+    before=12,
 )
 
 
 def decoded_texts(text: str, hits: Sequence[int]) -> Iterator[tuple[int, int, str]]:
     for match in BASE64_TEXT.matches(text, hits):
-        start, end = match.span("value")
-        # It may be the last part of a path.
-        for first in dict.fromkeys((start, max(text.rfind("/", start, end) + 1, start))):
-            if decoded := _decode(text[first:end]):
-                yield first, end, decoded
+        start, end = match.span()
+        # It may be one part of a path.
+        for last in dict.fromkeys((end, start + len(match[0].partition("/")[0]))):
+            if decoded := _decode(text[start:last]):
+                yield start, last, decoded
                 break
 
 

@@ -86,7 +86,7 @@ def digits_of(text: str) -> str:
 
 def not_after(words: str) -> str:
     """A look-behind that fails after one of `words` as a key or a label."""
-    return rf"""(?<!{WORD_START}(?i:{words}){_QUALIFIER}["']?(?: is)?[ :=#]{{1,3}}["']?)"""
+    return rf"""(?<!{WORD_START}(?i:{words}){_QUALIFIER}(?:__|["'])?(?: is)?[ :=#]{{1,3}}["']?)"""
 
 
 def key_ending_in(words: str) -> str:
@@ -162,7 +162,7 @@ def cued(
     """A rule for `value` after one of `words`, or of `acronyms`, which don't count in camelCase.
 
     A value that begins like `distant` may be a few words of any kind away from its cue.
-    `everyday` words are so common that they are looked at only if a digit follows soon.
+    `everyday` words are so common that they are looked at only if a number follows soon.
     """
     cue, trigger = rf"{WORD_START}(?i:{words})", words
     if acronyms:
@@ -175,15 +175,15 @@ def cued(
     ends, soon = r"(?:[^a-z]|(?-i:[A-Z])|n[ubor])", ""
     if everyday:
         ends, soon = (
-            r"(?:[ -/:-~\s]{0,24}[0-9]|[a-z_ .-]{0,8}\n|[a-z_]{0,8}[;\t|]|,[^ ])",
-            r"(?=[ -/:-~\s]{0,24}[0-9])",
+            r"(?:[ -/:-~\s]{0,24}[0-9][0-9 ()./-]{5}|[a-z_ .-]{0,8}\n|[a-z_]{0,8}[;\t|]|,[^ ])",
+            r"(?=[ -/:-~\s]{0,24}[0-9][0-9 ()./-]{5})",
         )
     return CuedRule(
         type=pii_type,
         trigger=rf"(?:{trigger})s?{ends}",
         confirm=rf"{cue}{soon}{_QUALIFIER}{gap}{value}",
         opening=rf"{cue}{_QUALIFIER}{gap}{value}",
-        before=48 if everyday else 28,
+        before=56 if everyday else 28,
         locate=locate,
         cue=cue,
         value=value,

@@ -54,6 +54,9 @@ def _table(
     line = text[start : end - 1]
     delimiter = max(",;\t|", key=line.count)
     labels = [cell.strip(_PADDING + "\"'*`") for cell in line.split(delimiter)]
+    # An indented line, or one word and a comma, is a list in source code.
+    if line.startswith("  ") or (len(labels) == 2 and not labels[1]):
+        return None
     if not all(map(_LABEL.fullmatch, labels)):
         return None
     if delimiter + " " in line and delimiter != "|" and any(map(_PHRASE.match, labels)):

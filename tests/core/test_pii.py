@@ -133,6 +133,8 @@ LEFT_ALONE = [
     "card declined at 1767225600123 ts=1767225600123",
     "Chrome/120.0.0.0 version 1.2.3.4 v1.2.3.4 1.3.6.1.4.1 300.1.1.1",
     "std::vector a[1::2] b[::1] 00:1a:2b:3c:4d:5e 10:20:30",
+    '__version__ = "3.5.0.1"; pass `some_Long_Argument1`; secret_key=aws_secret_access_key',
+    "names = (\n    PrivateKey,\n    DeprecatedIn50,\n)\npwd|quit|register2",
     "haproxy 0/0/0/236/236 200 4586",
     "DE00 3704 0044 0532 0130 00 fails its check, and so does 12345678A",
     "passport expires 2031-01-02; released on 3 March 1984",

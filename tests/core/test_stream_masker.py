@@ -8,9 +8,9 @@ from tests.core.test_text import EXAMPLES, TEXTS
 PLAIN = Policy.named("logs").extend({"format": "text"})
 
 
-def streamed(guard, pieces):
+def streamed(guard, pieces, eager=True):
     stream = guard.stream()
-    return "".join(map(stream.feed, pieces)) + stream.finish()
+    return "".join(stream.feed(piece, eager=eager) for piece in pieces) + stream.finish()
 
 
 def test_every_example_fed_a_character_at_a_time():
@@ -26,12 +26,12 @@ def test_any_text_cut_anywhere(text, data):
     assert streamed(guard, pieces) == guard.mask(text)
 
 
-@pytest.mark.parametrize("size", [7, 1000, 5000])
-def test_a_long_text_with_a_long_table(size):
+@pytest.mark.parametrize(("size", "eager"), [(17, True), (1000, True), (17, False), (1000, False)])
+def test_a_long_text_with_a_long_table(size, eager):
     guard = Guard(PLAIN)
     rows = "".join(f'{n},"line\nbreak",20255501{n % 100:02}\n' for n in range(300))
-    text = "\n\n\n\n".join([*EXAMPLES[:60], f"id,note,phone\n{rows}", "1,2,2025550143"])
-    masked = streamed(guard, [text[at : at + size] for at in range(0, len(text), size)])
+    text = "\n\n\n\n".join([*EXAMPLES, f"id,note,phone\n{rows}", "1,2,2025550143"])
+    masked = streamed(guard, [text[at : at + size] for at in range(0, len(text), size)], eager)
     assert masked == guard.mask(text)
     assert masked.count('break",[PHONE]') == 300
     assert masked.endswith("1,2,2025550143")
