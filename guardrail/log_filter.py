@@ -38,7 +38,7 @@ class MaskingFilter(logging.Filter):
         extras = [{name: _plain(value)} for name, value in fields.items()]
         arguments = _plain(record.args) if isinstance(record.args, Mapping) else ""
         payloads = [message, trace, record.stack_info or "", arguments, *extras]
-        outputs = [
+        outputs: list[Any] = [
             f"[UNREADABLE: {each.cause}]" if each.action == "unreadable" else each.output
             for each in self._guard.check_many(payloads)
         ]
@@ -58,7 +58,7 @@ class MaskingFilter(logging.Filter):
         record.stack_info = outputs[2] or None
         for name, extra, output in zip(fields, extras, outputs[4:], strict=True):
             if output != extra:
-                setattr(record, name, output if isinstance(output, str) else [*output.values()][0])
+                setattr(record, name, output if isinstance(output, str) else output.popitem()[1])
         if "message" in vars(record):
             record.message = record.getMessage()
         return True

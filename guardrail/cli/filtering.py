@@ -49,7 +49,7 @@ class Filter:
         position = 0
         while position < len(text):
             if self._document:
-                # A line at a time at first, so that many small documents don't copy the whole chunk.
+                # In small steps, so that many small documents don't each copy the whole chunk.
                 end = text.find("\n", position + 4096) + 1 or len(text)
                 yield self._records(list(self._document.feed(text[position:end])))
                 position = end - len(self._document.rest or "")

@@ -55,8 +55,8 @@ def _mismatches(config: Config) -> Iterator[Problem]:
     for at, policy in used.items():
         if policy not in names:
             yield Problem((*at, "policy"), f"unknown policy; {suggest(policy, names)}")
-    for name, policy in config.policies.items():
-        if "pseudonym" in policy.pii.replace.values() and config.secret is None:
+    for name, declared in config.policies.items():
+        if "pseudonym" in declared.pii.replace.values() and config.secret is None:
             message = "pseudonyms need a key; set GUARDRAIL_PSEUDONYM_SECRET"
             yield Problem(("policies", name, "pii", "replace"), message)
     if config.pipelines and config.kafka is None:

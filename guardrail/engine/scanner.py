@@ -150,7 +150,7 @@ class Scanner:
     def unfinished(self, text: str, position: int) -> int:
         """Where in folded `text`, from `position` on, a value may begin that is not yet whole."""
         try:
-            finders = (*self._pii.rules, *self._patterns)
+            finders: list[PiiRule | CustomPattern] = [*self._pii.rules, *self._patterns]
             return min((each.unfinished(text, position) for each in finders), default=len(text))
         except TimeoutError:
             raise UnreadableError("pattern_timeout") from None

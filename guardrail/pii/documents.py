@@ -24,7 +24,8 @@ from guardrail.pii.rule import (
 # either end, as in "QQ 12 34 56 C".
 _GROUP = r"[A-Z]{0,7}[0-9][0-9A-Z]{0,18}+"
 _CODE = (
-    rf"(?<![0-9A-Za-z])(?P<value>(?:[A-Z]{{1,2}}[ -])?(?:{_GROUP}|[a-z]{{1,5}}[0-9][0-9a-z]{{4,15}})"
+    rf"(?<![0-9A-Za-z])(?P<value>(?:[A-Z]{{1,2}}[ -])?"
+    rf"(?:{_GROUP}|[a-z]{{1,5}}[0-9][0-9a-z]{{4,15}})"
     rf"(?:[ ./-]{_GROUP}){{0,6}}(?:[ -][A-HJ-Z](?! ?[a-z]))?)(?![0-9A-Za-z]|[:/][0-9])"
 )
 _DATE = regex.compile(r"\d{4}([-./])\d\d?\1\d\d?\Z|\d\d?([-./])\d\d?\2\d{2,4}\Z|\d{4}[-/]\d{4}\Z")
@@ -81,7 +82,8 @@ RULES = (
     cued(
         "NATIONAL_ID",
         "national[ _-]?(?:id|identity|insurance)|social[ _-]?insurance|tax[ _-]?(?:id|file)"
-        "|taxpayer[ _-]?id|id[ _-]?card|identity[ _-]?card|aadhaa?r|codice[ _-]?fiscale|身份证号?码?",
+        "|taxpayer[ _-]?id|id[ _-]?card|identity[ _-]?card"
+        "|aadhaa?r|codice[ _-]?fiscale|身份证号?码?",
         _CODE,
         partial(_code, 8, 18, 4),
         acronyms="nino|nhs|sin|cpf|dni|nie|nif|tin|nric|bsn|pesel|curp|ni[ _]n(?:o|umber)",

@@ -7,7 +7,7 @@ from guardrail.pii.rule import PiiRule
 
 _DIGIT = "[0-9A-Za-z+/_-]"
 _STANDARD = bytes.maketrans(b"-_", b"+/")
-# Four characters that spell three of printable ASCII. Few words or ids begin with three such groups.
+# Four characters that spell three of printable ASCII. Few words or ids open with three of them.
 _TEXT_GROUP = "[I-Za-f][C-HS-Xi-nyz0-3][ABEFIJMNQRUVYZcdghklopstwx014589][0-9A-Za-z+/_-]"
 
 BASE64_TEXT = PiiRule(

@@ -150,7 +150,8 @@ RULES = (
     ),
     cued(
         "PHONE",
-        "phone|telephone|cellphone|mobile|fax|whatsapp|msisdn|landline|hotline|contact[ _-]?n(?:o|umber)"
+        "phone|telephone|cellphone|mobile|fax|whatsapp|msisdn|landline|hotline"
+        "|contact[ _-]?n(?:o|umber)"
         "|telefon[eo]?|t(?:é|É)l(?:é|É|e)phone|tel(?:é|É)fono|celular|m(?:ó|Ó)vil|電話|电话|手机",
         _NATIONAL + NUMBER_END,
         _named,

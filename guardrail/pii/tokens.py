@@ -13,7 +13,8 @@ _TOKENS = {
     "AKIA|ASIA|ABIA|ACCA": f"[0-9A-Z]{{16}}(?!{_ALNUM})",  # AWS
     "gh[oprsu]_": f"{_ALNUM}{{36,}}",  # GitHub
     "github_pat_": "[0-9A-Za-z_]{36,}",
-    "gl(?:pat|ptt|rt|dt|cbt|oas)-": rf"{_URL_SAFE}{{20,}}(?:\.[0-9a-z]{{2}}\.[0-9a-z]{{9}})?",  # GitLab
+    # GitLab
+    "gl(?:pat|ptt|rt|dt|cbt|oas)-": rf"{_URL_SAFE}{{20,}}(?:\.[0-9a-z]{{2}}\.[0-9a-z]{{9}})?",
     "sk-(?:proj|ant|svcacct|admin|or|lf)-": f"{_URL_SAFE}{{30,}}",  # OpenAI, Anthropic and others
     "sk-": f"{_ALNUM}{{32,}}",
     "[rs]k_(?:live|test|prod)_|whsec_": f"{_ALNUM}{{20,}}",  # Stripe
@@ -28,7 +29,8 @@ _TOKENS = {
     "do[opr]_v1_|shp(?:at|ca|pa|ss)_|dapi|xkeysib-": f"{_HEX}{{32,}}(?:-{_ALNUM}{{1,16}})?",
     "AGE-SECRET-KEY-1": "[0-9A-Z]{58}",
     "(?:key-|SK)[0-9a-f]": f"{_HEX}{{31}}(?!{_ALNUM})",  # Mailgun, Twilio
-    "eyJ": rf"{_URL_SAFE}{{13,}}+\.{_URL_SAFE}*+\.{_URL_SAFE}*+(?:(?:\.{_URL_SAFE}{{8,}}+){{2}})?",  # JWT
+    # JWT
+    "eyJ": rf"{_URL_SAFE}{{13,}}+\.{_URL_SAFE}*+\.{_URL_SAFE}*+(?:(?:\.{_URL_SAFE}{{8,}}+){{2}})?",
 }
 _ANY_TOKEN = "|".join(f"(?:{prefix}){rest}" for prefix, rest in _TOKENS.items())
 _WEBHOOKS = r"hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/webhooks/"

@@ -31,7 +31,7 @@ def _entity(escape: str) -> str:
 
 # Each begins with a fixed character, which makes the search a quick one.
 _KINDS: dict[str, tuple[re.Pattern[str], Callable[[str], str]]] = {
-    # JSON that was cut short or quoted in a log line. Each level of quoting doubles the backslashes.
+    # JSON that was cut short or quoted in a log line. Each quoting doubles the backslashes.
     "\\": (
         re.compile(rf"""\\(?<!\\\\)\\*+(?:[nrt"'/]|u001[bB]{_COLOUR}|u{_HEX}{{4}}|x[0-7]{_HEX})"""),
         _backslashed,
