@@ -53,6 +53,17 @@ _KINDS: dict[str, tuple[re.Pattern[str], Callable[[str], str]]] = {
 _MAIL_LINE = range(73, 76)
 
 
+def may_hold_escapes(text: str) -> bool:
+    return (
+        "\\" in text
+        or "%" in text
+        or "&" in text
+        or "\x1b" in text
+        or "\r" in text
+        or ("=" in text and "=\n" in text)
+    )
+
+
 def escapes(text: str) -> Iterator[tuple[int, int, str]]:
     """The range of each escape, and the text that it stands for. Not in order."""
     for mark, (pattern, meaning) in _KINDS.items():

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from operator import itemgetter
 
-from guardrail.text.escapes import escapes
+from guardrail.text.escapes import escapes, may_hold_escapes
 
 _ASCII_BYTES = bytes(range(128))
 # Bytes that are not UTF-8, where Windows-1252 would have punctuation or a letter inside a word.
@@ -68,31 +68,26 @@ class Folded:
 
 def is_plain(text: str) -> bool:
     """A cheap test that `fold` would change nothing; false says only that it might."""
-    return text.isascii() and not (
-        "\\" in text
-        or "%" in text
-        or "&" in text
-        or "\x1b" in text
-        or "=\n" in text
-        or "\r" in text
-    )
+    return text.isascii() and not may_hold_escapes(text)
 
 
 def fold(text: str) -> Folded:
     """Undo wide and styled letters, other digits, odd spaces, invisible characters and escapes."""
-    changes = [(start, end, "".join(map(_plain, chars))) for start, end, chars in escapes(text)]
+    changes = []
+    if may_hold_escapes(text):
+        changes = [(start, end, "".join(map(_plain, chars))) for start, end, chars in escapes(text)]
     if not text.isascii():
         try:
             data = text.encode()
         except UnicodeEncodeError:
             text = _STRAY_BYTE.sub(lambda match: _as_windows_1252(match[0]), text)
             data = text.encode("utf-8", "ignore")
-        non_ascii = data.translate(None, _ASCII_BYTES).decode()
-        for char in set(non_ascii):
-            if len(plain := _plain(char)) != 1:
-                changes += [(*match.span(), plain) for match in re.finditer(char, text)]
-            elif plain != char:
+        non_ascii = data.translate(None, _ASCII_BYTES)
+        for char, plain in (_few_to_fold if len(non_ascii) < 32 else _to_fold)(non_ascii):
+            if len(plain) == 1:
                 text = text.replace(char, plain)
+            else:
+                changes += [(*match.span(), plain) for match in re.finditer(char, text)]
     if not changes:
         return Folded(text)
     pieces: list[str] = []
@@ -105,6 +100,14 @@ def fold(text: str) -> Folded:
             pieces += (text[position:start], plain)
             position, size = end, size + len(plain)
     return Folded("".join([*pieces, text[position:]]), moved)
+
+
+def _to_fold(non_ascii: bytes) -> list[tuple[str, str]]:
+    return [(char, plain) for char in set(non_ascii.decode()) if (plain := _plain(char)) != char]
+
+
+# In English text it is the same few quotes and dashes again and again.
+_few_to_fold = lru_cache(maxsize=4096)(_to_fold)
 
 
 def _as_windows_1252(stray: str) -> str:
