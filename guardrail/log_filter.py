@@ -72,7 +72,15 @@ def _plain(value: object, depth: int = 0) -> Any:
         return {_text(key): _plain(each, depth + 1) for key, each in value.items()}
     if depth < _DEEPEST and isinstance(value, list | tuple | set | frozenset):
         return [_plain(each, depth + 1) for each in value]
-    return _text(value)
+    text = _text(value)
+    # Inside a container, one formatter prints an object's str and another its repr.
+    if (
+        depth
+        and type(value).__repr__ is not object.__repr__
+        and (shown := _text([value])[1:-1]) != text
+    ):
+        return f"{text} {shown}"
+    return text
 
 
 def _text(value: object) -> str:

@@ -15,8 +15,7 @@ _STARTS_JSON = re.compile(_JSON_OPENS)
 _NEXT_JSON = re.compile(rf"\n(?={_JSON_OPENS})")
 _JSON_LINES = re.compile(r"(?:\{[^\n]*+(?:(?<=\})|(?<=\}\r))\n){1,500}+")
 _LINE = re.compile(r"[^\n]*\n?")
-# Binary data, and images that the policy may strip, need the whole guard.
-_NEEDS_A_RECORD = ("\0", ";base64,")
+_MEDIA = ";base64,"
 
 
 class Filter:
@@ -45,7 +44,9 @@ class Filter:
 
     def _masked(self, text: str) -> Iterator[str]:
         reads_json = self._guard.policy.format == "auto"
-        marks = [mark for mark in _NEEDS_A_RECORD if mark in text]
+        # Binary data, and images that the policy takes out, need the whole guard.
+        marks = ["\0"] if self._guard.policy.media == "mark" else ["\0", _MEDIA]
+        marks = [mark for mark in marks if mark in text]
         position = 0
         while position < len(text):
             if self._document:
@@ -80,6 +81,7 @@ class Filter:
             else:
                 yield self._stream.feed(run, eager=False)
                 self.line += run.count("\n")
+                self.unscanned += run.count(_MEDIA)
 
     def _records(self, pieces: list[Piece]) -> str:
         # As bytes, so that binary data is recognised.

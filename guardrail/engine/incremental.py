@@ -115,8 +115,7 @@ class StreamMasker:
             cut = self._scanner.unfinished(plain, cut)
         if (data_url := plain.rfind("data:")) >= 0 and _OPEN_DATA_URL.match(plain, data_url):
             cut = min(cut, data_url)
-        for table in scan.pii.tables[-1:]:
-            cut = min(cut, len(plain) if table.open_at is None else table.open_at)
+        cut = min([cut, *(each.open_at for each in scan.pii.tables if each.open_at is not None)])
         # A finding that the policy drops in the end still decides where its neighbours lie.
         for first, last, _ in sorted(scan.pii, key=lambda each: -each[1]):
             if last <= cut:
@@ -126,7 +125,7 @@ class StreamMasker:
 
 
 def _context(text: str, scan: Scan, cut: int) -> str:
-    for table in scan.pii.tables[-1:]:
+    for table in scan.pii.tables:
         if table.open_at is not None:
             places = (table.header_start, table.rows_start, table.last_row[0])
             header, rows, last_row = (

@@ -17,6 +17,7 @@ NO_MEDIA = "[MEDIA]"
 
 # Showing four characters of less than this would give most of it away.
 _SHORTEST_PARTIAL = 8
+_SHORTEST_PARTIAL_SECRET = 20
 # Pseudonyms are spelt in letters, so that none is ever taken for a number.
 _HEX_AS_LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
 _NUMBERED = re.compile(r"\[[A-Z][A-Z_]+_[0-9]{1,6}\]")
@@ -77,7 +78,9 @@ class Masks:
         plain = comparable(fold(value).text, pii_type)
         if style == "partial":
             shown = "".join(char for char in plain if char.isascii() and char.isalnum())
-            if len(shown) >= _SHORTEST_PARTIAL:
+            if len(shown) >= (
+                _SHORTEST_PARTIAL_SECRET if pii_type == "SECRET" else _SHORTEST_PARTIAL
+            ):
                 return f"[{pii_type}:{shown[-4:]}]"
         elif style == "pseudonym":
             digest = keyed_digest(self._secret, f"{pii_type}:{plain}".encode("utf-8", "replace"))

@@ -9,7 +9,7 @@ import regex
 from guardrail.injection.detector import PATTERNS, InjectionDetector, InjectionFinding
 from guardrail.payloads.causes import UnreadableError
 from guardrail.pii.custom import CustomPattern, word_rules
-from guardrail.pii.detector import RULES, Confirmed, PiiDetector
+from guardrail.pii.detector import OTHER_PATTERNS, RULES, Confirmed, PiiDetector
 from guardrail.pii.phones import regional_rule
 from guardrail.pii.rule import CuedRule, PiiFinding, PiiRule
 from guardrail.policy import Policy
@@ -31,7 +31,7 @@ def _compiled(
     rules = [*RULES, *(rule for entry in words for rule in word_rules(*entry))]
     if regions:
         rules.append(regional_rule(regions))
-    return rules, Matcher((*rules, *(PATTERNS if scores else ())), engine)
+    return rules, Matcher((*rules, *OTHER_PATTERNS, *(PATTERNS if scores else ())), engine)
 
 
 @dataclass(slots=True, repr=False)
@@ -149,8 +149,9 @@ class Scanner:
 
     def unfinished(self, text: str, position: int) -> int:
         """Where in folded `text`, from `position` on, a value may begin that is not yet whole."""
+        cuts = [rule.unfinished(text, position) for rule in self._pii.rules]
         try:
-            finders: list[PiiRule | CustomPattern] = [*self._pii.rules, *self._patterns]
-            return min((each.unfinished(text, position) for each in finders), default=len(text))
+            cuts += [pattern.unfinished(text, position) for pattern in self._patterns]
         except TimeoutError:
             raise UnreadableError("pattern_timeout") from None
+        return min(cuts, default=len(text))

@@ -28,14 +28,18 @@ def spans_in(row: dict[str, Any], length: int | None) -> list[PiiFinding]:
     spans = []
     for index, span in enumerate(row["spans"]):
         match span:
-            case {"start": int(start), "end": int(end), "type": str(kind)} if 0 <= start < end:
+            case {"start": int(start), "end": int(end), "type": str(kind)} if (
+                0 <= start < end and kind
+            ):
                 if length is not None and end > length:
                     raise ValueError(
                         f"spans[{index}] ends after the text; offsets count code points"
                     )
                 spans.append((start, end, kind.strip().upper()))
             case _:
-                raise ValueError(f'spans[{index}] needs a "type", and a "start" before its "end"')
+                raise ValueError(
+                    f'spans[{index}] needs a "type", and whole numbers "start" < "end"'
+                )
     return spans
 
 

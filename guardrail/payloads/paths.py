@@ -9,6 +9,10 @@ from guardrail.payloads.document import Part, Place
 T = TypeVar("T")
 
 _LONGEST_SHOWN_KEY = 100
+# These say nothing of their own, so the key above them counts. DynamoDB writes S and N.
+_VAGUE_KEYS = frozenset(
+    {"value", "number", "raw", "e164", "plain", "S", "N", "$date", "$numberLong"}
+)
 _SEGMENT = r"(?:\*\*?|[^.\[\]*]+)"
 _INDEXES = r"(?:\[(?:\*|\d+)\])*"
 _PATTERN = re.compile(rf"(?=.){_SEGMENT}?{_INDEXES}(?:\.{_SEGMENT}{_INDEXES})*\Z")
@@ -39,9 +43,11 @@ def label(part: Part, index: int) -> str | None:
         owner, sibling, _ = part.places[index - 2]
         if owner is parent and sibling in ("name", "key"):
             return part.texts[index - 2]
-    while isinstance(step, int) and parent is not None:
+    nearest = None
+    while parent is not None and (isinstance(step, int) or step in _VAGUE_KEYS):
+        nearest = nearest or (step if isinstance(step, str) else None)
         parent, step, _ = parent
-    return step if isinstance(step, str) else None
+    return step if isinstance(step, str) else nearest
 
 
 def parse_pattern(pattern: str) -> tuple[str, ...]:

@@ -18,8 +18,17 @@ def comparable(value: str, pii_type: str = "") -> str:
         return "".join(filter(str.isalnum, value)).lower()
     if pii_type == "SECRET":
         return value
-    is_number = pii_type != "IP_ADDRESS" and _NUMBER.fullmatch(value)
-    return digits_of(value) if is_number else " ".join(value.lower().split())
+    if pii_type == "IP_ADDRESS":
+        with suppress(ValueError):
+            return str(ipaddress.ip_address(value))
+    if pii_type == "IP_ADDRESS" or not _NUMBER.fullmatch(value):
+        return " ".join(value.lower().split())
+    digits = digits_of(value.replace("(0)", ""))
+    if pii_type != "PHONE":
+        return digits
+    # Without its region, only a North American number's country is plain.
+    digits = digits.removeprefix("00")
+    return digits.removeprefix("1") if len(digits) == 11 else digits
 
 
 def checked_entry(entry: str) -> str:
@@ -34,21 +43,30 @@ def checked_entry(entry: str) -> str:
 class AllowList:
     def __init__(self, entries: Sequence[str]) -> None:
         self._networks = []
+        self._exact = set()
+        wildcards = []
         for entry in entries:
-            with suppress(ValueError):
+            try:
                 self._networks.append(ipaddress.ip_network(entry, strict=False))
-        self._values = re.compile("|".join(fnmatch.translate(_squeezed(each)) for each in entries))
+            except ValueError:
+                self._exact |= {entry, _squeezed(entry), _squeezed(entry, "PHONE")}
+                if "*" in entry or "?" in entry:
+                    wildcards.append(fnmatch.translate(_squeezed(entry)))
+        self._wildcards = re.compile("|".join(wildcards) or "(?!)")
 
     def allows(self, value: str, pii_type: str) -> bool:
-        if pii_type != "IP_ADDRESS":
-            return bool(self._values.match(_squeezed(value)))
-        with suppress(ValueError):
-            address = ipaddress.ip_address(value.partition("/")[0])
-            address = getattr(address, "ipv4_mapped", None) or address
-            if any(address in network for network in self._networks):
-                return True
-        return "*" in self._values.pattern and bool(self._values.match(value.lower()))
+        # A password that happens to end like an allowed address is still a password.
+        if pii_type == "SECRET":
+            return value in self._exact
+        if pii_type == "IP_ADDRESS":
+            with suppress(ValueError):
+                address = ipaddress.ip_address(value.partition("/")[0])
+                address = getattr(address, "ipv4_mapped", None) or address
+                if any(address in network for network in self._networks):
+                    return True
+        value = _squeezed(value, pii_type)
+        return value in self._exact or self._wildcards.match(value) is not None
 
 
-def _squeezed(value: str) -> str:
-    return comparable(value).replace(" ", "")
+def _squeezed(value: str, pii_type: str = "") -> str:
+    return comparable(value, pii_type).replace(" ", "")

@@ -16,16 +16,18 @@ _FORMS = (
     rf"[0-3]?[0-9](?:[-/. ]| / |\. )[0-3]?[0-9](?:[-/. ]| / |\. )(?:{_YEAR}|[0-9]{{2}})",
     rf"{_DAY}\.?[ /-]?(?:(?:of|de) )?{_MONTH}(?:,?[ /-]?(?:de )?{_YEAR}|[/-][0-9]{{2}})?",
     rf"{_MONTH} (?:the )?{_DAY}(?:,? {_YEAR})?",
+    # A spreadsheet's day number, alone in its cell.
+    r"\A[1-4][0-9]{4}\Z",
     rf"{_YEAR}[ -]{_MONTH}[ -]{_DAY}",
 )
 
 RULES = (
     cued(
         "DATE_OF_BIRTH",
-        r"date[ _-]?of[ _-]?birth|birth[ _-]?(?:date|day|dt)|born|d\.o\.b|geburtsdatum|geboren"
+        r"date[ _-]?of[ _-]?birth|birth[ _-]?(?:date|day|dt|time)|born|d\.o\.b|geburtsdatum|geboren"
         "|naissance|nacimiento|nascimento|nascita|生年月日|出生日期",
         rf"(?:the )?(?<![0-9A-Za-z])(?P<value>{'|'.join(_FORMS)})(?![0-9A-Za-z])",
-        acronyms="dob|bday",
+        acronyms="dob|bday|n(?:é|É)e? le|nacid[oa]|nat[oa] il",
         distant=r"[0-9A-Za-z]",
     ),
 )

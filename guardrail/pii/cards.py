@@ -40,7 +40,7 @@ _VALUE = (
 )
 # As in blk_123 and hash=-123.
 _NOT_AN_ID = r"(?<!_|[_=]-)"
-_ABOUT_A_CARD = r"(?i:card|pan|cc)[_ -]?\w{1,12}"
+_ABOUT_A_CARD = r"(?i:card|pan|cc)[_ -]??\w{1,12}?"
 _SEPARATORS = regex.compile(r"[^0-9]+|\Z")
 
 
@@ -83,15 +83,23 @@ RULES = (
         # Only the first digit is consumed: if the first group is a year, a card may follow it.
         confirm=(
             rf"(?=[2-9]|1800){NUMBER_START}{_NOT_AN_ID}(?={_VALUE})"
-            rf"(?:{not_after(OTHER_NUMBERS)}|(?<={_ABOUT_A_CARD}\W{{1,4}})|(?=[0-9]{{4}}[ -]))[0-9]"
+            rf"(?:{not_after(OTHER_NUMBERS)}|(?<={_ABOUT_A_CARD}\W{{1,4}}?)|(?=[0-9]{{4}}[ -]))[0-9]"
         ),
+        opening=rf"(?=[2-9]|1800){NUMBER_START}{_VALUE}",
         before=38,
         locate=_issued_card,
         unless_key=rf"\A(?!.*(?i:card)).*{key_ending_in(OTHER_NUMBERS)}",
     ),
+    # A magnetic stripe's first track.
+    PiiRule(
+        type="CREDIT_CARD",
+        trigger=r"B[0-9]{13,19}\^",
+        confirm=r"B(?P<value>[0-9]{13,19}\^[^^\n]{2,26}\^[0-9]*+)",
+        before=21,
+    ),
     cued(
         "CREDIT_CARD",
-        "card|creditcard|debitcard|visa|mastercard|amex|kreditkarte|tarjeta|carte",
+        "card|creditcard|debitcard|visa|mastercard|amex|kreditkarten?|tarjeta|carte",
         _VALUE,
         _named_card,
         acronyms="cc|ccn|pan",

@@ -7,6 +7,7 @@ from guardrail.pii.rule import (
     NEXT_LINE,
     NOT_IN_A_MASK,
     NUMBER_END,
+    THEN_VALUE,
     WORD_START,
     CuedRule,
     Locate,
@@ -17,24 +18,31 @@ from guardrail.pii.rule import (
 
 _PASSWORD = (
     "password|passwd|passphrase|passcode|pwd|pswd|passwort|kennwort|contrase(?:ñ|Ñ)a|senha"
-    "|mot de passe|密码|пароль"
+    "|mot de passe|密码|(?:П|п)ароль|パスワード|identified by"
 )
 _KEY = (
     "(?:api|access|secret|private|signing|encryption|master|account|subscription|license|app|auth)"
     "[ _.-]?key(?:_base)?|secret|token|credentials?|sessid|jsessionid"
 )
 # Such tokens page through results or end a text.
-_HARMLESS_TOKEN = r"(?i:(?:page|next|cursor|continuation|sync|idempotency|bos|eos|pad)[_-]?token)"
+_HARMLESS_TOKEN = (
+    r"(?i:(?:page|next|cursor|continuation|sync|idempotency|bos|eos|pad|publickey)[_-]?token)"
+)
 _KEY_CUE = (
-    rf"(?:(?i:{_KEY})(?<!{_HARMLESS_TOKEN})|{WORD_START}(?i:auth|pass)(?! [^=:])"
+    rf"(?:(?i:{_KEY})(?<!{_HARMLESS_TOKEN})|{WORD_START}(?i:auth)(?! [^=:])"
     # Only in a URL: as a JSON key, "signature" seals a model's thinking.
-    r"|(?<=[?&]|[?&]X-[A-Za-z]{3,4}-)(?i:sig|signature|key)(?==))"
+    r"|(?<=[?&]|[?&]X-[A-Za-z]{3,4}?-)(?i:sig|signature|key|code)(?==))"
 )
 _QUOTED = (
     r"""(?:[bur]?(?P<quote>["'`]))(?P<value>[^\n]{1,512}?)(?P=quote)(?![0-9A-Za-z_!@#$%^*+=-])"""
 )
 # It ends at a space or at the next parameter, and leaves the sentence its punctuation.
-_BARE_CHARACTER = r"""(?![&;,][\w.-]{1,30}=|</|["'][,}\]\s]|["']\Z)[!-~\p{Latin}\p{Cyrillic}]"""
+_BARE_CHARACTER = (
+    r"""(?![&;,][\w.-]{1,30}=|</|["'][,}\]\s]|["']\Z"""
+    # In a line that is split by commas or bars, the next one ends the field.
+    r"|,(?<=\S,[^\s,][^\n,]{0,200}?,)|\|(?<=\|[^\n|]{0,200}?\|)|\|(?=\w{1,20}\|))"
+    r"[!-~\p{Latin}\p{Cyrillic}]"
+)
 _BARE = rf"""["'`]?+(?P<value>(?:{_BARE_CHARACTER}){{1,4096}}+)"""
 _VALUE = rf"(?:{_QUOTED}|{_BARE}(?P<prose>(?= (?:[a-z]{{2,12}}+|True|False|None)(?![=:])))?)"
 _ASSIGNS = (
@@ -42,7 +50,11 @@ _ASSIGNS = (
     r"""\*{0,2}(?:(?<!=)[ \t]{0,40}+|(?<= =) )?"""
     rf"(?:{NEXT_LINE}(?=\S++\s*+\Z|\S++\r?\n))?|>)"
 )
-_FLAG = r"(?<=--[a-z-]{1,30}) (?!-)"
+_YAML_BLOCK = r": ?[|>]-?\r?\n[ \t]{1,40}+"
+_FORM_PART = r""""(?<=name="\w{1,40}?")\r?\n\r?\n"""
+# setPassword("x"), define('PASSWORD', 'x') and IDENTIFIED BY 'x'.
+_ARGUMENT = r"""(?:\(|["'], ?|(?<=(?i:by)) )(?=b?["'])"""
+_FLAG = r"(?<=--[a-z-]{1,30}?) (?!-)"
 _SAYS = (
     r"\*{0,2}(?:(?:[ ,]{1,2}[\w'.@-]{1,24}+){0,9}?,? "
     r"(?:is|was|to|as|like|ist|es|est)(?: now| still)?"
@@ -56,12 +68,16 @@ _NOT_A_PASSWORD = regex.compile(
     r"|being|about|at|just|never|always|private|secret|unique|known|unknown|temporary|important|one"
     r"|mandatory|shown|hidden|kept|due|less|more|that|this|your|my|only|often|part|under|written"
 )
-_CODE = regex.compile(r"[A-Za-z_][\w.]*[(\[].*|[a-z_]+(?:\.[a-z_]+)+|[A-Z]+(?:_[A-Z]+)+|[{\[]")
-_PATH = regex.compile(r"~?/[a-z][\w.-]*(?:/[\w.-]*)+|/root|/tmp|https?://[^@]*")
+_CODE = regex.compile(r"[A-Za-z_][\w.]*(?:\(.*\)|\[.*\]|[(\[](?:[\"'].*|[a-z_.]*))|[{\[|>]")
+# After "password = " or "password: " these name a variable; in PASSWORD=... they are the value.
+_VARIABLE = regex.compile(r"[a-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+|[a-z_]*pass(?:word|wd)?")
+_PATH = regex.compile(r"~?/[\w./-]*")
+_HOMES = ("/home", "/root", "/Users", "/var", "/opt", "/usr", "/tmp", "/app", "/run", "/etc")
+_URL = regex.compile(r"https?://[^@]*")
 _MIXED = regex.compile(
     r"(?=.*[A-Za-z]).*[0-9]|.*\w[!@#$%^&*+=?]\w|.*[a-z][A-Z].*[a-z][A-Z]|\d{6,}\Z"
 )
-_IDENTIFIER = regex.compile(r"[a-z]+(?:[._]+[a-z]+){2,}")
+_IDENTIFIER = regex.compile(r"[a-z]+(?:[._-]+[a-z]+){2,}")
 _TRAILING = ".,;:"
 
 
@@ -75,23 +91,34 @@ def _trimmed(match: regex.Match[str]) -> tuple[int, str] | None:
             or value.endswith("**")
         ):
             value = value.removesuffix("*")[:-1]
-        if _CODE.fullmatch(value):
+        spaced = match.string[match.start("value") - 1] == " "
+        if _CODE.fullmatch(value) or (spaced and _VARIABLE.fullmatch(value)):
             return None
-    if not value or is_placeholder(value) or _PATH.fullmatch(value):
+    if not value or is_placeholder(value) or _URL.fullmatch(value):
         return None
     return (match.start("value"), value)
 
 
 def _is_random(value: str) -> bool:
-    if len(value) < 8 or " " in value or _IDENTIFIER.fullmatch(value):
+    if (
+        len(value) < 8
+        or " " in value
+        or _IDENTIFIER.fullmatch(value)
+        or (_PATH.fullmatch(value) and value.islower())
+    ):
         return False
-    return len(value) >= 20 or bool(_MIXED.match(value))
+    return len(value) >= 16 or bool(_MIXED.match(value))
 
 
 def _password(match: regex.Match[str]) -> Range | None:
     if not (trimmed := _trimmed(match)):
         return None
     start, value = trimmed
+    # PWD is also the working directory, and a test run counts what it passed.
+    if _PATH.fullmatch(value) and (match[0][:3].lower() == "pwd" or value.startswith(_HOMES)):
+        return None
+    if value.isdigit() and len(value) < 4:
+        return None
     if match["says"] is None:
         # "password: authentication failed" is a sentence, not a setting.
         spaced = match.string[start - 1] == " "
@@ -99,8 +126,9 @@ def _password(match: regex.Match[str]) -> Range | None:
     else:
         plausible = len(value) >= 4 and bool(
             _MIXED.match(value)
-            or (match["quote"] and match["says"].strip())
-            or (_OWNED.match(match.string, match.start()) and not _NOT_A_PASSWORD.fullmatch(value))
+            or (match["quote"] and match["says"].strip(" ,'\""))
+            or match[0][:10].lower() == "identified"
+            or (_OWNED.match(match.string, *match.span()) and not _NOT_A_PASSWORD.fullmatch(value))
         )
     return (start, start + len(value)) if plausible else None
 
@@ -110,7 +138,9 @@ def _key(match: regex.Match[str]) -> Range | None:
     if not trimmed or not _is_random(trimmed[1]):
         return None
     start, value = trimmed
-    return None if match["says"] is not None and len(value) < 16 else (start, start + len(value))
+    if match["says"] is not None and (len(value) < 16 or not _MIXED.match(value)):
+        return None
+    return start, start + len(value)
 
 
 def _unless_placeholder(match: regex.Match[str]) -> Range | None:
@@ -121,7 +151,11 @@ def _keyed(trigger: str, cue: str, locate: Locate) -> CuedRule:
     return CuedRule(
         type="SECRET",
         trigger=trigger,
-        confirm=rf"{cue}{NOT_IN_A_MASK}(?:{_ASSIGNS}|{_FLAG}|s?(?P<says>{_SAYS})){_VALUE}",
+        confirm=(
+            rf"{cue}{NOT_IN_A_MASK}"
+            rf"(?:{THEN_VALUE}|{_YAML_BLOCK}|{_FORM_PART}|{_ASSIGNS}|{_FLAG}"
+            rf"|(?P<says>{_ARGUMENT}|s?{_SAYS}|[是は])){_VALUE}"
+        ),
         before=26,
         locate=locate,
         cue=cue,
@@ -148,9 +182,13 @@ _PARAMETERS = r"""(?P<value>(?:,? ?\w{1,20}=(?:"[^"\n]*+"|[^\s,"']++))++)"""
 _COOKIE = r"""(?!(?i:path|domain|expires|max-age|samesite)=)[\w.$-]{1,80}+=(?:[^\s;"',]++)?"""
 
 RULES = (
-    _keyed(rf"(?:{_PASSWORD})s?[^a-z]", f"(?i:{_PASSWORD})", _password),
     _keyed(
-        rf"(?:{_KEY}|auth|pass)s?[^a-z]|[?&-](?:sig|signature|key)=",
+        rf"(?:{_PASSWORD})s?[^a-z]|(?:pass|pw)(?:[\"':=\n,;\t]| [:=])",
+        rf"(?:(?i:{_PASSWORD})|{WORD_START}(?i:pass|pw)(?=[\"':=]| [:=]|\Z))",
+        _password,
+    ),
+    _keyed(
+        rf"(?:{_KEY}|auth)s?[^a-z]|[?&-](?:sig|signature|key|code)=",
         _KEY_CUE,
         _key,
     ),
@@ -172,19 +210,21 @@ RULES = (
     ),
     PiiRule(
         type="SECRET",
-        trigger=r" -u ?[^\s:]+:| --user[ =][^\s:]+:|(?-i: -p)[^\s]{4}",
+        trigger=r" -u ?[^\s:]+:| --user[ =][^\s:]+:|(?-i: -p)[^\s]{4}|sshpass -p| -a [^\s]{4}",
         confirm=(
-            r"""(?<= )(?:-u ?|--user[ =])(?<=curl [^\n]{0,200})"""
+            r"""(?<= )(?:-u ?|--user[ =])(?<=curl [^\n]{0,200}?)"""
             r"""["']?[^\s:"']{1,64}:(?P<value>[^\s"']++)"""
-            r"""|(?<= )-p(?<=(?:mysql|mariadb)[^\n|]{0,200})["']?(?P<value>[^\s"']{4,}+)"""
+            r"""|(?<= )-p(?<=(?:mysql|mariadb)[^\n|]{0,200}?)["']?(?P<value>[^\s"']{4,}+)"""
+            r"""|(?:-p(?<=sshpass -p)|-a(?<=redis-cli[^\n|]{0,200}? -a)) """
+            r"""["']?(?P<value>[^\s"']{4,}+)"""
         ),
         before=74,
         locate=_unless_placeholder,
     ),
     cued(
         "SECRET",
-        "security[ _-]?code|pin[ _-]?code",
+        "(?:security|pin|verification|confirmation|login|one-time)[ _-]?code",
         rf"(?<=[^ ]|(?i:is|[:=]|cv[vc]2?|code) |\A)(?P<value>[0-9]{{3,8}}){NUMBER_END}",
-        acronyms="cvv2?|cvc|pin",
+        acronyms="cvv2?|cvc|pin|otp",
     ),
 )

@@ -11,6 +11,6 @@ JOIN = r"[ _.-]?"
 # From a label to its value in JSON, logfmt, a query, XML, Markdown or a form. A closing
 # tag is no label.
 LABEL_END = (
-    r"(?!>(?<=</[\w:.-]{1,40}>))"
+    r"(?!>(?<=</[\w:.-]{1,40}?>))"
     r"""["'*\] ]{0,3}+(?:=>|[:=|>])(?:\*{0,2}+[ \t]{0,12}+["'*]{0,2}+)"""
 )

@@ -19,8 +19,8 @@ class CustomPattern:
 
     def __init__(self, pii_type: str, expression: str) -> None:
         self._type = pii_type
-        self._pattern = regex.compile(expression)
-        self._hits_the_end = until_the_end(expression)
+        self._pattern = regex.compile(expression, regex.MULTILINE)
+        self._hits_the_end = until_the_end(f"(?m){expression}")
         self._group = "value" if "value" in self._pattern.groupindex else 0
 
     def find(self, text: str) -> list[PiiFinding]:
@@ -55,7 +55,10 @@ def checked_pattern(expression: str) -> str:
 
 def word_rules(pii_type: str, words: Sequence[str]) -> Iterator[PiiRule]:
     """Rules for whole words or phrases, in any case and with any space between them."""
-    phrases = sorted({" ".join(fold(word).text.split()) for word in words} - {""}, reverse=True)
+    plain = {" ".join(fold(word).text.split()) for word in words} - {""}
+    # Capitals may be spelt otherwise, as ß is.
+    longer = {each.upper() for each in plain if len(each.upper()) != len(each)}
+    phrases = sorted(plain | longer, reverse=True)
     for first in range(0, len(phrases), _WORDS_PER_RULE):
         group = phrases[first : first + _WORDS_PER_RULE]
         exact = "|".join(r"\s+".join(map(regex.escape, phrase.split())) for phrase in group)

@@ -25,6 +25,7 @@ from guardrail.pii.encoded import BASE64_TEXT, decoded_texts
 from guardrail.pii.overlaps import disjoint, rank
 from guardrail.pii.placeholders import MASK
 from guardrail.pii.rule import CuedRule, PiiFinding, PiiRule, PiiType
+from guardrail.pii.sql import INSERT, inserts
 from guardrail.pii.tables import Table, tables
 from guardrail.text.folding import fold
 from guardrail.text.matcher import Candidates, Matcher
@@ -44,6 +45,8 @@ RULES: tuple[PiiRule, ...] = (
     *names.RULES,
     BASE64_TEXT,
 )
+# What the matcher must have besides the rules.
+OTHER_PATTERNS = (INSERT,)
 PII_TYPES: tuple[PiiType, ...] = get_args(PiiType)
 
 _LONGEST_KEY = 128
@@ -108,8 +111,11 @@ class PiiDetector:
                 cue_hits += hits
         if cue_hits and "\n" in text:
             found.tables = list(tables(text, cue_hits, self._cue_of))
-            for table in found.tables:
-                found += table.findings
+        if INSERT in candidates:
+            statements = inserts(text, candidates[INSERT], self._cue_of)
+            found.tables = sorted([*found.tables, *statements], key=lambda each: each.last_row)
+        for table in found.tables:
+            found += table.findings
         if decodes and BASE64_TEXT in candidates and BASE64_TEXT in self.rules:
             found += self._in_base64(text, candidates[BASE64_TEXT])
         return found

@@ -83,7 +83,7 @@ RULES = (
         "NATIONAL_ID",
         "national[ _-]?(?:id|identity|insurance)|social[ _-]?insurance|tax[ _-]?(?:id|file)"
         "|taxpayer[ _-]?id|id[ _-]?card|identity[ _-]?card"
-        "|aadhaa?r|codice[ _-]?fiscale|身份证号?码?",
+        "|personnummer|aadhaa?r|codice[ _-]?fiscale|身份证号?码?",
         _CODE,
         partial(_code, 8, 18, 4),
         acronyms="nino|nhs|sin|cpf|dni|nie|nif|tin|nric|bsn|pesel|curp|ni[ _]n(?:o|umber)",

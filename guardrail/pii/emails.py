@@ -23,12 +23,15 @@ _IN_A_URL = regex.compile(
     r"""(?<=://(?:[^\s/:@"',;]{1,100}"""
     r"""|[^\s/:@"',;]{0,100}:(?![0-9]{1,5}[/?,;"'])[^\s"@]{0,128}(?:@[^\s"/]{0,64})?))"""
 )
+_MESSAGE_ID = regex.compile(r"(?i)(?:message-id|in-reply-to|references|msgid)[:=] ?<\Z")
 _PYTHON_STRING = regex.compile(r"(?<![0-9A-Za-z])[bu]'")
 
 
 def _address(match: regex.Match[str]) -> Range | None:
     text, local, start = match.string, match["local"], match.start("local")
     if match["top"].lower() in _FILE_ENDINGS or local == "git":
+        return None
+    if text[start - 1] == "<" and _MESSAGE_ID.search(text, max(start - 16, 0), start):
         return None
     if "://" in text[max(start - 250, 0) : start] and _IN_A_URL.match(text, match.start()):
         return None

@@ -8,11 +8,13 @@ from guardrail.pii.rule import PiiRule, Range, key_ending_in, not_after
 
 _OCTET = r"(?:1[0-9][0-9]|25[0-5]|2[0-4][0-9]|0?[0-9][0-9]?)"
 _V4 = rf"{_OCTET}\.{_OCTET}\.{_OCTET}\.{_OCTET}"
-_VERSIONS = "version|ver|rv|release|build|firmware|assembly|section|oid"
+_VERSIONS = "version|upgraded to|ver|rv|release|build|firmware|assembly|section|oid"
 # As in Chrome/120.0.0.0. Java and proxies write host/10.0.0.1 and DIRECT/10.0.0.1.
 _NO_PRODUCT = (
     r"(?<!(?<![0-9A-Za-z/-])(?:[A-Z][a-z][A-Za-z]{0,20}|curl|nginx|okhttp|zlib|OPR|CrOS)/|~|==)"
 )
+# As in opencv-python-4.8.0.76.
+_NO_PACKAGE = r"(?<![a-z]{3}-(?=[0-9]\.))"
 # More numbers make it a version or an OID, except that tcpdump appends the port with a dot.
 _V4_ENDS = r"(?![0-9A-Za-z]|\.[0-9]{1,5}+(?!:| >))"
 _V4_PREFIX = r"(?:/(?:3[0-2]|[12]?[0-9])(?![0-9A-Za-z/]|\.[0-9]))?"
@@ -47,7 +49,7 @@ RULES = (
         # Logs are full of these, so it starts at the first dot, which is quick to find.
         confirm=(
             rf"\.(?<=(?<![0-9A-Za-z]|[0-9]\.)(?P<first>{_OCTET})\.)"
-            rf"(?<={_NO_PRODUCT}{not_after(_VERSIONS)}(?P=first)\.)"
+            rf"(?<={_NO_PRODUCT}{not_after(_VERSIONS)}{_NO_PACKAGE}(?P=first)\.)"
             rf"{_OCTET}\.{_OCTET}\.{_OCTET}{_V4_ENDS}{_V4_PREFIX}"
         ),
         opening=_V4 + _V4_ENDS + _V4_PREFIX,

@@ -19,7 +19,7 @@ from guardrail.pii.rule import (
 )
 
 _EXTENSION = r"(?:(?i:x| ?ext\.? ?)[0-9]{1,6})?"
-_GROUPS = r"[0-9]{1,15}+(?:(?:[ ./-]| - |[ .-]?\(|\)[ .-]?)[0-9]{1,12}+){0,7}"
+_GROUPS = r"[0-9]{1,15}+(?:(?:[ ./-]| [/-] |[ .-]?\(|\)[ .-]?)[0-9]{1,12}+){0,7}"
 _NATIONAL = rf"(?P<value>\+?\(?(?P<number>{_GROUPS}){_EXTENSION})"
 _SEVEN_DIGITS = r"[0-9](?:[ ()./-]{0,3}[0-9]){6}"
 _GROUP = regex.compile(r"[0-9]+")
@@ -89,6 +89,8 @@ def _named(match: regex.Match[str]) -> Range | None:
 def _hinted(match: regex.Match[str]) -> Range | None:
     """After a word with other meanings, such as "call", an id or a time is as likely."""
     number = match["number"]
+    if match.string.endswith(("system ", "function "), 0, match.start()):
+        return None
     if number.isdigit() and number[0] == "1" and len(number) in (10, 13):
         return None
     return _with_digits(match, 7 if number.isdigit() else 6)
@@ -114,6 +116,7 @@ def regional_rule(regions: Sequence[str]) -> PiiRule:
             rf"(?=\(?{_SEVEN_DIGITS}){NUMBER_START}(?<![_/+]|[0-9]:){not_after(OTHER_NUMBERS)}"
             rf"{_NATIONAL}{NUMBER_END}(?!:[0-9])"
         ),
+        opening=rf"{NUMBER_START}{_NATIONAL}{NUMBER_END}(?!:[0-9])",
         before=26,
         locate=valid_somewhere,
         unless_key=key_ending_in(OTHER_NUMBERS),
@@ -126,7 +129,7 @@ RULES = (
         trigger=rf"\+[ (]?{_SEVEN_DIGITS}",
         confirm=(
             rf"(?:\((?=\+[0-9]{{1,4}}\)))?(?<![0-9A-Za-z+/])\+[ (]?(?={_SEVEN_DIGITS})"
-            rf"(?P<number>{_GROUPS}){_EXTENSION}(?![0-9A-Za-z])"
+            rf"(?P<number>{_GROUPS}){_EXTENSION}(?![0-9A-Za-z]| bytes)"
         ),
         before=28,
         locate=_international,
@@ -136,6 +139,16 @@ RULES = (
         trigger=r"[0-9]{3}(?:\)[ .+-]?[0-9]{3}[ .-]?|[ .-][0-9]{3}[ .-])[0-9]{4}",
         confirm=rf"(?=[0-9(+]){NUMBER_START}(?P<value>{_NORTH_AMERICAN}{_EXTENSION}){NUMBER_END}",
         before=20,
+    ),
+    # The same, dialled with 00 and written in groups.
+    PiiRule(
+        type="PHONE",
+        trigger=r"[\s(]00[1-9][0-9]{0,2} [(0-9]",
+        confirm=(
+            rf"(?<![^\s(]|[0-9] )00(?=[1-9][0-9]{{0,2}} [(0-9])(?P<number>{_GROUPS}){NUMBER_END}"
+        ),
+        before=7,
+        locate=_international,
     ),
     # As in a signature: "020 7946 0958 (office)".
     PiiRule(
@@ -152,7 +165,8 @@ RULES = (
         "PHONE",
         "phone|telephone|cellphone|mobile|fax|whatsapp|msisdn|landline|hotline"
         "|contact[ _-]?n(?:o|umber)"
-        "|telefon[eo]?|t(?:é|É)l(?:é|É|e)phone|tel(?:é|É)fono|celular|m(?:ó|Ó)vil|電話|电话|手机",
+        "|telefon[eo]?|t(?:é|É)l(?:é|É|e)phone|tel(?:é|É)fono|celular|m(?:ó|Ó)vil"
+        "|handy|rufnummer|電話(?:番号)?|电话(?:号码)?|手机(?:号码?)?|전화(?:번호)?|(?:Т|т)елефон",
         _NATIONAL + NUMBER_END,
         _named,
         acronyms="tel|mob|ph",
@@ -161,7 +175,7 @@ RULES = (
     cued(
         "PHONE",
         "call|calling|called|caller|cell|dial|desk|sms|text me|reach(?:ed)?|contact"
-        "|(?:messages?|texts?) to|my (?:[a-z]{2,12} )?number",
+        "|(?:messages?|texts?) to|my (?:[a-z]{2,12} )?number|m(?:on|i|eu) n(?:u|ú|Ú)m(?:é|É|e)ro",
         _NATIONAL + NUMBER_END,
         _hinted,
         everyday=True,

@@ -51,8 +51,13 @@ OTHER_NUMBERS = (
     "|hash|checksum|crc|isbn|ean|sku|barcode|ticket|part|total|count|amount|balance|version"
 )
 
-_QUALIFIER = r"(?i:s?(?:[ _.-]?(?:numbers?|num|nbr|no|nr))?)(?![a-z])"
-_LINKS = r"(?i:[ ,]{1,2}(?:is|was|are|at|on|to|me|us|him|her|them|back|of|file|now|it's)\b){0,4}"
+_QUALIFIER = r"(?i:s?(?:[ _.-]?(?:numbers?|n?nummer|num|nbr|no|nr))?)(?![a-z])"
+_LINKS = (
+    r"(?i:[ ,]{1,2}(?:is|was|are|at|on|to|me|us|him|her|them|back|of|file|now|it's"
+    r"|ist|lautet|est|le|es|el|é|è)\b){0,4}(?: ?\([\w ,.]{1,30}\)|[是为はが])?"
+)
+# A pair that spells out its halves, in YAML, XML or JSON: name: PIN, value: 1234.
+THEN_VALUE = r"""["']?,?\s{1,40}+["']?(?i:value)["']? ?[:=] ?|["'],["']value["']:|\)=\("""
 _ANY_WORDS = (
     r"(?:(?:[ ,]{1,2}|[.?] (?=(?i:it\b)))\(?[A-Za-z][A-Za-z'/]{0,13}+\)?){1,6}?"
     rf"(?<!\b(?i:{OTHER_NUMBERS}))"
@@ -86,7 +91,7 @@ def digits_of(text: str) -> str:
 
 def not_after(words: str) -> str:
     """A look-behind that fails after one of `words` as a key or a label."""
-    return rf"""(?<!{WORD_START}(?i:{words}){_QUALIFIER}(?:__|["'])?(?: is)?[ :=#]{{1,3}}["']?)"""
+    return rf"""(?<!{WORD_START}(?i:{words}){_QUALIFIER}(?:__|["'])?(?: is)?[ :=#]{{1,3}}?["']?)"""
 
 
 def key_ending_in(words: str) -> str:
@@ -98,7 +103,8 @@ class PiiRule(Pattern):
     """`confirm` captures `value`; `locate` checks it and gives the range to mask, or None.
 
     Streamed text is held back wherever `opening`, or else `confirm`, runs into the end of what has
-    arrived. So `locate` may look to the left of the match, but never to its right.
+    arrived. So `locate` may look to the left of the match, but never to its right. Make a repeat
+    inside a look-behind lazy: a greedy one can make a partial search hold text back for ever.
     """
 
     type: str
@@ -170,6 +176,11 @@ def cued(
         trigger += rf"|[^a-z](?:{acronyms})"
     cue += NOT_IN_A_MASK
     gap = _LINKS + _separator(r""":=#."'(\[>*|_-""")
+    # In a chat, the answer to a question is in the next turn.
+    answer = (
+        r"[a-z ,]{0,24}\?\s{1,4}(?:[A-Za-z]{2,12}: )?(?i:(?:sure|yes|ok)[,.] )?(?i:it's |it is )?"
+    )
+    gap = rf"""(?:{gap}|(?:{THEN_VALUE})["']?|{answer})"""
     if distant:
         gap = rf"(?:{gap}|{_ANY_WORDS}{_separator(':#(*|-')}(?={distant}))"
     ends, soon = r"(?:[^a-z]|(?-i:[A-Z])|n[ubor])", ""

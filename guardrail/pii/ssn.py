@@ -20,6 +20,7 @@ RULES = (
         "SSN",
         "ssn|social[ _-]?security|itin",
         rf"(?P<value>[0-9]{{3}}{_ANY_GAP}[0-9]{{2}}{_ANY_GAP}[0-9]{{4}}){NUMBER_END}",
+        acronyms="ss#",
         distant="[0-9]",
     ),
 )

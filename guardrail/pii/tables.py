@@ -10,11 +10,14 @@ from guardrail.pii.rule import CuedRule, PiiFinding
 
 LONGEST_HEADER = 8000
 _LONGEST_QUOTED_CELL = 10_000
-_LABEL = regex.compile(r"\p{L}[\w .#/()'-]{0,60}|#|")
-_PHRASE = regex.compile(r"(?:and|or) |\S+ \S+ ")
+_LABEL = regex.compile(r"[_@]?\p{L}[\w .#/()'?$%-]{0,60}|#|")
+_LONGEST_LABEL = 200
+_PHRASE = regex.compile(r"(?:and|or|but|then) |(?:\S+ ){3}")
+# Any word could be one of these, so only a line that is plainly a row may have them.
+_WORDLIKE = ("SECRET", "PERSON", "ADDRESS")
 _MARKDOWN_RULE = regex.compile(r"[ |:]*-[ |:-]+\r?\n")
 _PADDING = " \t\r\ufeff"
-# A title, a comment or an empty line between rows does not end a table; this many in a row do.
+# A title or a comment between rows does not end a table; this many in a row do.
 _MOST_STRAY_LINES = 3
 
 
@@ -57,9 +60,11 @@ def _table(
     # An indented line, or one word and a comma, is a list in source code.
     if line.startswith("  ") or (len(labels) == 2 and not labels[1]):
         return None
-    if not all(map(_LABEL.fullmatch, labels)):
+    odd = [label for label in labels if not _LABEL.fullmatch(label)]
+    if 3 * len(odd) > len(labels) or any(len(each) > _LONGEST_LABEL or "=" in each for each in odd):
         return None
-    if delimiter + " " in line and delimiter != "|" and any(map(_PHRASE.match, labels)):
+    is_prose = len(labels) == 2 or odd or any(map(_PHRASE.match, labels))
+    if delimiter + " " in line and delimiter != "|" and is_prose:
         return None
     if line.startswith("|"):
         # Without the rule under it, this is a row of a form: "| Password | hunter2 |".
@@ -68,10 +73,15 @@ def _table(
         end = rule.end()
     columns = {index: cue for index, label in enumerate(labels) if (cue := cue_of(label))}
     # A lone word above a line of words is a heading.
-    if len(labels) == 1 and columns and columns[0].type in ("SECRET", "PERSON", "ADDRESS"):
+    if len(labels) == 1 and columns and columns[0].type in _WORDLIKE:
         return None
     if not columns:
         return None
+    # Beside other personal data, a "name" is a person's.
+    lowered = [label.lower() for label in labels]
+    is_personal = len(columns) > 1 or any("mail" in label for label in lowered)
+    if "name" in lowered and is_personal and (full_name := cue_of("full name")):
+        columns[lowered.index("name")] = full_name
     table = Table(start, end, (end, end))
     _read_rows(text, table, delimiter, len(labels), columns)
     return table
@@ -81,19 +91,21 @@ def _read_rows(
     text: str, table: Table, delimiter: str, width: int, columns: dict[int, CuedRule]
 ) -> None:
     position, strays = table.rows_start, 0
+    strict = {index: cue for index, cue in columns.items() if cue.type not in _WORDLIKE}
     while strays < _MOST_STRAY_LINES:
         row = _row_pattern(delimiter).match(text, position)
         assert row is not None
         cells = row.spans("cell")
         # Wide files are often a little ragged.
         fits = abs(len(cells) - width) <= (width - 1) // 3
-        found = list(_in_cells(text, cells, columns)) if fits else []
+        found = list(in_cells(text, cells, columns if fits else strict if len(cells) > 1 else {}))
         table.findings += found
         if table.open_at is None and (row["open"] is not None or not row[0].endswith("\n")):
             table.open_at = position
         if row.end() == len(text) and not row[0].endswith("\n"):
             return
-        if fits and (width > 1 or found):
+        is_row = found or (fits and width > 1)
+        if is_row or (row[0].isspace() and not strays):
             strays = 0
             if table.open_at is None:
                 table.last_row = row.span()
@@ -102,7 +114,7 @@ def _read_rows(
         position = row.end()
 
 
-def _in_cells(
+def in_cells(
     text: str, cells: list[tuple[int, int]], columns: dict[int, CuedRule]
 ) -> Iterator[PiiFinding]:
     for index, cue in columns.items():

@@ -87,6 +87,25 @@ RULES = (
         before=32,
         certain=True,
     ),
+    # Password hashes, and the connection strings that are no URLs.
+    PiiRule(
+        type="SECRET",
+        trigger=r"\$(?:2[aby]|argon2id?|6|y)\$|@(?:tcp|unix)\(|jdbc:oracle:",
+        confirm=(
+            r"(?P<value>\$(?:2[aby]|argon2id?|6|y)\$[0-9A-Za-z./+=,$]{40,}+)"
+            r"|:(?P<value>[^\s:]{1,64})@(?:tcp|unix)\("
+            r"|jdbc:oracle:\w{3,4}:\w{1,30}/(?P<value>[^\s@]{1,64})@"
+        ),
+        before=72,
+        locate=_url_password,
+    ),
+    # An AWS secret key has no prefix, but is seldom far from its id.
+    PiiRule(
+        type="SECRET",
+        trigger="(?-i:AKIA|ASIA)",
+        confirm=rf"A[KS]IA[0-9A-Z]{{16}}(?s:.{{1,60}}?)(?<!{_BASE64})(?P<value>{_BASE64}{{40}})(?!{_BASE64})",
+        before=4,
+    ),
     PiiRule(
         type="SECRET",
         trigger="-----BEGIN ",

@@ -67,6 +67,11 @@ def test_csv_changes_no_byte_outside_a_mask(cli, encoding, separator, newline):
     assert (done.returncode, done.stdout) == (0, table("[PHONE]", "[EMAIL]", "[DATE_OF_BIRTH]"))
 
 
+def test_a_row_with_an_image_keeps_its_header():
+    row = 'id,ssn,photo\n1,%s,"data:image/png;base64,' + "AAAA" * 8 + '/4111111111111111/AA"\n'
+    assert filtered(row % "219099999") == (row % "[SSN]", [])
+
+
 def test_gzip_and_a_private_key(cli, tmp_path):
     (tmp_path / "in.gz").write_bytes(gzip.compress(f"hi\n{PRIVATE_KEY}\nbye\n".encode()))
     assert cli("mask", "in.gz").stdout == b"hi\n[SECRET]\nbye\n"

@@ -40,6 +40,16 @@ def test_extras_are_masked_by_name_and_the_callers_data_is_untouched(logged):
     assert extra["who"]["phones"] == [2025550143]
 
 
+def test_an_object_that_shows_pii_only_in_its_repr(logged):
+    class Row:
+        __repr__ = User.__str__
+
+        def __str__(self):
+            return "row"
+
+    assert EMAIL not in logged(lambda log: log.info("hi", extra={"rows": [Row()]}), "%(rows)s")
+
+
 def test_tracebacks_with_their_causes(logged):
     def fail(log):
         try:

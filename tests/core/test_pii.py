@@ -98,6 +98,36 @@ FOUND = [
     ("curl -u ann:hunter; mysql -phunter2 db", "curl -u ann:[SECRET] mysql -p[SECRET] db"),
     ("/blob?sv=1&sig=a1B2c3D4e5%3D&se=2", "/blob?sv=1&sig=[SECRET]&se=2"),
     ("CVV 123, PIN: 4821", "CVV [SECRET], PIN: [SECRET]"),
+    ("DB_PASS=john.smith password=Summer(2024", "DB_PASS=[SECRET] password=[SECRET]"),
+    ("1,password=abc123,7 token=abcd1234|200|GET", "1,password=[SECRET],7 token=[SECRET]|200|GET"),
+    ("- name: DB_PASSWORD\n  value: swordfish\n", "- name: DB_PASSWORD\n  value: [SECRET]\n"),
+    ("password: |\n  swordfish\n", "password: |\n  [SECRET]\n"),
+    ("define('DB_PASSWORD', 'Sea#7x');", "define('DB_PASSWORD', '[SECRET]');"),
+    ("CREATE USER a IDENTIFIED BY 'hunter';", "CREATE USER a IDENTIFIED BY '[SECRET]';"),
+    ("app:hunter@tcp(db:3306)/shop", "app:[SECRET]@tcp(db:3306)/shop"),
+    ("hash $2b$12$" + "aB3." * 13 + "x", "hash [SECRET]"),
+    ("AKIA" + "A1" * 8 + "," + "aB3/" * 10, "[SECRET],[SECRET]"),
+    # Other ways to pair a name with a value
+    ('<birthTime value="19840302"/>', '<birthTime value="[DATE_OF_BIRTH]"/>'),
+    ("Key (ssn)=(219099999) exists", "Key (ssn)=([SSN]) exists"),
+    (
+        "Agent: Your SSN, please?\nCaller: Sure, 219099999",
+        "Agent: Your SSN, please?\nCaller: Sure, [SSN]",
+    ),
+    (
+        "INSERT INTO t (id, ssn, password) VALUES (1, 219099999, 'it''s'), (2, NULL, ?);",
+        "INSERT INTO t (id, ssn, password) VALUES (1, [SSN], '[SECRET]'), (2, NULL, ?);",
+    ),
+    (
+        "_id,2024,name,ssn\n1,a,Zorp Qux,219099999\n\n\n\n2,b,,219099998,extra,cells\n",
+        "_id,2024,name,ssn\n1,a,[PERSON],[SSN]\n\n\n\n2,b,,[SSN],extra,cells\n",
+    ),
+    (
+        "id, tel, date of birth\n1, 030 / 123456, 30743",
+        "id, tel, date of birth\n1, [PHONE], [DATE_OF_BIRTH]",
+    ),
+    ("ring 0044 20 7946 0958; 手机号是13812345678", "ring [PHONE]; 手机号是[PHONE]"),
+    ("%B4111111111111111^LIND/ROSA^2901101?", "%B[CREDIT_CARD]?"),
     # Shapes
     ("Hers is 219-09-9999.", "Hers is [SSN]."),
     ("It reads 219 09 9999, I think", "It reads [SSN], I think"),
@@ -135,6 +165,8 @@ LEFT_ALONE = [
     "std::vector a[1::2] b[::1] 00:1a:2b:3c:4d:5e 10:20:30",
     '__version__ = "3.5.0.1"; pass `some_Long_Argument1`; secret_key=aws_secret_access_key',
     "names = (\n    PrivateKey,\n    DeprecatedIn50,\n)\npwd|quit|register2",
+    "self.password = password; fields = ('password', 'email'); pass: 12; opencv-python-4.8.0.76",
+    "Message-ID: <20260101.1234@mail.example.com>",
     "haproxy 0/0/0/236/236 200 4586",
     "DE00 3704 0044 0532 0130 00 fails its check, and so does 12345678A",
     "passport expires 2031-01-02; released on 3 March 1984",
@@ -222,6 +254,7 @@ def test_the_hard_cases(case):
         ),
         ({"Authorization": "Token abcdef"}, {"Authorization": "Token [SECRET]"}),
         ({"name": "DB_PASSWORD", "value": "x"}, {"name": "DB_PASSWORD", "value": "[SECRET]"}),
+        ({"phone": {"number": "2025550143"}}, {"phone": {"number": "[PHONE]"}}),
         ({"birth_date": 19840302}, {"birth_date": "[DATE_OF_BIRTH]"}),
         ({"log": KEY_LINE + "\n"}, {"log": "[SECRET]\n"}),
         ({"etag": "k3Zx9QpL0mT4aA==", "digest": KEY_LINE}, None),
@@ -240,6 +273,12 @@ def test_national_numbers_need_a_cue_or_a_region():
     assert Guard("logs").mask(text) == text
     regional = Guard(Policy(pii={"phone_regions": ["gb", "DE"]}))
     assert regional.mask(text) == "Try [PHONE] or [PHONE], not 12 34 56 78 on 2026-01-02"
+
+
+def test_an_allowed_value_excuses_no_other_type():
+    guard = Guard(Policy(pii={"allow": ["192.168.1.10", "*@example.com", "+1 800 555 0199"]}))
+    masked = guard.mask("192-16-8110 password=x1@example.com (800) 555-0199")
+    assert masked == "[SSN] password=[SECRET] (800) 555-0199"
 
 
 def test_allowed_networks():

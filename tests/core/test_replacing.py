@@ -34,6 +34,14 @@ def test_a_pseudonym_follows_the_value_and_the_key_but_not_the_spelling():
     assert masks[0] == "[EMAIL:odibigeedpphleal]"
 
 
+@pytest.mark.parametrize(
+    "text", ["+1 202 555 0143;(202) 555-0143", "2001:db8::1;2001:DB8:0:0:0:0:0:1"]
+)
+def test_two_spellings_share_a_pseudonym(text):
+    first, second = styled("pseudonym").mask(text).split(";")
+    assert first == second
+
+
 def test_pseudonyms_need_a_key():
     with pytest.raises(ValueError, match="need a secret"):
         styled("pseudonym", secret=None)

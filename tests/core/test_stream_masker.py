@@ -30,7 +30,7 @@ def test_any_text_cut_anywhere(text, data):
 def test_a_long_text_with_a_long_table(size, eager):
     guard = Guard(PLAIN)
     rows = "".join(f'{n},"line\nbreak",20255501{n % 100:02}\n' for n in range(300))
-    text = "\n\n\n\n".join([*EXAMPLES, f"id,note,phone\n{rows}", "1,2,2025550143"])
+    text = "\n\n\n\n".join([*EXAMPLES, f"id,note,phone\n{rows}", "The\nend\nhere\n1,2,2025550143"])
     masked = streamed(guard, [text[at : at + size] for at in range(0, len(text), size)], eager)
     assert masked == guard.mask(text)
     assert masked.count('break",[PHONE]') == 300
@@ -50,6 +50,22 @@ def test_only_what_could_become_a_match_is_held(arrived, held):
     stream = Guard().stream()
     assert stream.feed(arrived) + held == arrived
     assert stream.held == len(held)
+
+
+@pytest.mark.parametrize("sentence", ["Your password is safe with us. ", "Hello, name\nword word "])
+def test_prose_about_a_cue_keeps_flowing(sentence):
+    stream = Guard().stream()
+    stream.feed(sentence * 10 + "and so on " * 20)
+    assert stream.held < 20
+
+
+def test_no_example_holds_back_the_prose_after_it():
+    def held_after(text):
+        stream = Guard(PLAIN).stream()
+        stream.feed(f"{text}\n" + "And so it goes.\n" * 5 + "Is it? ")
+        return stream.held
+
+    assert [text for text in EXAMPLES if held_after(text) > 10] == []
 
 
 def test_a_value_without_end_is_refused_and_not_released():

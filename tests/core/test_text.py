@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from guardrail import Guard
 from guardrail.engine import scanner
 from guardrail.injection.detector import PATTERNS
-from guardrail.pii.detector import RULES
+from guardrail.pii.detector import OTHER_PATTERNS, RULES
 from guardrail.text.engines import HyperscanEngine, RegexEngine, best_engine
 from guardrail.text.folding import fold
 from guardrail.text.matcher import Matcher
@@ -18,7 +18,7 @@ from tests.core.test_injection import ATTACKS, HARMLESS
 
 FOUND = [*test_pii.FOUND, *test_names.FOUND]
 LEFT_ALONE = [*test_pii.LEFT_ALONE, *test_names.LEFT_ALONE]
-ALL_PATTERNS = (*RULES, *PATTERNS)
+ALL_PATTERNS = (*RULES, *OTHER_PATTERNS, *PATTERNS)
 EXAMPLES = [text for text, *_ in (*ATTACKS, *FOUND)] + [*HARMLESS, *LEFT_ALONE]
 GLUE = [
     "",
