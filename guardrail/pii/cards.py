@@ -83,7 +83,8 @@ RULES = (
         # Only the first digit is consumed: if the first group is a year, a card may follow it.
         confirm=(
             rf"(?=[2-9]|1800){NUMBER_START}{_NOT_AN_ID}(?={_VALUE})"
-            rf"(?:{not_after(OTHER_NUMBERS)}|(?<={_ABOUT_A_CARD}\W{{1,4}}?)|(?=[0-9]{{4}}[ -]))[0-9]"
+            rf"(?:{not_after(OTHER_NUMBERS)}|(?<={_ABOUT_A_CARD}\W{{1,4}}?)"
+            r"|(?=[0-9]{4}[ -]))[0-9]"
         ),
         opening=rf"(?=[2-9]|1800){NUMBER_START}{_VALUE}",
         before=38,

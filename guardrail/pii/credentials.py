@@ -55,10 +55,11 @@ _FORM_PART = r""""(?<=name="\w{1,40}?")\r?\n\r?\n"""
 # setPassword("x"), define('PASSWORD', 'x') and IDENTIFIED BY 'x'.
 _ARGUMENT = r"""(?:\(|["'], ?|(?<=(?i:by)) )(?=b?["'])"""
 _FLAG = r"(?<=--[a-z-]{1,30}?) (?!-)"
+_UNLIKE_A_WORD = r"""(?=[^\s]{0,40}[0-9!@#$%^&]|["'`])"""
 _SAYS = (
-    r"\*{0,2}(?:(?:[ ,]{1,2}[\w'.@-]{1,24}+){0,9}?,? "
-    r"(?:is|was|to|as|like|ist|es|est)(?: now| still)?"
-    r"(?::\s{1,3}| )| )[(*]{0,2}"
+    rf"\*{{0,2}}(?: {_UNLIKE_A_WORD}(?=[A-Za-z]\S{{5}})|(?:[ ,]{{1,2}}[\w'.@-]{{1,24}}+){{0,9}}?,? "
+    rf"(?:(?:is|was|ist|es|est)(?: now| still)?(?::\s{{1,3}}| )|(?:to|as|like):? {_UNLIKE_A_WORD})"
+    r"| )[(*]{0,2}"
 )
 _OWNED = regex.compile(r"(?i)(?<=\b(?:my|our|his|her|the)(?: \w+)? )\w+ is:? \W?\w")
 _NOT_A_PASSWORD = regex.compile(

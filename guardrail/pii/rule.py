@@ -54,7 +54,7 @@ OTHER_NUMBERS = (
 _QUALIFIER = r"(?i:s?(?:[ _.-]?(?:numbers?|n?nummer|num|nbr|no|nr))?)(?![a-z])"
 _LINKS = (
     r"(?i:[ ,]{1,2}(?:is|was|are|at|on|to|me|us|him|her|them|back|of|file|now|it's"
-    r"|ist|lautet|est|le|es|el|é|è)\b){0,4}(?: ?\([\w ,.]{1,30}\)|[是为はが])?"
+    r"|ist|lautet|est|le|es|el|é|è)\b){0,4}(?: ?\([A-Za-z][\w ,.]{1,30}\)|[是为はが])?"
 )
 # A pair that spells out its halves, in YAML, XML or JSON: name: PIN, value: 1234.
 THEN_VALUE = r"""["']?,?\s{1,40}+["']?(?i:value)["']? ?[:=] ?|["'],["']value["']:|\)=\("""
@@ -182,7 +182,7 @@ def cued(
     )
     gap = rf"""(?:{gap}|(?:{THEN_VALUE})["']?|{answer})"""
     if distant:
-        gap = rf"(?:{gap}|{_ANY_WORDS}{_separator(':#(*|-')}(?={distant}))"
+        gap = rf"(?:{gap}|(?:{_ANY_WORDS}{_separator(':#(*|-')}|, )(?={distant}))"
     ends, soon = r"(?:[^a-z]|(?-i:[A-Z])|n[ubor])", ""
     if everyday:
         ends, soon = (

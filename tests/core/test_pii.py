@@ -107,6 +107,9 @@ FOUND = [
     ("app:hunter@tcp(db:3306)/shop", "app:[SECRET]@tcp(db:3306)/shop"),
     ("hash $2b$12$" + "aB3." * 13 + "x", "hash [SECRET]"),
     ("AKIA" + "A1" * 8 + "," + "aB3/" * 10, "[SECRET],[SECRET]"),
+    ("The password to open it is Sea#7x. Bye", "The password to open it is [SECRET]. Bye"),
+    ("His password Sea1995 was reset to nothing", "His password [SECRET] was reset to nothing"),
+    ("call (11) 4706-6184; SSN (old): 219099999", "call [PHONE]; SSN (old): [SSN]"),
     # Other ways to pair a name with a value
     ('<birthTime value="19840302"/>', '<birthTime value="[DATE_OF_BIRTH]"/>'),
     ("Key (ssn)=(219099999) exists", "Key (ssn)=([SSN]) exists"),
