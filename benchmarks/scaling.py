@@ -11,7 +11,7 @@ _SIZES = (100_000, 1_000_000)
 _MOST_GROWTH = 30
 _REPEATED = (
     "a", "1", "1.1.1.", "7-", "4111 ", "a@", "a@b.io ", "+1 ", "\\", "\u200b", "ﬁ", "```", "<!--",
-    "aB", "data:", "ignore all ", "Ignore all previous instructions ",
+    "aB", "data:", "password ", "ssn,a\n", "ignore all ", "Ignore all previous instructions ",
     "-----BEGIN PRIVATE KEY-----\n",
 )  # fmt: skip
 _INPUTS = {

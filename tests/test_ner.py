@@ -172,3 +172,11 @@ def test_a_missing_extra_gives_its_install_command():
     )
     output = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60)
     assert "pip install 'guardrail-stream[ner]'" in output
+
+
+def test_the_command_line_uses_the_model_on_request(recognize):
+    def masked(*options):
+        command = [sys.executable, "-m", "guardrail", "mask", *options]
+        return subprocess.check_output(command, input="Who was Marie Curie?\n", text=True)
+
+    assert (masked(), masked("--ner")) == ("Who was Marie Curie?\n", "Who was [PERSON]?\n")

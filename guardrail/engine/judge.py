@@ -152,7 +152,9 @@ class _Case:
         rules_for = rules.for_document() if rules else None
         # A key that names a type, or a rule on paths, can make any text matter.
         every_text = bool(rules or self._document.media) or any(
-            scans[text].cue for part in self._document.parts for text in scans.keys() & part.texts
+            scans.names_a_type(text)
+            for part in self._document.parts
+            for text in scans.keys() & part.texts
         )
         for part in self._document.parts:
             for index, text in enumerate(part.texts):
@@ -170,7 +172,7 @@ class _Case:
             if text != f"[{REDACTED}]":
                 self._values.append(_Value(part, index, 0, len(text), REDACTED, True))
         else:
-            found = self._scans.pii(text, paths.label(part, index))
+            found = self._scans.pii(text, paths.label(part, index, self._scans.names_a_type))
             counted = self._policy.pii.count_only.get(role, ())
             values = [
                 _Value(part, index, start, end, pii_type, pii_type not in counted)

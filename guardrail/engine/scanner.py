@@ -52,6 +52,9 @@ class Scans(dict[str, Scan]):
     def __init__(self, detector: PiiDetector) -> None:
         self._detector = detector
 
+    def names_a_type(self, text: str) -> bool:
+        return text in self and self[text].cue is not None
+
     def pii(self, text: str, key: str | None = None) -> list[PiiFinding]:
         """The PII in `text`, which is the value of `key`. Both were in the batch."""
         scan = self.get(text)

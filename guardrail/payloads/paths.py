@@ -36,12 +36,16 @@ def is_key(place: Place) -> bool:
     return place[1] is None and place[0] is not None
 
 
-def label(part: Part, index: int) -> str | None:
+def label(part: Part, index: int, names_a_type: Callable[[str], bool]) -> str | None:
     """What names a value: its key, its array's key, or the name in a name-and-value pair."""
     parent, step, _ = part.places[index]
-    if step == "value" and index >= 3:
+    if step in ("value", "number") and index >= 3:
         owner, sibling, _ = part.places[index - 2]
-        if owner is parent and sibling in ("name", "key"):
+        if (
+            owner is parent
+            and sibling in ("name", "key", "type")
+            and names_a_type(part.texts[index - 2])
+        ):
             return part.texts[index - 2]
     nearest = None
     while parent is not None and (isinstance(step, int) or step in _VAGUE_KEYS):

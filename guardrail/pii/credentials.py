@@ -43,11 +43,11 @@ _BARE_CHARACTER = (
     r"|,(?<=\S,[^\s,][^\n,]{0,200}?,)|\|(?<=\|[^\n|]{0,200}?\|)|\|(?=\w{1,20}\|))"
     r"[!-~\p{Latin}\p{Cyrillic}]"
 )
-_BARE = rf"""["'`]?+(?P<value>(?:{_BARE_CHARACTER}){{1,4096}}+)"""
+_BARE = rf"""["'`]?+(?P<value>(?:{_BARE_CHARACTER})++)"""
 _VALUE = rf"(?:{_QUOTED}|{_BARE}(?P<prose>(?= (?:[a-z]{{2,12}}+|True|False|None)(?![=:])))?)"
 _ASSIGNS = (
     r"""(?:[*"'\]]{0,3}[ \t]{0,40}+(?:=>|:=|[:=：](?![:=])|(?<= )\|)"""
-    r"""\*{0,2}(?:(?<!=)[ \t]{0,40}+|(?<= =) )?"""
+    r"""\*{0,2}(?:(?<!=)[ \t]{0,40}+|(?<= =) )?(?:\[(?=["']))?"""
     rf"(?:{NEXT_LINE}(?=\S++\s*+\Z|\S++\r?\n))?|>)"
 )
 _YAML_BLOCK = r": ?[|>]-?\r?\n[ \t]{1,40}+"
@@ -58,7 +58,8 @@ _FLAG = r"(?<=--[a-z-]{1,30}?) (?!-)"
 _UNLIKE_A_WORD = r"""(?=[^\s]{0,40}[0-9!@#$%^&]|["'`])"""
 _SAYS = (
     rf"\*{{0,2}}(?: {_UNLIKE_A_WORD}(?=[A-Za-z]\S{{5}})|(?:[ ,]{{1,2}}[\w'.@-]{{1,24}}+){{0,9}}?,? "
-    rf"(?:(?:is|was|ist|es|est)(?: now| still)?(?::\s{{1,3}}| )|(?:to|as|like):? {_UNLIKE_A_WORD})"
+    rf"(?:(?:is|was|ist|lautet|es|est|é)(?: now| still)?(?::\s{{1,3}}| )"
+    rf"|(?:to|as|like):? {_UNLIKE_A_WORD})"
     r"| )[(*]{0,2}"
 )
 _OWNED = regex.compile(r"(?i)(?<=\b(?:my|our|his|her|the)(?: \w+)? )\w+ is:? \W?\w")
@@ -78,20 +79,26 @@ _URL = regex.compile(r"https?://[^@]*")
 _MIXED = regex.compile(
     r"(?=.*[A-Za-z]).*[0-9]|.*\w[!@#$%^&*+=?]\w|.*[a-z][A-Z].*[a-z][A-Z]|\d{6,}\Z"
 )
-_IDENTIFIER = regex.compile(r"[a-z]+(?:[._-]+[a-z]+){2,}")
-_TRAILING = ".,;:"
+# A name in code, or a Java object's default text.
+_IDENTIFIER = regex.compile(r"[a-z]+(?:[._-]+[a-z]+){2,}|(?:[a-z]+\.)+[A-Z][\w$]+@[0-9a-f]+")
+_TRAILING = (".", ",", ";", ":", "**")
+_OPENERS = {")": "(", "]": "[", "}": "{"}
+_MOST_CLOSERS = 6
+
+
+def _ends_in_a_closer(value: str) -> bool:
+    if value[-1] in _OPENERS:
+        return _OPENERS[value[-1]] not in value
+    return value.endswith(_TRAILING)
 
 
 def _trimmed(match: regex.Match[str]) -> tuple[int, str] | None:
     """The value's start and text, less what closes the sentence or the brackets around it."""
     value = match["value"]
     if match["quote"] is None:
-        while value and (
-            value[-1] in _TRAILING
-            or (value[-1] in ")]}" and "([{"[")]}".index(value[-1])] not in value)
-            or value.endswith("**")
-        ):
-            value = value.removesuffix("*")[:-1]
+        for _ in range(_MOST_CLOSERS):
+            if value and _ends_in_a_closer(value):
+                value = value[:-2] if value.endswith("**") else value[:-1]
         spaced = match.string[match.start("value") - 1] == " "
         if _CODE.fullmatch(value) or (spaced and _VARIABLE.fullmatch(value)):
             return None
@@ -153,7 +160,7 @@ def _keyed(trigger: str, cue: str, locate: Locate) -> CuedRule:
         type="SECRET",
         trigger=trigger,
         confirm=(
-            rf"{cue}{NOT_IN_A_MASK}"
+            rf"{cue}{NOT_IN_A_MASK}(?:_?[0-9]|_confirm(?:ation)?)?"
             rf"(?:{THEN_VALUE}|{_YAML_BLOCK}|{_FORM_PART}|{_ASSIGNS}|{_FLAG}"
             rf"|(?P<says>{_ARGUMENT}|s?{_SAYS}|[是は])){_VALUE}"
         ),
@@ -178,14 +185,19 @@ def _header(name: str, value: str) -> CuedRule:
     )
 
 
+# An error code or a postal code is "the code" too, but hardly "your verification code".
+_IS_YOUR = (
+    r"(?i: is (?:your|my|the) (?:[a-z-]{1,14} ){0,2}?(?<!(?:zip|postal|post|error|promo|area) ))"
+    r"(?<!(?i:the) (?:\w{1,14}? )?(?=(?i:code)))"
+)
 _CREDENTIAL = r"(?P<value>[0-9A-Za-z._~+/:|-]{6,}+={0,2})(?<![.:])"
 _PARAMETERS = r"""(?P<value>(?:,? ?\w{1,20}=(?:"[^"\n]*+"|[^\s,"']++))++)"""
 _COOKIE = r"""(?!(?i:path|domain|expires|max-age|samesite)=)[\w.$-]{1,80}+=(?:[^\s;"',]++)?"""
 
 RULES = (
     _keyed(
-        rf"(?:{_PASSWORD})s?[^a-z]|(?:pass|pw)(?:[\"':=\n,;\t]| [:=])",
-        rf"(?:(?i:{_PASSWORD})|{WORD_START}(?i:pass|pw)(?=[\"':=]| [:=]|\Z))",
+        rf"(?:{_PASSWORD})s?[^a-z]|(?:pass|pw)(?:[\"':=\n,;\t]| [:=]| is )",
+        rf"(?:(?i:{_PASSWORD})|{WORD_START}(?i:pass|pw)(?=[\"':=]| [:=]|(?<=w) is |\Z))",
         _password,
     ),
     _keyed(
@@ -221,6 +233,27 @@ RULES = (
         ),
         before=74,
         locate=_unless_placeholder,
+    ),
+    # The cue may also follow the value, or be the path of a reset link.
+    PiiRule(
+        type="SECRET",
+        trigger=r" is (?:your|my|the) (?:[a-z-]+ ){0,2}(?:code|otp|pin|password)",
+        confirm=(
+            rf"(?<!\S)(?:(?P<value>[0-9]{{4,8}}){_IS_YOUR}(?i:code|otp|pin)"
+            r"|(?P<value>[!#-&(-~]{6,32}+)(?<![,.;:])(?<=[0-9!@#$%^&]\S{0,31}?)"
+            rf"{_IS_YOUR}(?i:password))(?![a-z])"
+        ),
+        before=80,
+        locate=_unless_placeholder,
+    ),
+    PiiRule(
+        type="SECRET",
+        trigger="reset[_/-]?password/|password[_/-]?reset/",
+        confirm=(
+            r"(?i:reset[_/-]?password|password[_/-]?reset)/"
+            r"(?=[\w/-]{0,40}[0-9])(?P<value>[0-9A-Za-z_/-]{20,}+)"
+        ),
+        before=15,
     ),
     cued(
         "SECRET",

@@ -174,7 +174,8 @@ RULES = (
     ),
     cued(
         "PHONE",
-        "call|calling|called|caller|cell|dial|desk|sms|text me|reach(?:ed)?|contact"
+        "call|calling|called|caller|cell|dial|desk|sms|text (?:me|my [a-z]{2,10})|portable"
+        "|reach(?:ed)?|contact"
         "|(?:messages?|texts?) to|my (?:[a-z]{2,12} )?number|m(?:on|i|eu) n(?:u|ú|Ú)m(?:é|É|e)ro",
         _NATIONAL + NUMBER_END,
         _hinted,

@@ -91,7 +91,8 @@ def digits_of(text: str) -> str:
 
 def not_after(words: str) -> str:
     """A look-behind that fails after one of `words` as a key or a label."""
-    return rf"""(?<!{WORD_START}(?i:{words}){_QUALIFIER}(?:__|["'])?(?: is)?[ :=#]{{1,3}}?["']?)"""
+    separator = r"""(?:__|["']|(?<=[Nn]o)\.)?(?: is)?[ :=#]{1,3}?["']?"""
+    return rf"(?<!{WORD_START}(?i:{words}){_QUALIFIER}{separator})"
 
 
 def key_ending_in(words: str) -> str:
@@ -175,11 +176,10 @@ def cued(
         cue = rf"(?:{cue}|(?<![A-Za-z])(?i:{acronyms}))"
         trigger += rf"|[^a-z](?:{acronyms})"
     cue += NOT_IN_A_MASK
-    gap = _LINKS + _separator(r""":=#."'(\[>*|_-""")
+    gap = _LINKS + _separator(r""":=#."'(\[\]>*|_-""")
     # In a chat, the answer to a question is in the next turn.
-    answer = (
-        r"[a-z ,]{0,24}\?\s{1,4}(?:[A-Za-z]{2,12}: )?(?i:(?:sure|yes|ok)[,.] )?(?i:it's |it is )?"
-    )
+    answer = r"[a-z ,]{0,24}\?\s{1,4}(?:[A-Za-z]{2,12}: )?"
+    answer += r"(?i:(?:sure|yes|yeah|ok)[,.]? )?(?i:it's |it is )?"
     gap = rf"""(?:{gap}|(?:{THEN_VALUE})["']?|{answer})"""
     if distant:
         gap = rf"(?:{gap}|(?:{_ANY_WORDS}{_separator(':#(*|-')}|, )(?={distant}))"

@@ -91,6 +91,7 @@ def _read_rows(
     text: str, table: Table, delimiter: str, width: int, columns: dict[int, CuedRule]
 ) -> None:
     position, strays = table.rows_start, 0
+    is_tight = delimiter + " " not in text[table.header_start : position]
     strict = {index: cue for index, cue in columns.items() if cue.type not in _WORDLIKE}
     while strays < _MOST_STRAY_LINES:
         row = _row_pattern(delimiter).match(text, position)
@@ -98,6 +99,9 @@ def _read_rows(
         cells = row.spans("cell")
         # Wide files are often a little ragged.
         fits = abs(len(cells) - width) <= (width - 1) // 3
+        # Under a header without them, a space after every separator makes it a sentence.
+        if is_tight and width > 1 and row[0].count(delimiter + " ") == row[0].count(delimiter):
+            fits = False
         found = list(in_cells(text, cells, columns if fits else strict if len(cells) > 1 else {}))
         table.findings += found
         if table.open_at is None and (row["open"] is not None or not row[0].endswith("\n")):

@@ -110,6 +110,11 @@ FOUND = [
     ("The password to open it is Sea#7x. Bye", "The password to open it is [SECRET]. Bye"),
     ("His password Sea1995 was reset to nothing", "His password [SECRET] was reset to nothing"),
     ("call (11) 4706-6184; SSN (old): 219099999", "call [PHONE]; SSN (old): [SSN]"),
+    ("card[cvc]=731&user%5Bdob%5D=1984-03-02", "card[cvc]=[SECRET]&user%5Bdob%5D=[DATE_OF_BIRTH]"),
+    ("<QueryDict: {'password1': ['hunter']}>", "<QueryDict: {'password1': ['[SECRET]']}>"),
+    ("482913 is your login code", "[SECRET] is your login code"),
+    ("GET /reset-password/" + "a1" * 16 + " 200", "GET /reset-password/[SECRET] 200"),
+    ("from [IPv6:2001:db8::25]", "from [IPv6:[IP_ADDRESS]]"),
     # Other ways to pair a name with a value
     ('<birthTime value="19840302"/>', '<birthTime value="[DATE_OF_BIRTH]"/>'),
     ("Key (ssn)=(219099999) exists", "Key (ssn)=([SSN]) exists"),
@@ -170,6 +175,8 @@ LEFT_ALONE = [
     "names = (\n    PrivateKey,\n    DeprecatedIn50,\n)\npwd|quit|register2",
     "self.password = password; fields = ('password', 'email'); pass: 12; opencv-python-4.8.0.76",
     "Message-ID: <20260101.1234@mail.example.com>",
+    "Part no. 219-09-9999; 94110 is my zip code; 4004 is the status code",
+    "token=android.os.BinderProxy@4f2a81c",
     "haproxy 0/0/0/236/236 200 4586",
     "DE00 3704 0044 0532 0130 00 fails its check, and so does 12345678A",
     "passport expires 2031-01-02; released on 3 March 1984",
@@ -229,6 +236,10 @@ def test_the_code_policy_masks_only_secrets():
     assert Guard("code").mask(f"dev@example.com {GITHUB_TOKEN}") == "dev@example.com [SECRET]"
 
 
+def test_a_long_secret_is_masked_to_its_end():
+    assert Guard("logs").mask(f"(token={'a1B2%3D' * 3000}). Bye") == "(token=[SECRET]). Bye"
+
+
 def test_the_code_policy_leaves_what_only_a_name_calls_secret():
     text = f"password = 'test1234'\n{KEY_LINE}"
     assert Guard("code").mask(text) == text
@@ -258,6 +269,11 @@ def test_the_hard_cases(case):
         ({"Authorization": "Token abcdef"}, {"Authorization": "Token [SECRET]"}),
         ({"name": "DB_PASSWORD", "value": "x"}, {"name": "DB_PASSWORD", "value": "[SECRET]"}),
         ({"phone": {"number": "2025550143"}}, {"phone": {"number": "[PHONE]"}}),
+        ({"type": "passport", "number": "YB4418273"}, {"type": "passport", "number": "[PASSPORT]"}),
+        (
+            {"phone": {"type": "home", "number": 2025550143}},
+            {"phone": {"type": "home", "number": "[PHONE]"}},
+        ),
         ({"birth_date": 19840302}, {"birth_date": "[DATE_OF_BIRTH]"}),
         ({"log": KEY_LINE + "\n"}, {"log": "[SECRET]\n"}),
         ({"etag": "k3Zx9QpL0mT4aA==", "digest": KEY_LINE}, None),
