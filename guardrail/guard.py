@@ -1,7 +1,7 @@
 """Payloads and a policy in, decisions out. Nothing here does I/O."""
 
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import get_args
 
 from guardrail.engine.incremental import StreamMasker
@@ -11,6 +11,7 @@ from guardrail.engine.reading import Payload, read
 from guardrail.engine.scanner import Scanner
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document
+from guardrail.payloads.skimming import Skimmer, needs_parsing
 from guardrail.policy import Policy
 from guardrail.results import Channel, Decision
 
@@ -71,8 +72,8 @@ class Guard:
             return self._decide_together(payloads, channel, as_text)
         except Exception:
             # Find the payload that a detector fails on, and let the others through.
-            if len(payloads) == 1:
-                return [self._unreadable("detector_error")]
+            if len(payloads) <= 1:
+                return [self._unreadable("detector_error") for _ in payloads]
         half = len(payloads) // 2
         return [
             *self._decide(payloads[:half], channel, as_text),
@@ -82,26 +83,37 @@ class Guard:
     def _decide_together(
         self, payloads: list[Payload], channel: Channel, as_text: bool
     ) -> list[Decision]:
-        if not payloads:
-            return []
-        documents: list[Document | str] = []
-        texts = []
-        for payload in payloads:
-            try:
-                document = read(payload, self._policy, channel, as_text)
-            except UnreadableError as error:
-                documents.append(error.cause)
-            else:
-                documents.append(document)
+        skimmed: list[list[str] | None] = [None] * len(payloads)
+        if len(payloads) > 1 and not as_text and not self._judge.path_rules:
+            limits = self._policy.limits
+            skimmed = list(map(Skimmer(limits.text_bytes, limits.depth).texts, payloads))
+        skimmed_texts = dict.fromkeys(chain.from_iterable(filter(None, skimmed)))
+        scans = self._scanner.scan(skimmed_texts)
+        suspects = {*scans, *needs_parsing(skimmed_texts)}
+
+        documents: dict[int, Document | str] = {}
+        new_texts: list[str] = []
+        for index, texts in enumerate(skimmed):
+            if texts is None or not suspects.isdisjoint(texts):
+                try:
+                    document = read(payloads[index], self._policy, channel, as_text)
+                except UnreadableError as error:
+                    documents[index] = error.cause
+                    continue
+                documents[index] = document
                 for part in document.parts:
-                    texts.append(part.texts)
-        scans = self._scanner.scan(chain.from_iterable(texts))
-        return [
-            self._unreadable(each)
-            if isinstance(each, str)
-            else self._judge.decide(payload, each, scans)
-            for payload, each in zip(payloads, documents, strict=True)
-        ]
+                    new_texts += filterfalse(skimmed_texts.__contains__, part.texts)
+        scans.update(self._scanner.scan(new_texts))
+
+        decisions = []
+        for index, payload in enumerate(payloads):
+            if (parsed := documents.get(index)) is None:
+                decisions.append(self._judge.clean(payload))
+            elif isinstance(parsed, str):
+                decisions.append(self._unreadable(parsed))
+            else:
+                decisions.append(self._judge.decide(payload, parsed, scans))
+        return decisions
 
     def _unreadable(self, cause: str) -> Decision:
         return Decision.unreadable(self._judge.version, cause)

@@ -64,6 +64,9 @@ class Judge:
         self.path_rules = paths.PathRules(rules) if rules else None
         self._clean_score = 0.0 if policy.injection.enabled else None
 
+    def clean(self, payload: Payload) -> Decision:
+        return Decision("pass", payload, self._clean_score, self.version)
+
     def decide(self, payload: Payload, document: Document, scans: Scans) -> Decision:
         if not (document.media or document.is_fragment or self.path_rules):
             suspects = scans.keys()
@@ -71,7 +74,7 @@ class Judge:
                 if not suspects.isdisjoint(part.texts):
                     break
             else:
-                return Decision("pass", payload, self._clean_score, self.version)
+                return self.clean(payload)
         try:
             return _Case(self, document, scans).decide(payload)
         except UnreadableError as error:

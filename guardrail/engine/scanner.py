@@ -14,7 +14,8 @@ from guardrail.pii.phones import regional_rule
 from guardrail.pii.rule import CuedRule, PiiFinding, PiiRule
 from guardrail.policy import Policy
 from guardrail.text.engines import Engine, best_engine
-from guardrail.text.folding import Folded, fold, is_plain
+from guardrail.text.escapes import may_hold_escapes
+from guardrail.text.folding import Folded, fold
 from guardrail.text.matcher import Matcher
 
 # Decoding may have turned part of a secret, such as the %26 of a%26b, into a separator.
@@ -120,11 +121,18 @@ class Scanner:
     def scan(self, texts: Iterable[str]) -> Scans:
         """Each distinct text is scanned once, however often keys and prompts repeat."""
         distinct = list(dict.fromkeys(texts))
-        folds = {index: fold(text) for index, text in enumerate(distinct) if not is_plain(text)}
+        scans = Scans(self._pii)
+        if not distinct:
+            return scans
+        folds = {
+            index: fold(text)
+            for index, text in enumerate(distinct)
+            # A lone word or number, as most keys and ids are, has nothing to fold.
+            if not text.isascii() or (not text.isalnum() and may_hold_escapes(text))
+        }
         plain = distinct.copy()
         for index, folded in folds.items():
             plain[index] = folded.text
-        scans = Scans(self._pii)
 
         def scan_of(index: int) -> Scan:
             text = distinct[index]

@@ -26,9 +26,9 @@ _decode = json.JSONDecoder(
     parse_constant=lambda _: None,
     strict=False,
 ).raw_decode
-_WHITESPACE = " \t\r\n\ufeff"
+WHITESPACE = " \t\r\n\ufeff"
 _BRACKETS = frozenset({"{}", "[]", '""'})
-_MAY_OPEN_JSON = frozenset('{["' + _WHITESPACE)
+MAY_OPEN_JSON = frozenset('{["' + WHITESPACE)
 _NEXT_OBJECT = re.compile(r"[ \t\r\n]*(?=\{)")
 _NO_MEMBERS: Mapping[str, Scope] = {}
 
@@ -77,7 +77,7 @@ def parse(source: str, *, role: Role, max_depth: int, as_text: bool = False) -> 
 
 def _parse_json(text: str) -> list[Any]:
     """The objects, arrays or strings that `text` consists of; none if it is anything else."""
-    body = text.strip(_WHITESPACE)
+    body = text.strip(WHITESPACE)
     if body[:1] + body[-1:] not in _BRACKETS:
         return []
     values, position = [], 0
@@ -110,7 +110,7 @@ def _is_words(value: Any) -> bool:
     """A quick test for a string that is plainly neither JSON nor a file, as most are."""
     return (
         type(value) is str
-        and value[:1] not in _MAY_OPEN_JSON
+        and value[:1] not in MAY_OPEN_JSON
         and (len(value) < media.SHORTEST or (" " in value and ";base64," not in value))
     )
 
@@ -231,7 +231,7 @@ class _Walker:
         index = len(self._texts)
         self._places.append(place)
         # A quoted phrase is no JSON, unless it is JSON that was encoded twice.
-        opens = text[:1] in _MAY_OPEN_JSON and (text[0] != '"' or text[1:2] in ("{", "["))
+        opens = text[:1] in MAY_OPEN_JSON and (text[0] != '"' or text[1:2] in ("{", "["))
         if opens and (values := _parse_json(text)):
             self._texts.append("")
             inner_place = place if scope.unwraps else (parent, step, DATA[scope.role])

@@ -77,7 +77,7 @@ RULES = (
     PiiRule(
         type="CREDIT_CARD",
         trigger=(
-            r"(?:[^0-9a-z_-]|[^_=0-9]-)(?:(?:[2-9][0-9]{3}|1800)(?:[0-9]{8}|[0-9]{4}[ -][0-9]{8}"
+            r"[^0-9a-z_](?:(?:[2-9][0-9]{3}|1800)(?:[0-9]{8}|[0-9]{4}[ -][0-9]{8}"
             r"|[\s>.+-]+[0-9]{4}(?:[0-9]{2})?[\s>.+-]+[0-9]{4})|[1-9](?: [0-9]){6})"
         ),
         # Only the first digit is consumed: if the first group is a year, a card may follow it.

@@ -164,7 +164,7 @@ def _keyed(trigger: str, cue: str, locate: Locate) -> CuedRule:
             rf"(?:{THEN_VALUE}|{_YAML_BLOCK}|{_FORM_PART}|{_ASSIGNS}|{_FLAG}"
             rf"|(?P<says>{_ARGUMENT}|s?{_SAYS}|[是は])){_VALUE}"
         ),
-        before=26,
+        before=24,
         locate=locate,
         cue=cue,
         # Under a key, the whole string is the value, as if it were quoted.

@@ -37,6 +37,8 @@ _REBALANCE_MILLISECONDS = 120_000
 _POLL_MILLISECONDS = 200
 # After inspecting this much, let the other pipelines have a turn.
 _SLICE_BYTES = 128 * 1024
+_SLOW_SECONDS = 0.05
+_TURN_SECONDS = 0.01
 _RETRY_SECONDS = 5
 _CLOSE_SECONDS = 3
 
@@ -58,8 +60,10 @@ class Relay(ConsumerRebalanceListener):  # type: ignore[misc]
         metrics: Metrics,
         inspector: Executor,
     ) -> None:
-        """Inspection runs on `inspector`, so that a slow record can't make us miss a heartbeat."""
+        """What may be slow is inspected on `inspector`, so that it can't cost a heartbeat."""
         self._inspector = inspector
+        pii = config.policy(pipeline.policy).pii
+        self._has_slow_policy = pii.ner or any(each.patterns for each in pii.custom.values())
         self.name = pipeline.name
         # Whether it has joined its group, and reads or stands by.
         self.joined = False
@@ -187,8 +191,14 @@ class Relay(ConsumerRebalanceListener):  # type: ignore[misc]
         self._next_offsets[partition] = records[-1].offset + 1
         inspected = []
         for part in _slices(records):
-            work = self._inspector.submit(self._router.inspect, part, self._topic_id)
-            inspected += await asyncio.wrap_future(work)
+            if self._has_slow_policy or len(part[-1].value or b"") > _SLICE_BYTES:
+                work = self._inspector.submit(self._router.inspect, part, self._topic_id)
+                inspected += await asyncio.wrap_future(work)
+            else:
+                started = time.monotonic()
+                inspected += self._router.inspect(part, self._topic_id)
+                # A heartbeat takes several turns of the loop, so after a slow slice really wait.
+                await asyncio.sleep(_TURN_SECONDS * (time.monotonic() - started > _SLOW_SECONDS))
         return _Batch(inspected, self._router.writes(inspected))
 
     async def _settle(self, batches: Mapping[TopicPartition, _Batch]) -> None:

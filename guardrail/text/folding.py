@@ -66,11 +66,6 @@ class Folded:
         return position, position + 1
 
 
-def is_plain(text: str) -> bool:
-    """A cheap test that `fold` would change nothing; false says only that it might."""
-    return text.isascii() and not may_hold_escapes(text)
-
-
 def fold(text: str) -> Folded:
     """Undo wide and styled letters, other digits, odd spaces, invisible characters and escapes."""
     changes = []

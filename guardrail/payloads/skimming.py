@@ -1,0 +1,70 @@
+"""List a JSON object's strings and numbers without working out their places.
+
+Most records hold nothing to act on, and for those the places cost more than the whole scan.
+"""
+
+import json
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import Any
+
+from guardrail.payloads import media
+from guardrail.payloads.document import MAY_OPEN_JSON, WHITESPACE
+
+_KEY = itemgetter(0)
+
+
+class Skimmer:
+    """For one thread at a time."""
+
+    def __init__(self, largest: int, max_depth: int) -> None:
+        self._largest = largest
+        self._max_depth = max_depth
+        # The decoder hands every object's members straight to this list, with no Python between.
+        self._members: list[tuple[str, Any]] = []
+        self._decode = json.JSONDecoder(
+            object_pairs_hook=self._members.extend,
+            parse_int=str,
+            parse_float=str,
+            parse_constant=lambda _: None,
+            strict=False,
+        ).raw_decode
+
+    def texts(self, payload: object) -> list[str] | None:
+        """The texts that `parse` would find, in any order; None if it must decide itself.
+
+        The caller must still parse a payload with a text that `needs_parsing`.
+        """
+        if type(payload) is not bytes or len(payload) > self._largest or payload[:1] != b"{":
+            return None
+        members = self._members
+        members.clear()
+        try:
+            source = payload.decode()
+            if source[self._decode(source)[1] :].strip(" \t\r\n"):
+                return None
+        except (ValueError, RecursionError):
+            return None
+        texts = []
+        values = [value for _, value in members]
+        for value in values:
+            if type(value) is str:
+                texts.append(value)
+            elif type(value) is list:
+                values += value
+        # Whatever is not a text may be a container, and it takes that many to be too deep.
+        if len(values) - len(texts) >= self._max_depth:
+            return None
+        texts += map(_KEY, members)
+        return texts
+
+
+def needs_parsing(texts: Iterable[str]) -> list[str]:
+    """The texts that may be JSON, a file, or part of a streamed delta."""
+    return [
+        text
+        for text in texts
+        if "delta" in text
+        or (text[:1] in MAY_OPEN_JSON and text.rstrip(WHITESPACE)[-1:] in ("}", "]", '"'))
+        or (len(text) >= media.SHORTEST and (" " not in text or ";base64," in text))
+    ]
