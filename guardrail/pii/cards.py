@@ -38,6 +38,10 @@ _VALUE = (
     rf"(?P<value>[0-9]{{12,19}}|{_GROUPED}|[0-9]{{8}}[ -][0-9]{{8}}|(?:[0-9] ){{14,15}}[0-9])"
     + NUMBER_END
 )
+_OPENING = (
+    r"(?:(?:[2-9][0-9]{3}|1800)(?:[0-9]{8}|[0-9]{4}[ -][0-9]{8}"
+    r"|[\s>.+-]+[0-9]{4}(?:[0-9]{2})?[\s>.+-]+[0-9]{4})|[1-9](?: [0-9]){6})"
+)
 # As in blk_123 and hash=-123.
 _NOT_AN_ID = r"(?<!_|[_=]-)"
 _ABOUT_A_CARD = r"(?i:card|pan|cc)[_ -]??\w{1,12}?"
@@ -76,10 +80,8 @@ def _named_card(match: regex.Match[str]) -> Range | None:
 RULES = (
     PiiRule(
         type="CREDIT_CARD",
-        trigger=(
-            r"[^0-9a-z_](?:(?:[2-9][0-9]{3}|1800)(?:[0-9]{8}|[0-9]{4}[ -][0-9]{8}"
-            r"|[\s>.+-]+[0-9]{4}(?:[0-9]{2})?[\s>.+-]+[0-9]{4})|[1-9](?: [0-9]){6})"
-        ),
+        # A hyphen before it is a case of its own, which keeps negative ids out cheaply.
+        trigger=rf"[^0-9a-z_-]{_OPENING}|[^_=0-9]-{_OPENING}",
         # Only the first digit is consumed: if the first group is a year, a card may follow it.
         confirm=(
             rf"(?=[2-9]|1800){NUMBER_START}{_NOT_AN_ID}(?={_VALUE})"
