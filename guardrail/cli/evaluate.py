@@ -10,7 +10,7 @@ import click
 
 from guardrail.cli.mask import masking_guard
 from guardrail.cli.options import InputError, masking_options
-from guardrail.cli.rows import read_rows
+from guardrail.cli.rows import read_rows, text_of
 from guardrail.evaluation.pii import Labelled, Tally, spans_in
 from guardrail.guard import Guard
 from guardrail.pii.rule import PiiFinding
@@ -68,10 +68,9 @@ def _labelled(files: tuple[str, ...]) -> Iterator[list[Labelled]]:
     seen: set[str] = set()
 
     def parse(row: dict[str, Any], _line: int) -> Labelled:
-        if not isinstance(row.get("text"), str):
-            raise ValueError('"text" must be a string' if "text" in row else '"text" is missing')
-        spans = spans_in(row, len(row["text"]))
-        return Labelled(_new_id(row, "id", seen), row["text"], spans, str(row.get("source", "")))
+        text = text_of(row)
+        spans = spans_in(row, len(text))
+        return Labelled(_new_id(row, "id", seen), text, spans, str(row.get("source", "")))
 
     for file in files:
         yield from read_rows(file, Limits(), parse)

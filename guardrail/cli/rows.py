@@ -60,6 +60,12 @@ def answer_rows(file: str, guard: Guard, answer: Callable[[Decision], dict[str, 
         write(text.encode("utf-8", "backslashreplace"))
 
 
+def text_of(row: dict[str, Any]) -> str:
+    if not isinstance(text := row.get("text"), str):
+        raise ValueError('"text" must be a string' if "text" in row else '"text" is missing')
+    return text
+
+
 def _object(line: str) -> dict[str, Any]:
     try:
         row = json.loads(line if line.isascii() else line.translate(_STRAY_BYTES), strict=False)
@@ -71,12 +77,11 @@ def _object(line: str) -> dict[str, Any]:
 
 
 def _row(row: dict[str, Any], number: int) -> _Row:
-    if not isinstance(row.get("text"), str):
-        raise ValueError('"text" must be a string' if "text" in row else '"text" is missing')
+    text = text_of(row)
     channel: Channel = row.get("channel") or "user"
     if channel not in get_args(Channel):
         raise ValueError('"channel" must be "user" or "document"')
     row_id = row.get("id", number)
     if isinstance(row_id, dict | list) or (isinstance(row_id, float) and not math.isfinite(row_id)):
         raise ValueError('"id" must be a string or a number')
-    return _Row(row_id, row["text"], channel)
+    return _Row(row_id, text, channel)

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from guardrail.config.model import Config, Pipeline
 from guardrail.config.problems import InvalidSettingsError, Problem, explain, suggest
+from guardrail.engine.masking import needs_secret
 from guardrail.policy import BUILT_IN, Policy
 
 _LONGEST_TOPIC = 249
@@ -56,7 +57,7 @@ def _mismatches(config: Config) -> Iterator[Problem]:
         if policy not in names:
             yield Problem((*at, "policy"), f"unknown policy; {suggest(policy, names)}")
     for name, declared in config.policies.items():
-        if "pseudonym" in declared.pii.replace.values() and config.secret is None:
+        if needs_secret(declared) and config.secret is None:
             message = "pseudonyms need a key; set GUARDRAIL_PSEUDONYM_SECRET"
             yield Problem(("policies", name, "pii", "replace"), message)
     if config.pipelines and config.kafka is None:

@@ -28,8 +28,12 @@ def keyed_digest(secret: str, data: bytes) -> str:
     return hmac.digest(decoding.encode(secret), data, "sha256").hex()
 
 
+def needs_secret(policy: Policy) -> bool:
+    return "pseudonym" in policy.pii.replace.values()
+
+
 def check_secret(policy: Policy, secret: str | None) -> None:
-    if not secret and "pseudonym" in policy.pii.replace.values():
+    if not secret and needs_secret(policy):
         raise ValueError("this policy replaces values with pseudonyms, which need a secret")
 
 

@@ -1,12 +1,14 @@
 """Pieces shared by the rules that find a name or an address after its label."""
 
+from guardrail.pii.rule import WORD_START
+
 # For triggers, which see bytes.
 LETTER_BYTE = r"[a-z\x80-\xff]"
 KEY_END_TRIGGER = r"s?(?:[ _.-]?[0-9])?\n"
 LABEL_END_TRIGGER = r"""["'*\] ]*[:=|>]"""
 
 # One word of snake_case or camelCase, but not the tail of a word, nor the type in a mask.
-KEY_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?!(?<=\[)(?:PERSON|ADDRESS))"
+KEY_START = WORD_START + r"(?!(?<=\[)(?:PERSON|ADDRESS))"
 JOIN = r"[ _.-]?"
 # From a label to its value in JSON, logfmt, a query, XML, Markdown or a form. A closing
 # tag is no label.
