@@ -1,0 +1,13 @@
+"""A text whose right answer is known."""
+
+from typing import NamedTuple
+
+from guardrail.results import Channel
+
+
+class LabelledText(NamedTuple):
+    id: str
+    text: str
+    is_injection: bool
+    source: str = ""
+    channel: Channel = "user"
