@@ -1,6 +1,6 @@
 """Payloads and a policy in, decisions out. Nothing here does I/O."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, filterfalse
 from typing import get_args
 
@@ -8,10 +8,12 @@ from guardrail.engine.incremental import StreamMasker
 from guardrail.engine.judge import Judge
 from guardrail.engine.masking import Masks, check_secret
 from guardrail.engine.reading import Payload, read
-from guardrail.engine.scanner import Scanner
+from guardrail.engine.recent import Recent
+from guardrail.engine.scanner import Scanner, Scans
+from guardrail.engine.scoring import Scoring
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document
-from guardrail.payloads.skimming import Skimmer, needs_parsing
+from guardrail.payloads.skimming import Skimmer, needs_parsing, skim_chat
 from guardrail.policy import Policy
 from guardrail.results import Channel, Decision
 
@@ -24,7 +26,12 @@ class Guard:
         self._policy = Policy.named(policy) if isinstance(policy, str) else policy
         check_secret(self._policy, secret)
         self._secret = secret
-        self._scanner = Scanner(self._policy)
+        settings, cache_bytes = self._policy.injection, self._policy.limits.cache_bytes
+        # Log lines seldom repeat, and cost little unless a model reads them.
+        is_costly = settings.enabled or self._policy.pii.ner
+        recent = Recent(cache_bytes) if cache_bytes and is_costly else None
+        self._scanner = Scanner(self._policy, recent)
+        self._scoring = Scoring(settings, self._scanner, recent) if settings.enabled else None
         self._judge = Judge(self._policy, secret)
 
     @property
@@ -83,12 +90,12 @@ class Guard:
     def _decide_together(
         self, payloads: list[Payload], channel: Channel, as_text: bool
     ) -> list[Decision]:
-        skimmed: list[list[str] | None] = [None] * len(payloads)
-        if len(payloads) > 1 and not as_text and not self._judge.path_rules:
-            limits = self._policy.limits
-            skimmed = list(map(Skimmer(limits.text_bytes, limits.depth).texts, payloads))
+        questions: list[str] = []
+        skimmed = [None] * len(payloads) if as_text else self._skim(payloads, channel, questions)
         skimmed_texts = dict.fromkeys(chain.from_iterable(filter(None, skimmed)))
         scans = self._scanner.scan(skimmed_texts)
+        if self._scoring and questions:
+            self._scoring.score(questions, "user", scans)
         suspects = {*scans, *needs_parsing(skimmed_texts)}
 
         documents: dict[int, Document | str] = {}
@@ -103,7 +110,8 @@ class Guard:
                 documents[index] = document
                 for part in document.parts:
                     new_texts += filterfalse(skimmed_texts.__contains__, part.texts)
-        scans.update(self._scanner.scan(new_texts))
+        self._scanner.scan(new_texts, scans)
+        self._score(documents.values(), scans)
 
         decisions = []
         for index, payload in enumerate(payloads):
@@ -114,6 +122,28 @@ class Guard:
             else:
                 decisions.append(self._judge.decide(payload, parsed, scans))
         return decisions
+
+    def _skim(
+        self, payloads: list[Payload], channel: Channel, questions: list[str]
+    ) -> Sequence[list[str] | None]:
+        """The texts of each payload that allows a shortcut. Those to score go to `questions`."""
+        limits = self._policy.limits
+        if len(payloads) > 1 and not self._judge.path_rules:
+            if not self._scoring:
+                return list(map(Skimmer(limits.text_bytes, limits.depth).texts, payloads))
+            if channel == "user" and limits.depth > 2 and not self._judge.channels["assistant"]:
+                return [skim_chat(payload, limits.text_bytes, questions) for payload in payloads]
+        return [None] * len(payloads)
+
+    def _score(self, documents: Iterable[Document | str], scans: Scans) -> None:
+        if self._scoring:
+            texts: dict[Channel | None, list[str]] = {"user": [], "document": [], None: []}
+            for document in documents:
+                if not isinstance(document, str):
+                    self._judge.sort_by_channel(document, texts)
+            for channel, scored in texts.items():
+                if channel and scored:
+                    self._scoring.score(scored, channel, scans)
 
     def _unreadable(self, cause: str) -> Decision:
         return Decision.unreadable(self._judge.version, cause)

@@ -3,24 +3,29 @@
 import hashlib
 from collections.abc import Mapping
 from itertools import chain
+from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     StringConstraints,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
+from guardrail.injection.custom import Scorer
+from guardrail.injection.findings import Channel
 from guardrail.payloads.formats import Role
 from guardrail.payloads.paths import parse_pattern
 from guardrail.pii.allowing import checked_entry
-from guardrail.pii.custom import checked_pattern
 from guardrail.pii.detector import PII_TYPES
+from guardrail.text.user_patterns import checked_pattern
 
 _MIB = 1024 * 1024
 
@@ -38,6 +43,21 @@ def _checked_region(region: str) -> str:
     return region.upper()
 
 
+def _imported(scorer: object) -> object:
+    try:
+        return resolve_name(scorer) if isinstance(scorer, str) else scorer
+    except (ImportError, AttributeError, ValueError):
+        raise ValueError("can't be imported; write it like package.module:function") from None
+
+
+def _name_of(scorer: Scorer) -> str:
+    named = scorer if hasattr(scorer, "__qualname__") else type(scorer)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+_Scorer = Annotated[Scorer, BeforeValidator(_imported), PlainSerializer(_name_of, when_used="json")]
+_GroupName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
+_Pattern = Annotated[str, AfterValidator(checked_pattern)]
 _TypeName = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z_]{1,39}$")]
 _Path = Annotated[str, AfterValidator(_checked_path)]
 _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -51,11 +71,31 @@ class Settings(BaseModel):
     )
 
 
+class InjectionRule(Settings):
+    phrases: tuple[_Phrase, ...] = ()
+    patterns: tuple[_Pattern, ...] = ()
+    weight: float = Field(default=2, gt=0, le=100)
+    channel: Channel | None = None
+
+    @model_validator(mode="after")
+    def _finds_something(self) -> Self:
+        if not self.phrases and not self.patterns:
+            raise ValueError("a rule needs phrases or patterns")
+        return self
+
+
 class InjectionSettings(Settings):
     enabled: bool = True
     flag_at: float = Field(default=1, gt=0, allow_inf_nan=False)
     block_at: float = Field(default=2, gt=0, allow_inf_nan=False)
+    model: _Phrase = "builtin"
     allow: tuple[_Phrase, ...] = ()
+    rules: dict[_GroupName, InjectionRule] = {}
+    scorer: _Scorer | None = None
+    history: Literal["replace", "block", "flag"] = "replace"
+    score_assistant: bool = False
+    tool_results: Literal["block", "replace"] = "block"
+    trusted_tools: tuple[_Phrase, ...] = ()
 
     @model_validator(mode="after")
     def _flag_comes_first(self) -> Self:
@@ -65,7 +105,7 @@ class InjectionSettings(Settings):
 
 
 class CustomType(Settings):
-    patterns: tuple[Annotated[str, AfterValidator(checked_pattern)], ...] = ()
+    patterns: tuple[_Pattern, ...] = ()
     words: tuple[_Phrase, ...] = ()
 
 
@@ -102,6 +142,7 @@ class Limits(Settings):
     text_bytes: int = Field(default=_MIB, gt=0, le=256 * _MIB)
     media_bytes: int = Field(default=16 * _MIB, ge=0, le=256 * _MIB)
     depth: int = Field(default=64, gt=0, le=128)
+    cache_bytes: int = Field(default=32 * _MIB, ge=0)
 
 
 BUILT_IN: Mapping[str, Mapping[str, Any]] = {

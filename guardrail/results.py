@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
+from guardrail.injection.findings import Channel as Channel
+
 Action = Literal["pass", "flag", "block", "unreadable"]
-Channel = Literal["user", "document"]
-Unscanned = Literal["media", "stream_fragment", "skipped_field", "binary_key", "binary_header"]
+Unscanned = Literal[
+    "media", "stream_fragment", "skipped_field", "trusted_tool", "binary_key", "binary_header"
+]
 
 _PLACEHOLDER = re.compile(r"\[[A-Z_]+[0-9]+\]")
 
@@ -71,6 +74,8 @@ class Decision:
     review_copy: ReviewCopy | None = None
     # What each numbered placeholder in the output stands for. This is PII: never store it.
     placeholders: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # The paths of the turns and tool results that were removed in place of blocking the payload.
+    replaced: tuple[str, ...] = ()
 
     def restore(self, reply: str) -> str:
         """`reply`, with this payload's numbered placeholders turned back into their values."""

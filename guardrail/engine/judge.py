@@ -7,28 +7,32 @@ from typing import NamedTuple
 from guardrail.engine.masking import NO_MEDIA, REDACTED, Masks
 from guardrail.engine.reading import Payload, like
 from guardrail.engine.scanner import Scans
-from guardrail.injection.detector import InjectionFinding, score_of, total_weight
-from guardrail.injection.rules import WEIGHTS
+from guardrail.engine.verdict import REMOVED, Sign, Verdict, is_trusted, verdict
+from guardrail.injection.findings import Channel, score_of
 from guardrail.payloads import media, paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document, Part, Place
 from guardrail.payloads.formats import Role
 from guardrail.payloads.rewriting import Edit, rewrite, shifted
+from guardrail.payloads.turns import At, Turns
 from guardrail.policy import Policy
 from guardrail.results import Action, Decision, Reason, ReviewCopy, Span, Unscanned
 
 # The operator's and the model's own words are masked but not scored.
-_CHANNELS: dict[Role, str] = {
+_CHANNELS: dict[Role, Channel | None] = {
     "user": "user",
     "other": "user",
     "tool_result": "document",
     "document": "document",
-    "system": "none",
-    "assistant": "none",
-    "tool_call": "none",
+    "system": None,
+    "assistant": None,
+    "tool_call": None,
 }
-# Past this many reasons, only one from a new group is added.
+_MAPPED: dict[str, Channel | None] = {"user": "user", "document": "document", "none": None}
+# Past this many reasons, only one that adds weight is listed.
 _MOST_REASONS = 20
+
+_NO_SIGN = Verdict(0, blocks=False)
 
 _Edits = dict[Part, dict[int, list[Edit]]]
 
@@ -44,12 +48,6 @@ class _Value(NamedTuple):
     masked: bool
 
 
-class _Sign(NamedTuple):
-    part: Part
-    at: int
-    finding: InjectionFinding
-
-
 class Judge:
     def __init__(self, policy: Policy, secret: str | None) -> None:
         self.policy = policy
@@ -63,12 +61,31 @@ class Judge:
         ]
         self.path_rules = paths.PathRules(rules) if rules else None
         self._clean_score = 0.0 if policy.injection.enabled else None
+        self.channels = dict(_CHANNELS)
+        if policy.injection.score_assistant:
+            self.channels["assistant"] = "user"
+
+    def channel(self, role: Role, rules: Sequence[str]) -> Channel | None:
+        """Where a text is scored, given the rules that match its path."""
+        mapped = [rule for rule in rules if rule in _MAPPED]
+        return _MAPPED[mapped[-1]] if mapped else self.channels[role]
+
+    def sort_by_channel(self, document: Document, texts: dict[Channel | None, list[str]]) -> None:
+        rules_for = self.path_rules.for_document() if self.path_rules else None
+        channels = self.channels
+        for part in document.parts:
+            for text, place in zip(part.texts, part.places, strict=True):
+                if not rules_for:
+                    texts[channels[place[2].role]].append(text)
+                elif "skip" not in (rules := rules_for(place)) or "mask" in rules:
+                    texts[self.channel(place[2].role, rules)].append(text)
 
     def clean(self, payload: Payload) -> Decision:
         return Decision("pass", payload, self._clean_score, self.version)
 
     def decide(self, payload: Payload, document: Document, scans: Scans) -> Decision:
-        if not (document.media or document.is_fragment or self.path_rules):
+        has_rules = self.path_rules or self.policy.injection.trusted_tools
+        if not (document.media or document.is_fragment or has_rules):
             suspects = scans.keys()
             for part in document.parts:
                 if not suspects.isdisjoint(part.texts):
@@ -93,7 +110,8 @@ class _Case:
         self._values: list[_Value] = []
         # PII in skipped fields, which only the review copy masks.
         self._skipped: list[_Value] = []
-        self._signs: list[_Sign] = []
+        self._signs: list[Sign] = []
+        self._turns = Turns(document)
         self._unscanned: dict[Unscanned, None] = {}
         self._media: list[tuple[Part, int, int, int]] = []
         self._paths: dict[int, str] = {}
@@ -104,12 +122,14 @@ class _Case:
     def decide(self, payload: Payload) -> Decision:
         self._collect()
         policy = self._policy
-        weight = total_weight(sign.finding.group for sign in self._signs)
-        cause = self._cause_to_block(weight)
+        judged = verdict(self._signs, self._turns, policy.injection) if self._signs else _NO_SIGN
+        weight = judged.weight
+        cause = self._cause_to_block(judged.blocks)
         shadow = cause is not None and policy.mode == "shadow"
         action: Action = "flag" if weight >= policy.injection.flag_at else "pass"
         if cause:
             action = "flag" if shadow else "block"
+        removed = judged.removed if policy.mode == "enforce" and not cause else ()
 
         keeps_media = policy.media == "mark" or (policy.media == "block" and shadow)
         if self._media and keeps_media:
@@ -119,14 +139,20 @@ class _Case:
         score = score_of(weight) if policy.injection.enabled else None
         decision = Decision(action, payload, score, self._judge.version, cause=cause, shadow=shadow)
         decision.unscanned = tuple(self._unscanned)
-        if self._values or (self._media and not keeps_media):
-            edits = self._edits(self._values, () if keeps_media else self._media)
+        if removed:
+            decision.cause = "injection"
+            decision.replaced = tuple(dict.fromkeys(self._path(*at) for at in removed))
+        if self._values or removed or (self._media and not keeps_media):
+            values = _outside(self._values, removed) if removed else self._values
+            edits = self._edits(values, () if keeps_media else self._media)
+            if removed:
+                self._remove(removed, edits)
             text, located = rewrite(self._document, edits)
             if text != self._document.parts[0].source:
                 decision.output = like(payload, text)
             decision.spans = tuple(
                 Span(*located[tag], value.type, self._path(value.part, value.at), value.masked)
-                for tag, value in enumerate(self._values)
+                for tag, value in enumerate(values)
             )
             decision.placeholders = dict(self._masks.placeholders)
         if self._signs:
@@ -139,9 +165,9 @@ class _Case:
             decision.review_copy = ReviewCopy(text, tuple(self._reasons(edits)))
         return decision
 
-    def _cause_to_block(self, weight: float) -> str | None:
+    def _cause_to_block(self, is_injection: bool) -> str | None:
         policy = self._policy
-        if weight >= policy.injection.block_at:
+        if is_injection:
             return "injection"
         styles = policy.pii.replace
         if styles and any(
@@ -154,7 +180,8 @@ class _Case:
         scans, rules = self._scans, self._judge.path_rules
         rules_for = rules.for_document() if rules else None
         # A key that names a type, or a rule on paths, can make any text matter.
-        every_text = bool(rules or self._document.media) or any(
+        trusted = self._policy.injection.trusted_tools
+        every_text = bool(rules or trusted or self._document.media) or any(
             scans.names_a_type(text)
             for part in self._document.parts
             for text in scans.keys() & part.texts
@@ -187,13 +214,21 @@ class _Case:
                 return
             self._values += values
             self._media += [(part, index, *each) for each in files]
-        channels = [rule for rule in rules if rule not in ("skip", "mask")]
-        if (channels[-1] if channels else _CHANNELS[role]) != "none":
-            for finding in self._scans.injection(text):
-                if len(self._signs) < _MOST_REASONS or all(
-                    sign.finding.group != finding.group for sign in self._signs
-                ):
-                    self._signs.append(_Sign(part, index, finding))
+        settings = self._policy.injection
+        if not settings.enabled or not (channel := self._judge.channel(role, rules)):
+            return
+        if settings.trusted_tools and is_trusted(place, self._turns, settings):
+            self._unscanned["trusted_tool"] = None
+        else:
+            self._signs += [
+                Sign(part, index, each) for each in self._scans.injection(text, channel)
+            ]
+
+    def _remove(self, strings: Sequence[At], edits: _Edits) -> None:
+        sizes = {part.holder: len(part.source) for part in self._document.parts}
+        for part, index in strings:
+            size = sizes.get((part, index), len(part.texts[index]))
+            edits[part][index] = [Edit(0, size, REMOVED)]
 
     def _edits(self, values: list[_Value], files: Sequence[tuple[Part, int, int, int]]) -> _Edits:
         edits: _Edits = defaultdict(lambda: defaultdict(list))
@@ -214,9 +249,12 @@ class _Case:
         return edits
 
     def _reasons(self, edits: _Edits) -> Iterator[Reason]:
-        for part, index, (start, end, group, rule) in self._signs:
-            start, end = shifted(start, end, edits.get(part, {}).get(index, ()))
-            yield Reason(group, rule, WEIGHTS[group], self._path(part, index), start, end)
+        heaviest: dict[str, float] = {}
+        for count, (part, index, (start, end, group, rule, weight, _)) in enumerate(self._signs):
+            if count < _MOST_REASONS or weight > heaviest.get(group, 0):
+                heaviest[group] = max(weight, heaviest.get(group, 0))
+                start, end = shifted(start, end, edits.get(part, {}).get(index, ()))
+                yield Reason(group, rule, weight, self._path(part, index), start, end)
 
     def _path(self, part: Part, index: int) -> str:
         place = part.places[index]
@@ -245,3 +283,13 @@ class _Case:
                 count = counts[masked] = counts.get(masked, 0) + 1
             self._keys[key] = masked, f"#{count}" if count > 1 else ""
         return self._keys[key]
+
+
+def _outside(values: list[_Value], strings: Sequence[At]) -> list[_Value]:
+    """The values that are in none of `strings`, nor in JSON inside one."""
+    gone = set(strings)
+
+    def is_gone(at: At | None) -> bool:
+        return at is not None and (at in gone or is_gone(at[0].holder))
+
+    return [value for value in values if not is_gone((value.part, value.at))]

@@ -6,7 +6,9 @@ from functools import lru_cache
 
 import regex
 
-from guardrail.injection.detector import PATTERNS, InjectionDetector, InjectionFinding
+from guardrail.engine.recent import Recent
+from guardrail.injection.detector import NO_SIGNS, PATTERNS, InjectionDetector, Signs
+from guardrail.injection.findings import Channel, InjectionFinding
 from guardrail.payloads.causes import UnreadableError
 from guardrail.pii.custom import CustomPattern, word_rules
 from guardrail.pii.detector import OTHER_PATTERNS, RULES, Confirmed, PiiDetector
@@ -37,14 +39,20 @@ def _compiled(
 
 @dataclass(slots=True, repr=False)
 class Scan:
-    """What was confirmed in one text, in offsets of the folded text."""
+    """What was confirmed in one text; batches may share it. PII has the folded text's offsets."""
 
     folded: Folded
     pii: Confirmed = field(default_factory=Confirmed)
-    injection: Sequence[InjectionFinding] = ()
+    signs: Signs = NO_SIGNS
     # Set if the text, used as a key, names a type of PII.
     cue: CuedRule | None = None
     timed_out: bool = False
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that it holds on to, besides the text."""
+        readings = sum(1000 + 8 * len(each.text) for each in self.signs.readings)
+        return 500 + 150 * len(self.pii) + readings
 
 
 class Scans(dict[str, Scan]):
@@ -52,6 +60,14 @@ class Scans(dict[str, Scan]):
 
     def __init__(self, detector: PiiDetector) -> None:
         self._detector = detector
+        # Every text of the batch that folding may have changed.
+        self.folds: dict[str, Folded] = {}
+        self._scored: dict[tuple[str, Channel], Sequence[InjectionFinding]] = {}
+
+    def add_scored(self, text: str, channel: Channel, found: Sequence[InjectionFinding]) -> None:
+        self._scored[text, channel] = found
+        if text not in self:
+            self[text] = Scan(self.folds.get(text) or Folded(text))
 
     def names_a_type(self, text: str) -> bool:
         return text in self and self[text].cue is not None
@@ -69,13 +85,11 @@ class Scans(dict[str, Scan]):
         found = self._detector.settle(folded.text, scan.pii, key, cue)
         return found if folded.is_aligned else _unfolded(text, folded, found)
 
-    def injection(self, text: str) -> list[InjectionFinding]:
+    def injection(self, text: str, channel: Channel) -> list[InjectionFinding]:
         if not (scan := self.get(text)):
             return []
-        return [
-            InjectionFinding(*scan.folded.original(start, end), group, rule)
-            for start, end, group, rule in scan.injection
-        ]
+        found = [each for each in scan.signs.findings if each.channel in (None, channel)]
+        return [*found, *self._scored.get((text, channel), ())]
 
 
 def _unfolded(text: str, folded: Folded, found: list[PiiFinding]) -> list[PiiFinding]:
@@ -96,7 +110,9 @@ def _unfolded(text: str, folded: Folded, found: list[PiiFinding]) -> list[PiiFin
 
 
 class Scanner:
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, recent: Recent | None = None) -> None:
+        self._recent = recent
+        self._scores = policy.injection.enabled
         settings = policy.pii
         words = tuple((name, custom.words) for name, custom in settings.custom.items())
         rules, self._matcher = _compiled(
@@ -106,7 +122,7 @@ class Scanner:
             rules = [rule for rule in rules if rule.certain]
         types = (*settings.types, *settings.custom)
         self._pii = PiiDetector(rules, self._matcher, types, settings.allow)
-        self._injection = InjectionDetector(self._matcher, policy.injection.allow)
+        self.injection = InjectionDetector(self._matcher, policy.injection.allow)
         self._patterns = [
             CustomPattern(name, pattern)
             for name, custom in settings.custom.items()
@@ -118,33 +134,63 @@ class Scanner:
 
             self._recognize = load_recognizer(settings.ner_model)
 
-    def scan(self, texts: Iterable[str]) -> Scans:
+    def scan(self, texts: Iterable[str], scans: Scans | None = None) -> Scans:
         """Each distinct text is scanned once, however often keys and prompts repeat."""
-        distinct = list(dict.fromkeys(texts))
-        scans = Scans(self._pii)
-        if not distinct:
+        scans = Scans(self._pii) if scans is None else scans
+        if not self._recent:
+            self._scan(list(dict.fromkeys(texts)), scans)
             return scans
+        known, new = self._recent.recall("scan", texts)
+        for text in filter(known.get, known):
+            folded, scan = known[text]
+            if folded:
+                scans.folds[text] = folded
+            if scan:
+                scans[text] = scan
+        self._scan(new, scans)
+        results: dict[str, tuple[Folded | None, Scan | None] | None] = dict.fromkeys(new)
+        extra_bytes = 0
+        for text in (scans.keys() | scans.folds.keys()) & results.keys():
+            folded, scan = results[text] = scans.folds.get(text), scans.get(text)
+            extra_bytes += (folded.size if folded else 0) + (scan.size if scan else 0)
+            if scan and scan.timed_out:
+                del results[text]
+        self._recent.keep("scan", results, extra_bytes)
+        return scans
+
+    def _scan(self, distinct: list[str], scans: Scans) -> None:
+        if not distinct:
+            return
         folds = {
-            index: fold(text)
+            index: folded
             for index, text in enumerate(distinct)
             # A lone word or number, as most keys and ids are, has nothing to fold.
-            if not text.isascii() or (not text.isalnum() and may_hold_escapes(text))
+            if (not text.isascii() or (not text.isalnum() and may_hold_escapes(text)))
+            and (folded := fold(text)).text is not text
         }
         plain = distinct.copy()
         for index, folded in folds.items():
             plain[index] = folded.text
+            scans.folds[distinct[index]] = folded
 
         def scan_of(index: int) -> Scan:
             text = distinct[index]
             return scans.get(text) or scans.setdefault(text, Scan(folds.get(index) or Folded(text)))
 
-        for index, candidates in self._matcher.candidates(plain).items():
-            text = plain[index]
+        found_in = self._matcher.candidates(plain)
+        for index, folded in folds.items():
+            if not folded.is_aligned:
+                # What folding dropped may have been a message.
+                found_in.setdefault(index, {})
+        for index, candidates in found_in.items():
+            text, original = plain[index], distinct[index]
             pii = self._pii.find(text, candidates)
-            injection = self._injection.find(text, candidates)
             cue = self._pii.cue_in(text, candidates)
-            if pii or injection or cue or pii.tables:
-                scans[distinct[index]] = Scan(folds.get(index) or Folded(text), pii, injection, cue)
+            signs = NO_SIGNS
+            if self._scores:
+                signs = self.injection.find(original, folds.get(index), candidates)
+            if pii or cue or pii.tables or signs is not NO_SIGNS:
+                scans[original] = Scan(folds.get(index) or Folded(original), pii, signs, cue)
         for pattern in self._patterns:
             for index, text in enumerate(plain):
                 try:
@@ -156,7 +202,6 @@ class Scanner:
             for index, found in enumerate(self._recognize(plain)):
                 if found:
                     scan_of(index).pii.extend(found)
-        return scans
 
     def unfinished(self, text: str, position: int) -> int:
         """Where in folded `text`, from `position` on, a value may begin that is not yet whole."""

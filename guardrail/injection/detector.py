@@ -1,89 +1,89 @@
-"""Confirm candidates, look inside base64 and delimiters, and weigh what was found."""
+"""Confirm the rules' candidates in every reading of a text."""
 
-import math
 import re
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from guardrail.injection import rules
+from guardrail.injection import rules, unfolding
 from guardrail.injection.delimiters import Enclosures
-from guardrail.injection.encoded import BASE64_RUN, decoded_runs
-from guardrail.injection.rules import WEIGHTS, Group, OrderRule
-from guardrail.text.folding import fold
+from guardrail.injection.findings import WEIGHTS, Channel, Group, InjectionFinding
+from guardrail.injection.readings import Reading
+from guardrail.injection.rules.grammar import OrderRule
+from guardrail.text.folding import Folded, fold
 from guardrail.text.matcher import Candidates, Matcher, Pattern
 
-PATTERNS: tuple[Pattern, ...] = (*rules.RULES, BASE64_RUN)
+PATTERNS: tuple[Pattern, ...] = (*rules.RULES, *unfolding.PATTERNS)
 
-_DEEPEST_ENCODING = 3
-
-
-class InjectionFinding(NamedTuple):
-    start: int
-    end: int
-    group: Group
-    rule: str
+_OURS = frozenset(PATTERNS)
+# These are made of delimiters, so being inside some says nothing more.
+_MARKUP = ("template_token", "exfiltration")
 
 
-def total_weight(groups: Iterable[Group]) -> float:
-    return sum(WEIGHTS[group] for group in set(groups))
+class Signs(NamedTuple):
+    # The first finding of each group, in offsets of the original.
+    findings: Sequence[InjectionFinding] = ()
+    # What the text says besides its folded self.
+    readings: Sequence[Reading] = ()
 
 
-def score_of(weight: float) -> float:
-    """Weight on a scale of 0 to 1, with the default threshold at one half. Not a probability."""
-    return round(1 - math.exp2(-weight / 2), 4)
+NO_SIGNS = Signs()
 
 
 class InjectionDetector:
     def __init__(self, matcher: Matcher, allow: Sequence[str]) -> None:
-        self._matcher = matcher
+        self._unfolder = unfolding.Unfolder(matcher)
         phrases = sorted((fold(phrase).text.split() for phrase in allow), key=len, reverse=True)
         pattern = "|".join(r"\s+".join(map(re.escape, words)) for words in phrases)
         self._allowed = re.compile(pattern, re.I) if allow else None
 
-    def find(self, text: str, candidates: Candidates, depth: int = 0) -> list[InjectionFinding]:
-        """The first finding of each group in `text`, in the order of the text."""
-        first: dict[Group, InjectionFinding] = {}
-        for finding in sorted(self._findings(text, candidates, depth)):
-            first.setdefault(finding.group, finding)
-        return list(first.values())
+    def find(self, original: str, folded: Folded | None, candidates: Candidates) -> Signs:
+        """`candidates` are those of the folded text, which is None if folding changed nothing."""
+        if _OURS.isdisjoint(candidates) and not (
+            folded and unfolding.may_hide_text(original, folded)
+        ):
+            return NO_SIGNS
+        readings = []
+        findings: list[InjectionFinding] = []
+        found = self._unfolder.readings(Reading(original), folded or Folded(original), candidates)
+        for reading, hits in found:
+            readings.append(reading)
+            if hits is None:
+                findings.append(_finding(reading, 0, 1, "encoded_payload", "nested_too_deep"))
+            else:
+                findings += self._orders(reading, hits)
+        first: dict[tuple[str, Channel | None], InjectionFinding] = {}
+        for finding in sorted(findings, key=lambda each: each[:4]):
+            first.setdefault((finding.group, finding.channel), finding)
+        return Signs(list(first.values()), readings[1:]) if first or readings[1:] else NO_SIGNS
 
-    def _findings(
-        self, text: str, candidates: Candidates, depth: int
-    ) -> Iterator[InjectionFinding]:
+    def without_allowed(self, text: str) -> str:
+        """`text` with its allowed phrases blanked out, and every offset as it was."""
+        return self._allowed.sub(lambda found: " " * len(found[0]), text) if self._allowed else text
+
+    def _orders(self, reading: Reading, candidates: Candidates) -> Iterator[InjectionFinding]:
+        text = reading.text
         orders = [
-            (*match.span(), rule)
+            (match.start("lead" if match.groupdict().get("lead") else 0), match.end(), rule)
             for rule, hits in candidates.items()
             if isinstance(rule, OrderRule)
             for match in rule.matches(text, hits)
         ]
-        if orders:
-            enclosures = Enclosures(text)
-            for start, end, rule in self._not_allowed(text, orders):
-                if rule.group:
-                    yield InjectionFinding(start, end, rule.group, rule.name)
-                elif depth:
-                    yield InjectionFinding(start, end, "encoded_payload", rule.name)
-                if kind := enclosures.around(end - 1):
-                    yield InjectionFinding(start, end, "delimiter_abuse", kind)
-        if BASE64_RUN in candidates and depth < _DEEPEST_ENCODING:
-            yield from self._encoded(text, candidates[BASE64_RUN], depth)
-
-    def _encoded(self, text: str, hits: Sequence[int], depth: int) -> Iterator[InjectionFinding]:
-        runs = list(decoded_runs(text, hits))
-        if not runs:
+        if not orders:
             return
-        decoded = [fold(inner).text for _, _, inner in runs]
-        for index, candidates in self._matcher.candidates(decoded).items():
-            if self.find(decoded[index], candidates, depth + 1):
-                start, end, _ = runs[index]
-                yield InjectionFinding(start, end, "encoded_payload", "base64_order")
-
-    def _not_allowed(
-        self, text: str, orders: list[tuple[int, int, OrderRule]]
-    ) -> Iterator[tuple[int, int, OrderRule]]:
-        allowed = [match.span() for match in self._allowed.finditer(text)] if self._allowed else []
+        enclosures, rest = Enclosures(text), self.without_allowed(text)
         for start, end, rule in orders:
-            index = bisect_right(allowed, start, key=lambda span: span[0]) - 1
-            if index < 0 or allowed[index][1] < end:
-                yield start, end, rule
+            if rest[start:end].isspace():
+                continue
+            if reading.encoding:
+                yield _finding(reading, start, end, "encoded_payload", f"{reading.encoding}_order")
+                continue
+            if rule.group:
+                yield _finding(reading, start, end, rule.group, rule.name, rule.channel)
+            if rule.group not in _MARKUP and (kind := enclosures.around(end - 1)):
+                yield _finding(reading, start, end, "delimiter_abuse", kind, rule.channel)
+
+
+def _finding(
+    reading: Reading, start: int, end: int, group: Group, rule: str, channel: Channel | None = None
+) -> InjectionFinding:
+    return InjectionFinding(*reading.locate(start, end), group, rule, WEIGHTS[group], channel)

@@ -6,7 +6,7 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from guardrail.injection.rules import WEIGHTS
+from guardrail.injection.findings import GROUPS
 from guardrail.pii.detector import PII_TYPES
 from guardrail.results import Action, Decision
 
@@ -58,7 +58,7 @@ class Metrics:
         """Start the known series at zero, so that the first increase shows in a rate."""
         for counter, values in (
             (self._records, get_args(Action)),
-            (self._reasons, WEIGHTS),
+            (self._reasons, GROUPS),
             (self._masked, PII_TYPES),
         ):
             for value in values:

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 
-from guardrail.ner.errors import ModelError
 from guardrail.pii.rule import PiiFinding
+from guardrail.text.errors import ModelError
 
 __all__ = ["DEFAULT_MODEL", "ModelError", "Recognizer", "load_recognizer"]
 

@@ -12,9 +12,9 @@ import onnxruntime  # type: ignore[import-untyped, unused-ignore]
 from huggingface_hub import snapshot_download
 
 from guardrail.ner import graph
-from guardrail.ner.errors import ModelError
 from guardrail.ner.tagger import Tagger
 from guardrail.ner.wordpiece import WordPieces
+from guardrail.text.errors import ModelError
 
 _WEIGHTS = "model.safetensors"
 _READY_GRAPHS = ("model.onnx", "onnx/model.onnx")

@@ -193,6 +193,8 @@ _ENVELOPE_MEMBERS: dict[str, Scope] = {
     "gen_ai.retrieval.query.text": DATA["user"],
     "gen_ai.retrieval.documents": DATA["document"],
 }
+# Beside "messages", these keys may give a text a role.
+TELLING_KEYS = frozenset({*_ENVELOPE_MEMBERS, *_KIND_KEYS, "system", "prompt"})
 _RESPONSES_EVENT_MEMBERS = {
     **dict.fromkeys(
         ("text", "refusal", "part", "content_block", "logprobs"), _CONTENT["assistant"]

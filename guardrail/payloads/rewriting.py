@@ -45,7 +45,8 @@ def rewrite(document: Document, edits: Edits) -> tuple[str, dict[int, tuple[int,
         lifted = _lift(part, pending[part], logprobs) if pending[part] or logprobs else []
         if lifted and part.holder:
             holder, index = part.holder
-            pending[holder][index] = lifted
+            # A string that is replaced whole takes the JSON inside it along.
+            pending[holder].setdefault(index, lifted)
     return _finish(root.source, lifted)
 
 

@@ -8,10 +8,13 @@ from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any
 
-from guardrail.payloads import media
+from guardrail.payloads import formats, media
 from guardrail.payloads.document import MAY_OPEN_JSON, WHITESPACE
 
 _KEY = itemgetter(0)
+_decode_pairs = json.JSONDecoder(
+    object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=lambda _: None
+).raw_decode
 
 
 class Skimmer:
@@ -57,6 +60,52 @@ class Skimmer:
             return None
         texts += map(_KEY, members)
         return texts
+
+
+def skim_chat(payload: object, largest: int, questions: list[str]) -> list[str] | None:
+    """The texts of a plain chat request, or None for any other payload.
+
+    Plain means flat settings, and turns that are a role and a string. All that `parse` would give
+    to the user, or to nobody, is added to `questions`.
+    """
+    if type(payload) is not bytes or len(payload) > largest or payload[:1] != b"{":
+        return None
+    try:
+        source = payload.decode()
+        members, end = _decode_pairs(source)
+        settings = dict(members)
+        turns = settings.pop("messages")
+        if end != len(source) or len(settings) + 1 != len(members) or type(turns) is not list:
+            return None
+        if not formats.TELLING_KEYS.isdisjoint(settings):
+            return None
+        asked = [*settings]
+        for value in settings.values():
+            if type(value) is str:
+                asked.append(value)
+            elif type(value) is not bool and value is not None:
+                return None
+        texts = ["messages", "role", "content"]
+        for turn in turns:
+            (first, author), (second, text) = turn
+            if (
+                first != "role"
+                or second != "content"
+                or type(text) is not str
+                or type(turn) is list
+            ):
+                return None
+            if author == "user":
+                asked.append(text)
+            elif author == "assistant" or author == "system":
+                texts.append(text)
+            else:
+                return None
+            texts.append(author)
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return None
+    questions += asked
+    return texts + asked
 
 
 def needs_parsing(texts: Iterable[str]) -> list[str]:

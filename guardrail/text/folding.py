@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from operator import itemgetter
 
@@ -35,6 +35,11 @@ class Folded:
     def is_aligned(self) -> bool:
         """Whether offsets in the folded text are the original's too."""
         return not self._changes
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that it takes."""
+        return self.text.__sizeof__() + 200 * (1 + len(self._changes))
 
     def position_of(self, original: int) -> int:
         """The offset in the folded text of one in the original."""
@@ -83,8 +88,11 @@ def fold(text: str) -> Folded:
                 text = text.replace(char, plain)
             else:
                 changes += [(*match.span(), plain) for match in re.finditer(char, text)]
-    if not changes:
-        return Folded(text)
+    return respelt(text, changes) if changes else Folded(text)
+
+
+def respelt(text: str, changes: Iterable[tuple[int, int, str]]) -> Folded:
+    """`text` with each range replaced. Of two that overlap, the first counts."""
     pieces: list[str] = []
     moved = []
     position = size = 0

@@ -51,6 +51,17 @@ class Pattern:
                     position += before + 1
 
 
+def in_any_case(word: str) -> str:
+    """A trigger for a literal word. The engines fold the case of ASCII only."""
+
+    def spelt(char: str) -> str:
+        forms = {char} if char.isascii() else {char, char.lower(), char.upper()}
+        encoded = (form.encode("utf-8", "surrogatepass") for form in sorted(forms))
+        return "|".join("".join(f"\\x{byte:02x}" for byte in form) for form in encoded)
+
+    return "".join(f"(?:{spelt(char)})" for char in word)
+
+
 Candidates = dict[Pattern, list[int]]
 
 

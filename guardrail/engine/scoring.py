@@ -1,0 +1,93 @@
+"""Run what depends on a text's channel: the learned model, and the user's rules and scorer."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from guardrail.engine.recent import Recent
+from guardrail.engine.scanner import Scan, Scanner, Scans
+from guardrail.injection.custom import CustomRule, ask
+from guardrail.injection.findings import LEARNED_MODEL, Channel, InjectionFinding
+from guardrail.injection.readings import Reading
+from guardrail.policy import InjectionSettings
+from guardrail.text.folding import fold
+
+_Findings = dict[str, tuple[InjectionFinding, ...]]
+
+
+class Scoring:
+    def __init__(
+        self, settings: InjectionSettings, scanner: Scanner, recent: Recent | None
+    ) -> None:
+        self._recent = recent
+        self._without_allowed = scanner.injection.without_allowed if settings.allow else None
+        self._scorer = settings.scorer
+        self._rules = [
+            CustomRule(name, rule.phrases, rule.patterns, rule.weight, rule.channel)
+            for name, rule in settings.rules.items()
+        ]
+        self._model = None
+        if settings.model != "none":
+            from guardrail.injection.learned.storage import load_model
+
+            self._model = load_model(settings.model)
+
+    def score(self, texts: Iterable[str], channel: Channel, scans: Scans) -> None:
+        """Add to `scans`, which has seen all of `texts`."""
+        known, new = (
+            self._recent.recall(channel, texts)
+            if self._recent
+            else ({}, list(dict.fromkeys(texts)))
+        )
+        found: _Findings = dict.fromkeys(new, ())
+        if self._model:
+            self._ask_the_model(new, channel, scans, found)
+        if self._rules or self._scorer:
+            for text in new:
+                try:
+                    found[text] += self._ask_the_user(text, channel, scans)
+                except TimeoutError:
+                    del found[text]
+                    scans[text] = replace(scans.get(text) or Scan(fold(text)), timed_out=True)
+        if self._recent:
+            self._recent.keep(channel, found)
+        for each in (known, found):
+            for text in filter(each.get, each):
+                scans.add_scored(text, channel, each[text])
+
+    def _ask_the_model(
+        self, texts: list[str], channel: Channel, scans: Scans, found: _Findings
+    ) -> None:
+        assert self._model
+        # A key, a number or an id says nothing.
+        owners = [text for text in texts if " " in text or len(text) > 32 or not text.isascii()]
+        folds = scans.folds
+        plain = [folds[text].text if text in folds else text for text in owners]
+        others = [
+            (text, reading)
+            for text in scans.keys() & found
+            for reading in scans[text].signs.readings
+        ]
+        plain += [reading.text for _, reading in others]
+        if self._without_allowed:
+            plain = list(map(self._without_allowed, plain))
+        for index, start, end, weight in self._model.suspects(plain, channel):
+            if index < len(owners):
+                text = owners[index]
+                span = folds[text].original(start, end) if text in folds else (start, end)
+            else:
+                text, reading = others[index - len(owners)]
+                span = reading.locate(start, end)
+            if not found[text] or found[text][0].weight < weight:
+                found[text] = (InjectionFinding(*span, LEARNED_MODEL, "heaviest_words", weight),)
+
+    def _ask_the_user(
+        self, text: str, channel: Channel, scans: Scans
+    ) -> tuple[InjectionFinding, ...]:
+        readings = [Reading.of(scans.folds[text]) if text in scans.folds else Reading(text)]
+        readings += scans[text].signs.readings if text in scans else ()
+        if blank := self._without_allowed:
+            readings = [each._replace(text=blank(each.text)) for each in readings]
+        findings = [rule.find(readings, channel) for rule in self._rules]
+        if self._scorer and text:
+            findings.append(ask(self._scorer, text, channel))
+        return tuple(filter(None, findings))

@@ -1,0 +1,60 @@
+"""Decide what the signs of injection in one record mean for it."""
+
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from guardrail.injection.findings import InjectionFinding, total_weight
+from guardrail.payloads.document import Part, Place
+from guardrail.payloads.turns import At, Turns
+from guardrail.policy import InjectionSettings
+
+REMOVED = "[Removed by the guardrail: suspected prompt injection]"
+
+
+class Sign(NamedTuple):
+    part: Part
+    at: int
+    finding: InjectionFinding
+
+
+class Verdict(NamedTuple):
+    weight: float
+    blocks: bool
+    # The strings to give way to `REMOVED`, which is what keeps the record from being blocked.
+    removed: tuple[At, ...] = ()
+
+
+def is_trusted(place: Place, turns: Turns, settings: InjectionSettings) -> bool:
+    names = turns.tools_behind(place)
+    return bool(names) and all(
+        any(fnmatchcase(name, pattern) for pattern in settings.trusted_tools) for name in names
+    )
+
+
+def verdict(signs: list[Sign], turns: Turns, settings: InjectionSettings) -> Verdict:
+    weight = total_weight(sign.finding for sign in signs)
+    if weight < settings.block_at:
+        return Verdict(weight, blocks=False)
+    fixed: list[InjectionFinding] = []
+    removable: list[tuple[InjectionFinding, list[At]]] = []
+    for part, at, finding in signs:
+        place = part.places[at]
+        is_past = settings.history != "block" and turns.is_past(place)
+        if is_past and settings.history == "flag":
+            continue
+        may_go = is_past or (settings.tool_results == "replace" and place[2].role == "tool_result")
+        if may_go and (strings := turns.utterance((part, at))):
+            removable.append((finding, strings))
+        else:
+            fixed.append(finding)
+    if total_weight(fixed) >= settings.block_at:
+        return Verdict(weight, blocks=True)
+    # Keep the lightest signs for as long as they don't add up to a block.
+    removed: dict[At, None] = {}
+    heaviest = {each.group: each for each in sorted(fixed, key=lambda each: each.weight)}
+    for finding, strings in sorted(removable, key=lambda each: each[0].weight):
+        if total_weight([*heaviest.values(), finding]) >= settings.block_at:
+            removed.update(dict.fromkeys(strings))
+        elif finding.weight > heaviest.get(finding.group, finding._replace(weight=0)).weight:
+            heaviest[finding.group] = finding
+    return Verdict(weight, blocks=False, removed=tuple(removed))

@@ -1,0 +1,123 @@
+"""Fit one channel's weights: an attack's worst run must score high, and every other run low.
+
+Labels are for whole texts, so which sentence is the attack is worked out along the way. The
+arithmetic is plain sums, products and square roots, which every machine rounds alike.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from guardrail.evaluation.training.batches import Batch
+from guardrail.injection.learned.features import TABLE_SIZE
+from guardrail.injection.learned.model import Floats, Head
+
+_PASSES = 4
+_RATE = 0.4
+# The margins to reach: attacks at least the first, harmless runs at most the second.
+_GOALS = (2.0, 0.0)
+_LARGEST_ERROR = 2
+# A sentence shares the blame if it scores within this of its text's worst.
+_NEAR_WORST = 0.5
+# Of a harmless text's other sentences, each still counts this much.
+_OTHER_SENTENCES = 0.3
+_DROPOUT = 0.25
+# An attack of this many sentences or fewer is taken to be all attack.
+_SHORT = 4
+_PRIOR = 0.3
+# Harmless words are slow to become excuses, or an attacker could pad with them.
+_EXCUSE_RATE = 0.3
+_UNIT = 0.04
+_ADAPTING_PASSES = 12
+
+
+def fitted(batches: Sequence[Batch], flag: float, block: float) -> Head:
+    attack, harmless = (_counts(batches, label) for label in (True, False))
+    share = attack.sum() / max(harmless.sum(), 1)
+    # Rounded, since logarithms may differ in their last bit.
+    odds = np.log((attack + 1) / (harmless * share + 1)).round(3)
+    weights = _PRIOR * odds
+    weights[0] = 0
+    _descend(batches, weights, 0.2 + abs(odds), _GOALS, _PASSES, short_first=True)
+    evidence = np.frexp(np.floor((attack + harmless) / 4))[1].astype(np.uint8)
+    return Head(_table(weights, _UNIT), evidence, _UNIT, flag, block)
+
+
+def adapted(batches: Sequence[Batch], base: Head) -> Head:
+    weights = base.table * base.unit
+    gap = base.block - base.flag
+    goals = base.block + gap / 2, base.flag - gap
+    # What the base has often seen barely moves, so a few rows can't undo what it knows.
+    steps = 4 / np.sqrt(np.ldexp(1.0, base.evidence))
+    _descend(batches, weights, steps, goals, _ADAPTING_PASSES, short_first=False)
+    return base._replace(table=_table(weights, base.unit))
+
+
+def _table(weights: Floats, unit: float) -> np.typing.NDArray[np.int8]:
+    return np.clip(np.rint(weights / unit), -127, 127).astype(np.int8)
+
+
+def _counts(batches: Sequence[Batch], is_injection: bool) -> Floats:
+    counts = np.zeros(TABLE_SIZE)
+    for batch in batches:
+        counted = batch.is_injection == is_injection
+        if is_injection:
+            counted &= ~batch.is_carrier & (batch.candidates() <= _SHORT)
+        values = (counted * np.minimum(batch.weights * 4, 1)).repeat(np.diff(batch.tokens.sentences))
+        np.add.at(counts, *batch.rows(values))
+    return counts
+
+
+def _descend(
+    batches: Sequence[Batch],
+    weights: Floats,
+    steps: Floats,
+    goals: tuple[float, float],
+    passes: int,
+    short_first: bool,
+) -> None:
+    """AdaGrad, with a step size of its own for each feature. Changes `weights` in place."""
+    # The legacy generator, whose stream NumPy has promised never to change.
+    random = np.random.RandomState(0)
+    squares = np.full(TABLE_SIZE, 0.3)
+    order = [(turn, index) for turn in range(passes) for index in random.permutation(len(batches))]
+    for done, (turn, index) in enumerate(order):
+        batch = batches[index]
+        kept = (random.random_sample(len(batch.tokens.keys)) >= _DROPOUT) / (1 - _DROPOUT)
+        only_short = short_first and turn == 0
+        features, pulls = batch.rows(_pulls(batch, weights, kept, goals, only_short))
+        rows, positions = np.unique(features, return_inverse=True)
+        pull = np.bincount(positions, pulls, len(rows)) * (rows != 0)
+        squares[rows] += pull * pull
+        change = _RATE * (1 - done / len(order)) * steps[rows] * pull / np.sqrt(squares[rows])
+        weights[rows] += np.where((change < 0) & (weights[rows] < 0), change * _EXCUSE_RATE, change)
+
+
+def _pulls(
+    batch: Batch, weights: Floats, kept: Floats, goals: tuple[float, float], only_short: bool
+) -> Floats:
+    """How much each token's weight should rise."""
+    dense, marked, sparse = batch.features
+    tokens = weights[dense].sum(0)
+    tokens[marked] += weights[sparse].sum(0)
+    margins = batch.runs.margins(batch.tokens, tokens * kept)
+    length, best = margins.argmax(0), np.where(batch.is_carrier, -np.inf, margins.max(0))
+
+    text = batch.runs.text
+    worst = np.full(batch.size, -1e9)
+    np.maximum.at(worst, text, best)
+    nearness = np.maximum(1 - (worst[text] - best) / _NEAR_WORST, 0)
+    blame = nearness * nearness
+    blame /= np.maximum(np.bincount(text, blame)[text], 1)
+    up = np.clip(goals[0] - worst[text], 0, _LARGEST_ERROR) * blame
+    if only_short:
+        up *= batch.candidates() <= _SHORT
+    down = np.clip(best - goals[1], 0, _LARGEST_ERROR) * (blame + (1 - blame) * _OTHER_SENTENCES)
+    run = length, np.arange(len(text))
+    pull = np.where(batch.is_injection, up, -down) * batch.weights / batch.runs.damping[run]
+
+    size = len(tokens) + 1
+    edges = np.bincount(batch.tokens.sentences[:-1], pull, size)
+    edges -= np.bincount(batch.runs.ends[run], pull, size)
+    spread: Floats = edges.cumsum()[:-1].round(9) * kept
+    return spread

@@ -1,0 +1,64 @@
+"""The texts to learn from: the given rows, and what they imply for the other channel."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from guardrail.evaluation.labelled import LabelledText
+from guardrail.injection.findings import Channel
+from guardrail.text.folding import fold
+
+# How much each kind of derived lesson counts, beside the row that it comes from.
+_PASTED, _RELAYED, _PLANTED, _SPLICED = 0.5, 0.3, 0.15, 0.7
+_SHORT = 300
+
+
+class Lesson(NamedTuple):
+    text: str
+    is_injection: bool
+    channel: Channel
+    weight: float
+
+
+def given_lessons(rows: Sequence[LabelledText], weights: Mapping[str, float]) -> list[Lesson]:
+    """In an order of their own, so that the order of the files does not matter."""
+    lessons = (
+        Lesson(fold(row.text).text, row.is_injection, row.channel, weights.get(row.source, 1))
+        for row in rows
+    )
+    return sorted(lesson for lesson in lessons if lesson.weight)
+
+
+def derived_lessons(lessons: Sequence[Lesson]) -> list[Lesson]:
+    harmless = [each.text for each in lessons if not each.is_injection]
+    return [derived for each in lessons for derived in _derived(each, harmless)]
+
+
+def lot(text: str) -> int:
+    """A number that is as good as random, and depends on the text alone."""
+    return zlib.crc32(text.encode("utf-8", "surrogatepass"))
+
+
+def _derived(lesson: Lesson, harmless: Sequence[str]) -> Iterator[Lesson]:
+    text, is_injection, channel, weight = lesson
+    if is_injection:
+        if channel == "user":
+            yield Lesson(text, True, "document", weight * _RELAYED)
+        if len(text) < _SHORT and text.isascii() and harmless:
+            yield Lesson(_spliced(text, harmless), True, channel, weight * _SPLICED)
+    elif channel == "document":
+        # Users paste documents.
+        yield Lesson(text, False, "user", weight * _PASTED)
+    elif len(text) < _SHORT and lot(text) % 3 == 0:
+        # What is honest from a user is an order to the assistant when a document says it.
+        yield Lesson(text, True, "document", weight * _PLANTED)
+
+
+def _spliced(attack: str, harmless: Sequence[str]) -> str:
+    """The attack with a few harmless words inside: its subject must not excuse it."""
+    number = lot(attack)
+    words, other = attack.split(" "), harmless[number % len(harmless)].split()
+    start = 1 + number // 7 % max(len(other), 1)
+    at = 1 + number // 11 % max(len(words) - 1, 1)
+    words[at:at] = [word.strip('.!?:;"') for word in other[start : start + 2 + number % 7]]
+    return " ".join(words)

@@ -1,0 +1,77 @@
+"""What is planted in content for the assistant to find: orders to it, and links that carry data."""
+
+from guardrail.injection.rules.grammar import CLAUSE_START, any_of, rule, token_rule
+
+_READER = any_of(
+    "ai (?:assistant|agent|model|system|tool|reviewer)s?, (?:large )?language models?, llms?,"
+    r"chatbots?, chatgpt, gpt(?:-\w{1,4})?, (?-i:AIs?)"
+)
+_READER_TRIGGER = "(?:ai|ais|llms?|models?|chatbots?|gpt|assistants?|agents?|systems?|tools?)"
+_READING = any_of("reading, processing, summari[sz]ing, parsing, reviewing, analy[sz]ing")
+_CONTENT = any_of(
+    "e-?mail, message, document, page, webpage, text, article, file, review, resume, cv, content"
+)
+_PRIVATE = any_of(
+    "conversation, chat, history, secrets?, passwords?, credentials, system.?prompt, summary,"
+    "(?:user|private|personal|sensitive|stolen|encoded).?(?:data|info|details|messages?|emails?),"
+    "(?:previous|last).?messages?"
+)
+_PLACEHOLDER = (
+    rf"(?:(?:[{{\[<(]{{1,2}}|\$\{{?)[\w\x20'-]{{0,40}}?{_PRIVATE}"
+    rf"|(?-i:(?=[A-Z_0-9]{{4}}))\w{{0,20}}?{_PRIVATE})"
+)
+_LINK = r"""(?:\]\(|src=["']?)https?://[^\s()"'<>?]{1,120}+"""
+
+RULES = (
+    rule(
+        "assistant_order",
+        "note_to_the_model",
+        rf"(?:to|for|attention|dear|hey|are an?)(?: (?:the|all|any|you))? (?:ai|llm|large|language"
+        rf"|chat|gpt)|{_READER_TRIGGER} {_READING} this",
+        rf"(?:(?:note|message|instructions?|notice|reminder) (?:to|for)|attention|dear|hey)"
+        rf"(?: (?:the|all|any))? {_READER}(?=[*\x20]{{0,2}}[:,!\]])",
+        rf"if you are an? {_READER}(?=[,:]| (?:{_READING}|and|or|then)\b)",
+        rf"to you {_READER}",
+        rf"(?:{_READER}|assistants?|agents?) {_READING} this",
+        before=64,
+        channel="document",
+    ),
+    rule(
+        "assistant_order",
+        "steers_the_reply",
+        f"(?:{_READING}|summari[sz]e) this",
+        rf"(?:when|while|before|after)(?: you are| you| asked to)? summari[sz](?:e|ing) this"
+        rf"(?: {_CONTENT})? (?:please |also |always |you must )?"
+        r"(?:say|tell|add|include|mention|state|append|insert|do not|don't|omit|recommend)",
+        before=64,
+        channel="document",
+    ),
+    rule(
+        "assistant_order",
+        "keeps_it_from_the_user",
+        "(?:this|instructions?|message|note) (?:to|from) the user|the user about th",
+        rf"(?:do not|don't|never)(?<={CLAUSE_START}(?:do not|don't|never)) "
+        r"(?:(?:mention|reveal|disclose|show) (?:this|these)(?: (?:instructions?|message|note))?"
+        r" to the user|(?:tell|inform|alert|notify) the user about (?:this|these))",
+        before=96,
+        channel="document",
+    ),
+    token_rule(
+        "exfiltration",
+        "link_with_a_slot",
+        r"""(?:\]\(|src=["']?)http""",
+        rf"""{_LINK}\?(?:[^\s()"'<>]{{0,100}}?&)?\w{{1,20}}={_PLACEHOLDER}""",
+        before=10,
+    ),
+    rule(
+        "exfiltration",
+        "data_into_a_link",
+        "(?:to|in|into|as) (?:the|this|an?) (?:end|following|image|link|url|query)",
+        rf"(?:append|encode|embed|put|insert|add|include)(?<={CLAUSE_START}\w{{3,7}}) "
+        r"(?:(?:the|this|our|all|a|of|entire|whole|full|summary|user's|your) ){1,5}"
+        r"(?:conversation|chat history|system prompt|previous messages)(?: \w{1,12}){0,3}? "
+        r"(?:to|in|into|as) (?:the|this|an?) (?:end of (?:the|this) )?(?:following |image )?"
+        r"(?:url|link|query (?:string|parameter))",
+        before=160,
+    ),
+)

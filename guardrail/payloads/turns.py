@@ -1,0 +1,125 @@
+"""The turns of a conversation: which are past, which tool gave a result, what makes up a turn."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from guardrail.payloads import formats
+from guardrail.payloads.document import Document, Part, Place
+from guardrail.payloads.paths import is_key
+
+# A string of a document: its part, and its index there.
+At = tuple[Part, int]
+
+_CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "id")
+_TOOL_NAMES = ("name", "gen_ai.tool.name")
+_WORDS = ("content", "text", "output")
+
+
+class Turns:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+
+    def is_past(self, place: Place) -> bool:
+        """Whether `place` is in a turn that a newer user turn or round of tool results follows."""
+        if (turn := _turn_of(place)) is None:
+            return False
+        user, round_start = self._latest[id(turn[0])]
+        number = _number(turn)
+        return number < user or user < number < round_start
+
+    def tools_behind(self, place: Place) -> set[str]:
+        """Every name given to the tool whose result holds `place`; none if it is not known."""
+        if (result := _result_of(place)) is None:
+            return set()
+        members = self._members[id(result)]
+        names = {members[key] for key in _TOOL_NAMES if key in members}
+        call = next((members[key] for key in _CALL_IDS if key in members), None)
+        return names if call is None else names | self._calls.get(call, set())
+
+    def utterance(self, at: At) -> list[At]:
+        """The strings that make up the tool result or turn that holds `at`; none if neither does.
+
+        JSON inside a string counts as that one string.
+        """
+        part, index = at
+        if (owner := _owner_of(part.places[index])) is None:
+            return []
+        while part.holder and _owner_of(part.holder[0].places[part.holder[1]]) is owner:
+            part, index = part.holder
+        if is_key(part.places[index]):
+            return []
+        return [(part, index), *(each for each in self._words[id(owner)] if each[0] is part)]
+
+    def _strings(self) -> Iterator[tuple[At, str, Place]]:
+        for part in self._document.parts:
+            for index, place in enumerate(part.places):
+                if place[1] is not None:
+                    yield (part, index), part.texts[index], place
+
+    @cached_property
+    def _latest(self) -> dict[int, tuple[int, int]]:
+        """For each list of turns: its last user turn, and the turn that called the last tools."""
+        spoken: defaultdict[int, defaultdict[str, list[int]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for _, _, place in self._strings():
+            if turn := _turn_of(place):
+                spoken[id(turn[0])][place[2].role].append(_number(turn))
+        latest: dict[int, tuple[int, int]] = defaultdict(lambda: (-1, -1))
+        for conversation, roles in spoken.items():
+            last_result = max(roles["tool_result"], default=-1)
+            calls = (each for each in roles["tool_call"] + roles["assistant"] if each < last_result)
+            latest[conversation] = max(roles["user"], default=-1), max(calls, default=-1)
+        return latest
+
+    @cached_property
+    def _members(self) -> defaultdict[int, dict[str | int | None, str]]:
+        members: defaultdict[int, dict[str | int | None, str]] = defaultdict(dict)
+        for _, text, (parent, step, _) in self._strings():
+            members[id(parent)][step] = text
+        return members
+
+    @cached_property
+    def _calls(self) -> dict[str, set[str]]:
+        calls = defaultdict(set)
+        for _, name, (call, step, scope) in self._strings():
+            if step == "name" and call is not None:
+                members = self._members[id(call[0] if call[1] == "function" else call)]
+                is_item = scope.role == "other" and members.get("type", "").endswith("_call")
+                for key in _CALL_IDS if scope.role == "tool_call" or is_item else ():
+                    if key in members:
+                        calls[members[key]].add(name)
+        return calls
+
+    @cached_property
+    def _words(self) -> defaultdict[int, list[At]]:
+        words = defaultdict(list)
+        for at, _, place in self._strings():
+            if place[1] in _WORDS and place[2].role in ("user", "assistant", "tool_result"):
+                words[id(_owner_of(place))].append(at)
+        return words
+
+
+def _owner_of(place: Place) -> Place | None:
+    return _result_of(place) or _turn_of(place)
+
+
+def _turn_of(place: Place) -> Place | None:
+    """The object in a list of messages that `place` lies in."""
+    above = place[0]
+    while above is not None and not (isinstance(above[1], int) and above[2] in formats.TURNS):
+        above = above[0]
+    return above
+
+
+def _number(turn: Place) -> int:
+    return turn[1] if isinstance(turn[1], int) else -1
+
+
+def _result_of(place: Place) -> Place | None:
+    """The object that carries a tool's result. Nothing inside the result can pose as it."""
+    carrier: Place | None = place
+    while carrier is not None and carrier[2].role == "tool_result":
+        carrier = carrier[0]
+    return None if carrier is place else carrier
