@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from guardrail.cli.options import InputError
-from guardrail.cli.streams import open_source, write
+from guardrail.cli.streams import mended, open_source, write
 from guardrail.guard import Guard
 from guardrail.policy import Limits
 from guardrail.results import Channel, Decision
@@ -15,10 +15,6 @@ T = TypeVar("T")
 
 # JSON may spell a character in six.
 _ESCAPE_GROWTH = 6
-# A byte that is not UTF-8 is taken for Windows-1252, as spreadsheets write it.
-_STRAY_BYTES = {
-    0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)
-}
 
 
 class _Row(NamedTuple):
@@ -68,7 +64,7 @@ def text_of(row: dict[str, Any]) -> str:
 
 def _object(line: str) -> dict[str, Any]:
     try:
-        row = json.loads(line if line.isascii() else line.translate(_STRAY_BYTES), strict=False)
+        row = json.loads(mended(line), strict=False)
     except (ValueError, RecursionError):
         row = None
     if not isinstance(row, dict):

@@ -26,6 +26,11 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
+_STRAY = re.compile("[\udc80-\udcff]+")
+# A byte that is not UTF-8 is taken for Windows-1252, as spreadsheets write it.
+_STRAY_BYTES = {
+    0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)
+}
 
 
 class Source:
@@ -102,6 +107,11 @@ def open_source(file: str) -> Iterator[Source]:
             why = getattr(error, "strerror", None) or "damaged gzip data"
             raise InputError(f"{name}: {why}") from None
         yield source
+
+
+def mended(text: str) -> str:
+    """`text` for reading, not for writing back: its undecoded bytes become characters."""
+    return text if text.isascii() else _STRAY.sub(lambda run: run[0].translate(_STRAY_BYTES), text)
 
 
 def write(data: bytes) -> None:
