@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from guardrail.cli.evaluate_injection import injection
 from guardrail.cli.mask import masking_guard
 from guardrail.cli.options import InputError, masking_options
 from guardrail.cli.rows import read_rows, text_of
@@ -23,7 +24,7 @@ _HEADINGS = {
 _COLUMNS = ("labelled", "leaked", "false_masks", "precision", "recall", "f1", "leakage")
 
 
-@click.group("eval")
+@click.group("eval", commands=[injection])
 def evaluate() -> None:
     """Measure the detectors on labelled files."""
 

@@ -1,0 +1,78 @@
+"""What `eval injection` and `tune` share: rates as options, and files turned into weights."""
+
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+
+import click
+
+from guardrail.cli.labelled import read_labelled
+from guardrail.cli.options import InputError, load_config, load_guard
+from guardrail.cli.streams import write
+from guardrail.config.model import Config
+from guardrail.evaluation.weighing import Weighed, weigh
+from guardrail.guard import Guard
+from guardrail.policy import Policy
+
+_RATE = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e-\d{1,2})?) ?(%?)", re.ASCII | re.I)
+_MANY_ROWS = 2000
+
+policy_option = click.option(
+    "--policy", default="llm", show_default=True, help="The policy's name."
+)
+
+
+class RateType(click.ParamType):
+    name = "rate"
+
+    def __init__(self, is_ceiling: bool) -> None:
+        self._is_ceiling = is_ceiling
+
+    def convert(
+        self, value: object, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        match = _RATE.fullmatch(str(value).strip())
+        # In decimal, so that 0.7% is the very number that 7 in 1,000 is.
+        if not match or (rate := Decimal(match[1]) / (100 if match[2] else 1)) > 1:
+            self.fail("write a rate from 0 to 1, such as 0.01, or a percentage, such as 1%")
+        # Whoever meant 1% would get a limit that nothing can exceed.
+        if self._is_ceiling and rate == 1 and not match[2]:
+            self.fail("1 would allow everything; write 1% or 100%")
+        return float(rate)
+
+
+def scoring_guard(config_path: Path | None, policy: str) -> Guard:
+    """Scores as `scan` does. What the policy only counts is masked too, for a report's excerpts."""
+    pii = {"ner": False, "count_only": {"user": (), "document": ()}}
+    guard = load_guard(config_path, policy, {"format": "text", "pii": pii})
+    if not guard.policy.injection.enabled:
+        raise InputError(f"--policy: {policy} does not score injection")
+    return guard
+
+
+def configured_policy(config_path: Path | None, name: str) -> Policy:
+    """As it runs in a pipeline, which is the version that its records carry."""
+    return (load_config(config_path) if config_path else Config()).policy(name)
+
+
+def weigh_files(files: Sequence[str], guard: Guard) -> list[Weighed]:
+    rows = read_labelled(files)
+    if len(rows) < _MANY_ROWS or not sys.stderr.isatty():
+        return list(weigh(rows, guard))
+    from tqdm import tqdm
+
+    return list(tqdm(weigh(rows, guard), total=len(rows), unit=" rows", leave=False))
+
+
+def encoded(text: str) -> bytes:
+    """JSON can spell half a surrogate pair, which UTF-8 can't."""
+    return text.encode("utf-8", "backslashreplace")
+
+
+def show(text: str) -> None:
+    """A reader that leaves early, as `head` does, must not turn a failed gate into exit code 0."""
+    with suppress(SystemExit):
+        write(encoded(text))
