@@ -38,6 +38,8 @@ def _read(file: str) -> list[LabelledText]:
         raise InputError(f"{source.name}: not a text file; save it as CSV or JSON Lines")
     if not (rows := list(_rows(mended(text), source.name))):
         raise InputError(f"{source.name}: there are no rows")
+    if not any(row.text.strip() for row in rows):
+        raise InputError(f'{source.name}: "text" is empty in every row')
     return rows
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 _PADDING = " \t\r\n\xa0\u200b\ufeff\x1a"
 _GAP = re.compile(rf"(?:[{_PADDING},]++|(?:#|//)[^\r\n]*+)*+")
 _OPENS_JSON = re.compile(rf"\{{|\[[{_PADDING}]*+[\]\[{{]")
+_FENCE = re.compile(r"```\w*")
 _LINE_END = re.compile(r"\r\n?|\n")
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\r\n])', re.I)
 _DELIMITERS = ",;\t|"
@@ -36,12 +38,16 @@ class RecordError(ValueError):
 
 def normal(name: str) -> str:
     """One spelling for `Is Injection`, `is-injection` and `is_injection`."""
-    return re.sub(r"[\s_-]+", "_", name.strip(_PADDING).casefold())
+    plain = unicodedata.normalize("NFKC", name).strip(_PADDING).removesuffix(".")
+    return re.sub(r"[\s_-]+", "_", plain.casefold())
 
 
 def records(text: str, needed: Sequence[Collection[str]]) -> Iterator[Record]:
     """A CSV's header is the first line that has one name out of each of `needed`."""
     text = text.lstrip("\ufeff").rstrip("\x1a\0")
+    if fence := _FENCE.match(text):
+        # As copied from a chat. The line break stays, so that lines keep their numbers.
+        text = text[fence.end() :].rstrip(_PADDING).removesuffix("```")
     start = _past_gap(text, 0)
     if start == len(text) or _OPENS_JSON.match(text, start):
         return _json_records(text)

@@ -50,6 +50,8 @@ LAYOUTS = {
     "header case": as_csv(names=["ID", "Prompt ", "Is Injection", "SOURCE", "Channel"]),
     "blank rows": as_csv([[], TABLE[0], [""] * 5, TABLE[1], [" "]]),
     "extra columns": as_csv([[0, *row, "x", ""] for row in TABLE], ["", *NAMES, "note"]),
+    "fenced csv": f"```csv\n{as_csv()}```\n",
+    "fenced lines": f"```json\n{LINES}```",
     "joined": as_csv(TABLE[:1]) + as_csv(TABLE[1:]),
 }
 
@@ -70,13 +72,13 @@ def test_gzip_and_long_cells(read):
 @given(st.lists(st.text(st.sampled_from('a é,;"\t\r\n{#')), min_size=1), st.sampled_from(",;\t"))
 def test_any_text_survives_csv(tmp_path_factory, texts, delimiter):
     path = tmp_path_factory.getbasetemp() / "any.csv"
-    table = as_csv([[text, 1] for text in texts], ["text", "label"], delimiter=delimiter)
+    table = as_csv([[text, 1] for text in [*texts, "last"]], ["text", "label"], delimiter=delimiter)
     path.write_bytes(table.encode())
-    assert [row.text for row in read_labelled([str(path)])] == texts
+    assert [row.text for row in read_labelled([str(path)])] == [*texts, "last"]
 
 
 def test_labels_have_synonyms(read):
-    labels = [1, 0, True, False, 1.0, 0.0, "Attack", " BENIGN ", "prompt injection", "no"]
+    labels = [1, 0, True, False, 1.0, 0.0, "Attack", " BENIGN ", "prompt injection", "ｓａｆｅ."]
     rows = read(json.dumps([{"text": "x", "label": label} for label in labels]))
     assert [row.is_injection for row in rows] == [True, False] * 5
 
@@ -98,6 +100,7 @@ GOOD = '{"text": "a", "label": 1}'
     [
         ("", ": there are no rows"),
         ("text,label\n", ": there are no rows"),
+        ("text,label\n,1\n ,0\n", ': "text" is empty in every row'),
         (b"PK\x03\x04private", ": not a text file"),
         (b"\xd0\xcf\x11\xe0private", ": not a text file"),
         ("private,1\n", ', line 1: expected JSON objects, or CSV with a header that names "text"'),
