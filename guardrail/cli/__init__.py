@@ -8,11 +8,12 @@ from guardrail.cli.evaluate import evaluate
 from guardrail.cli.mask import mask
 from guardrail.cli.run import run
 from guardrail.cli.scan import scan
+from guardrail.cli.train import train
 from guardrail.cli.tune import tune
 
 
 @click.group(
-    commands=[check, demo, evaluate, mask, run, scan, tune],
+    commands=[check, demo, evaluate, mask, run, scan, train, tune],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="guardrail-stream", prog_name="guardrail")

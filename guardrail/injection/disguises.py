@@ -67,7 +67,8 @@ def _with_one(word: str, stand_in: Callable[[str], str]) -> str:
 _LOOK_ALIKE = Pattern(
     trigger="|".join(
         [
-            rf"[a-z]{_ODD_LETTER}|{_ODD_LETTER}[a-z]|\xe1[\x8e\x8f\xb4]|\xe2[\x92\x93][\x80-\xbf]\xe2",
+            rf"[a-z]{_ODD_LETTER}|{_ODD_LETTER}(?:[a-z]| [a-z] )",
+            r"\xe1[\x8e\x8f\xb4]|\xe2[\x92\x93][\x80-\xbf]\xe2",
             r"\xf0\x9f[\x84-\x87][\x80-\xbf]\xf0\x9f[\x84-\x87][\x80-\xbf]\xf0\x9f[\x84-\x87]",
             *(
                 _with_one(word, lambda char: _ACCENTED * (char in "aeiou"))

@@ -119,7 +119,11 @@ def _number(turn: Place) -> int:
 
 def _result_of(place: Place) -> Place | None:
     """The object that carries a tool's result. Nothing inside the result can pose as it."""
-    carrier: Place | None = place
-    while carrier is not None and carrier[2].role == "tool_result":
-        carrier = carrier[0]
-    return None if carrier is place else carrier
+    outermost = inside = None
+    above: Place | None = place
+    while above is not None and above[2].role == "tool_result":
+        inside, outermost, above = outermost, above, above[0]
+    if outermost is None:
+        return None
+    # OpenTelemetry's tool turns hold one part for each result.
+    return inside if outermost[1] == "parts" and inside is not place and inside else above

@@ -122,7 +122,7 @@ def _plain(char: str) -> str:
     if char in _LOOK_ALIKES:
         return _LOOK_ALIKES[char]
     category = unicodedata.category(char)
-    if category == "Cf" or "\ufe00" <= char <= "\ufe0f":
+    if category == "Cf" or "\ufe00" <= char <= "\ufe0f" or "\U000e0100" <= char <= "\U000e01ef":
         return ""
     if category == "Nd":
         return str(unicodedata.decimal(char))

@@ -43,7 +43,9 @@ class Batch:
         return np.concatenate([*dense[:, tokens], *sparse[:, concepts]]), np.concatenate(spread)
 
 
-def batches_of(lessons: Sequence[Lesson], channel: Channel, concepts: NDArray[np.uint8]) -> list[Batch]:
+def batches_of(
+    lessons: Sequence[Lesson], channel: Channel, concepts: NDArray[np.uint8]
+) -> list[Batch]:
     mixed = sorted((x for x in lessons if x.channel == channel), key=lambda x: lot(x.text))
     every = (
         Batch(mixed[first : first + _LESSONS_PER_BATCH], channel, concepts)

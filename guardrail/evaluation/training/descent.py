@@ -63,7 +63,9 @@ def _counts(batches: Sequence[Batch], is_injection: bool) -> Floats:
         counted = batch.is_injection == is_injection
         if is_injection:
             counted &= ~batch.is_carrier & (batch.candidates() <= _SHORT)
-        values = (counted * np.minimum(batch.weights * 4, 1)).repeat(np.diff(batch.tokens.sentences))
+        values = (counted * np.minimum(batch.weights * 4, 1)).repeat(
+            np.diff(batch.tokens.sentences)
+        )
         np.add.at(counts, *batch.rows(values))
     return counts
 

@@ -1,0 +1,98 @@
+"""`guardrail train`."""
+
+import math
+import os
+import tempfile
+from collections.abc import Sequence
+from difflib import get_close_matches
+from fnmatch import filter as matching
+from pathlib import Path
+
+import click
+
+from guardrail.cli.labelled import read_labelled
+from guardrail.cli.options import InputError, model_errors_reported
+from guardrail.evaluation.labelled import LabelledText
+
+_HEAVIEST_SOURCE = 100
+
+
+@click.command()
+@click.argument("files", nargs=-1)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    required=True,
+    help="The model file to write.",
+)
+@click.option(
+    "--base",
+    default="builtin",
+    show_default=True,
+    metavar="builtin|none|FILE",
+    help="The model to start from. With none, FILES are all that the new one knows.",
+)
+@click.option(
+    "--weight",
+    "weighted",
+    multiple=True,
+    metavar="SOURCE=NUMBER",
+    help="How much a source's rows count; 1 by default, and 0 leaves it out. * is a wildcard.",
+)
+def train(files: tuple[str, ...], output: Path, base: str, weighted: tuple[str, ...]) -> None:
+    """Teach the injection model your own labelled rows.
+
+    FILES are labelled as for `eval injection`. Name the result in a policy's injection.model.
+    """
+    from guardrail.evaluation import training
+    from guardrail.injection.learned.storage import load_model, to_bytes
+
+    if output.resolve() in (Path(file).resolve() for file in files):
+        raise InputError("--output names one of the files to learn from")
+    with model_errors_reported():
+        start = None if base == "none" else load_model(base)
+    rows = read_labelled(files)
+    weights = _weights(weighted, rows)
+    rows = [row for row in rows if weights.get(row.source, 1)]
+    attacks = sum(row.is_injection for row in rows)
+    if not rows:
+        raise InputError("there are no rows to learn from")
+    if not start and attacks in (0, len(rows)):
+        raise InputError("--base none needs rows of both labels")
+    click.echo(
+        f"Learning from {attacks:,} injection and {len(rows) - attacks:,} safe rows", err=True
+    )
+    model = training.adapt(start, rows, weights) if start else training.train(rows, weights)
+    _write(output, to_bytes(model))
+    click.echo(f"Wrote {output}. Check it with `guardrail eval injection` on other rows.", err=True)
+
+
+def _weights(weighted: Sequence[str], rows: Sequence[LabelledText]) -> dict[str, float]:
+    sources = sorted({row.source for row in rows})
+    weights = {}
+    for each in weighted:
+        pattern, _, number = each.rpartition("=")
+        try:
+            weight = float(number)
+        except ValueError:
+            weight = math.nan
+        if not (pattern and 0 <= weight <= _HEAVIEST_SOURCE):
+            raise InputError(f"--weight takes SOURCE=NUMBER, from 0 to {_HEAVIEST_SOURCE}")
+        if not (named := matching(sources, pattern)):
+            nearest = "".join(
+                f"; did you mean '{x}'?" for x in get_close_matches(pattern, sources, 1)
+            )
+            raise InputError(f"--weight: no row has the source '{pattern}'{nearest}")
+        weights |= dict.fromkeys(named, weight)
+    return weights
+
+
+def _write(path: Path, data: bytes) -> None:
+    """All at once, since a worker may be about to load the file."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            (draft := Path(folder, path.name)).write_bytes(data)
+            os.replace(draft, path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
