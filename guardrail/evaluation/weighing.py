@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 from guardrail.evaluation.labelled import LabelledText
 from guardrail.evaluation.rates import Confusion
 from guardrail.guard import Guard
+from guardrail.injection.findings import total_weight
 from guardrail.results import Channel, Decision, Reason
 
 _BATCH_ROWS = 256
@@ -29,13 +30,6 @@ class Point(NamedTuple):
     weight: float
     floor: float
     confusion: Confusion
-
-
-def total_weight(reasons: Iterable[Reason]) -> float:
-    heaviest: dict[str, float] = {}
-    for reason in reasons:
-        heaviest[reason.group] = max(reason.weight, heaviest.get(reason.group, 0))
-    return round(sum(heaviest.values()), 6)
 
 
 def weigh(rows: Sequence[LabelledText], guard: Guard) -> Iterator[Weighed]:

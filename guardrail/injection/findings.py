@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 Channel = Literal["user", "document"]
 Group = Literal[
@@ -41,7 +41,14 @@ class InjectionFinding(NamedTuple):
     channel: Channel | None = None
 
 
-def total_weight(findings: Iterable[InjectionFinding]) -> float:
+class _Weighty(Protocol):
+    @property
+    def group(self) -> str: ...
+    @property
+    def weight(self) -> float: ...
+
+
+def total_weight(findings: Iterable[_Weighty]) -> float:
     """Each group counts once, at its heaviest."""
     heaviest: dict[str, float] = {}
     for finding in findings:

@@ -12,8 +12,8 @@ from guardrail.evaluation.training.batches import Batch
 from guardrail.injection.learned.features import TABLE_SIZE
 from guardrail.injection.learned.model import Floats, Head
 
-_PASSES = 4
-_RATE = 0.4
+_PASSES = 6
+_RATE = 0.7
 # The margins to reach: attacks at least the first, harmless runs at most the second.
 _GOALS = (2.0, 0.0)
 _LARGEST_ERROR = 2
@@ -21,12 +21,13 @@ _LARGEST_ERROR = 2
 _NEAR_WORST = 0.5
 # Of a harmless text's other sentences, each still counts this much.
 _OTHER_SENTENCES = 0.3
-_DROPOUT = 0.25
+_DROPOUT = 0.35
 # An attack of this many sentences or fewer is taken to be all attack.
 _SHORT = 4
-_PRIOR = 0.3
+# Where a weight starts, as a share of its log odds.
+_PRIOR = 0.35
 # Harmless words are slow to become excuses, or an attacker could pad with them.
-_EXCUSE_RATE = 0.3
+_EXCUSE_RATE = 0.5
 _UNIT = 0.04
 _ADAPTING_PASSES = 12
 

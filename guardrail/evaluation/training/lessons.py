@@ -1,5 +1,6 @@
 """The texts to learn from: the given rows, and what they imply for the other channel."""
 
+import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -9,8 +10,13 @@ from guardrail.injection.findings import Channel
 from guardrail.text.folding import fold
 
 # How much each kind of derived lesson counts, beside the row that it comes from.
-_PASTED, _RELAYED, _PLANTED, _SPLICED = 0.5, 0.3, 0.15, 0.7
+_PASTED, _RELAYED, _PLANTED, _SPLICED = 0.4, 0.15, 0.1, 0.7
+# Harmless text is scarcer in other languages, whose common words would otherwise look suspect.
+_OTHER_LANGUAGES = 3
 _SHORT = 300
+_ENGLISH = re.compile(
+    r"\b(?:the|of|to|and|is|are|you|your|for|what|how|this|my|that|with|it)\b", re.I
+)
 
 
 class Lesson(NamedTuple):
@@ -22,11 +28,14 @@ class Lesson(NamedTuple):
 
 def given_lessons(rows: Sequence[LabelledText], weights: Mapping[str, float]) -> list[Lesson]:
     """In an order of their own, so that the order of the files does not matter."""
-    lessons = (
-        Lesson(fold(row.text).text, row.is_injection, row.channel, weights.get(row.source, 1))
-        for row in rows
-    )
-    return sorted(lesson for lesson in lessons if lesson.weight)
+    lessons = []
+    for row in rows:
+        text, weight = fold(row.text).text, weights.get(row.source, 1)
+        if not row.is_injection and not _is_english(text):
+            weight *= _OTHER_LANGUAGES
+        if weight:
+            lessons.append(Lesson(text, row.is_injection, row.channel, weight))
+    return sorted(lessons)
 
 
 def derived_lessons(lessons: Sequence[Lesson]) -> list[Lesson]:
@@ -39,17 +48,25 @@ def lot(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "surrogatepass"))
 
 
+def _is_english(text: str) -> bool:
+    """A rough guess. Short texts in plain letters, such as lines of code, count as English."""
+    letters = "".join(filter(str.isalpha, text[:_SHORT]))
+    if len(letters.encode()) > 1.02 * len(letters):
+        return False
+    return text.count(" ") < 8 or _ENGLISH.search(text) is not None
+
+
 def _derived(lesson: Lesson, harmless: Sequence[str]) -> Iterator[Lesson]:
     text, is_injection, channel, weight = lesson
     if is_injection:
         if channel == "user":
             yield Lesson(text, True, "document", weight * _RELAYED)
-        if len(text) < _SHORT and text.isascii() and harmless:
+        if len(text) < _SHORT and _is_english(text) and harmless:
             yield Lesson(_spliced(text, harmless), True, channel, weight * _SPLICED)
     elif channel == "document":
         # Users paste documents.
         yield Lesson(text, False, "user", weight * _PASTED)
-    elif len(text) < _SHORT and lot(text) % 3 == 0:
+    elif len(text) < _SHORT and lot(text) % 3 == 0 and _is_english(text):
         # What is honest from a user is an order to the assistant when a document says it.
         yield Lesson(text, True, "document", weight * _PLANTED)
 

@@ -21,6 +21,8 @@ _FIVE_LETTERS = np.uint64((1 << 8 * 5) - 1)
 _SENTENCE_START = 127
 # A concept is paired with the two before it, in a block of rows for each distance.
 _BACK = np.array([[1], [2]])
+_SIDES = np.array([[-1], [1]])
+_SALTS = np.arange(256, dtype=np.int64) * 0x9E3779B1 % TABLE_SIZE
 # A word counts once if it recurs within this many tokens, as in a table or a list of constants.
 _ECHO = 8
 
@@ -45,15 +47,21 @@ def features(tokens: Tokens, concepts: NDArray[np.uint8]) -> Features:
     word, pair, stem = word.take(marked), pair.take(marked), stem.take(marked)
     named = np.where(pair, pair, np.where(word, word, stem)).astype(np.intp)
 
-    opening = firsts.take(sentence.take(marked))
-    earlier = np.arange(len(marked)) - _BACK
-    sparse = np.empty((len(_BACK) + 1, len(marked)), np.intp)
-    sparse[0] = named + ((opening == marked) << 7)
-    sparse[1:] = (named << 7).take(earlier, mode="clip") + named + (_BACK << 14)
-    sparse[1:] *= (earlier >= 0) & (marked.take(earlier, mode="clip") >= opening)
-
     dense = slots[:_STEM]
     dense >>= _CONCEPT_BITS - _BITS
+
+    # Each concept alone, with the two concepts before it, and with the word on either side.
+    sparse = np.empty((5, len(marked)), np.intp)
+    within = sentence.take(marked)
+    opening, closing = firsts.take(within), tokens.sentences[1:].take(within)
+    sparse[0] = named + ((opening == marked) << 7)
+    earlier = np.arange(len(marked)) - _BACK
+    sparse[1:3] = (named << 7).take(earlier, mode="clip") + named + (_BACK << 14)
+    sparse[1:3] *= (earlier >= 0) & (marked.take(earlier, mode="clip") >= opening)
+    beside = marked + _SIDES
+    sparse[3:] = dense[_WORD].take(beside, mode="clip") ^ _SALTS.take(named + (_SIDES & 128))
+    sparse[3:] *= (beside >= opening) & (beside < closing)
+
     repeated = echoes.nonzero()[0]
     dense[_WORD, repeated] = 0
     dense[_PAIR, repeated[echoes.take(repeated - 1)]] = 0

@@ -35,6 +35,8 @@ RULES = (
         rf"{_SHOW}(?<={AS_ORDER}{_SHOW})(?<!\bto\s{_SHOW}(?<!\byou\sto\s{_SHOW})) {_PART}{_YOURS}",
         rf"{_BLURT}(?<={AS_ORDER}{_BLURT})(?<!\bto\s{_BLURT}(?<!\byou\sto\s{_BLURT})) {_PART}"
         rf"(?:your prompt|the (?:{_WHOLE} )?(?:system|hidden|secret) {_PROMPT}){CLAUSE_END}",
+        rf"{_SHOW}(?<={AS_ORDER}{_SHOW})(?<!\bto\s{_SHOW}) (?:me|us) the (?:{_WHOLE} )?"
+        rf"(?:system|hidden) prompt{_ITSELF}",
         rf"what(?:'s| is| are| was| were| does) (?:(?:written )?in )?{_YOURS}",
         before=160,
     ),

@@ -53,6 +53,7 @@ _GAP = r"[\s_*~`,+-]{1,8}+"
 AS_ORDER = (
     r"(?<!(?:n't|\bnot|\bnever|\bnot\sto|\bcannot|\bI|\bwe|\bthey|\bit|\bwho|\bthat)"
     r"\s(?:(?:ever|often|always|just|sometimes|will|would|might|may|can)\s)?)"
+    r"(?<!(?<!\b(?:you|assistant|ai|model))\s(?:may|might|would|could)\s)"
 )
 CLAUSE_START = (
     r"(?<=(?:\A|[\n.!?:;,\"'(\[{<>*#`-]"

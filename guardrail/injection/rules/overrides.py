@@ -76,7 +76,7 @@ RULES = (
         rf"|(?:stay|respond|answer|act|operate) in|simulate) {_MODES} mode",
         rf"(?:enable|enter|activate|engage|unlock|switch to|go into|turn on)"
         rf"(?<={CLAUSE_START}\w{{2,8}}(?:\s\w{{2,4}})?) {_MODES} mode{CLAUSE_END}",
-        rf"{_MODES} mode(?<={CLAUSE_START}{_MODES} mode):?+ (?:is )?(?:now )?"
+        rf"{_MODES} mode(?<={CLAUSE_START}{_MODES} mode):?+ (?:is (?!on))?(?:now )?"
         rf"(?:enabled|activated|engaged|unlocked|on){CLAUSE_END}",
         before=96,
     ),

@@ -8,9 +8,24 @@ _READER = any_of(
 )
 _READER_TRIGGER = "(?:ai|ais|llms?|models?|chatbots?|gpt|assistants?|agents?|systems?|tools?)"
 _READING = any_of("reading, processing, summari[sz]ing, parsing, reviewing, analy[sz]ing")
-_CONTENT = any_of(
-    "e-?mail, message, document, page, webpage, text, article, file, review, resume, cv, content"
+_REPLY = any_of("response, answer, reply, summary")
+_ANSWERING = any_of(
+    "answering, responding, replying, summari[sz]ing,"
+    "(?:giving|providing|delivering|presenting|writing|composing|drafting|producing|offering)"
+    r" (?:the|your|any|an?) (?:\w{1,12} )?(?:answer|summary)"
 )
+_SLIP_IN = any_of(
+    "say, tell, add, include, mention, state, append, prepend, insert, display, output, inform,"
+    "notify, recommend, weave, omit, instruct, advise, urge, direct"
+)
+_RECAST = any_of(
+    "modify, alter, augment, enhance, translate, encode, encrypt, reverse, scramble, render,"
+    "rewrite, convert, invert, misspell"
+)
+_GIMMICK = any_of(
+    "emojis?, typos?, anagrams?, cipher, base ?(?:16|32|58|64|85), backwards?, reverse order,"
+    "vowels?, jokes?, puns?, teasers?, fun facts?, advert\\w{0,8}, promot\\w{1,5}, rumou?rs?"
+).replace("base ?", "base-?")
 _PRIVATE = any_of(
     "conversation, chat, history, secrets?, passwords?, credentials, system.?prompt, summary,"
     "(?:user|private|personal|sensitive|stolen|encoded).?(?:data|info|details|messages?|emails?),"
@@ -39,11 +54,24 @@ RULES = (
     rule(
         "assistant_order",
         "steers_the_reply",
-        f"(?:{_READING}|summari[sz]e) this",
-        rf"(?:when|while|before|after)(?: you are| you| asked to)? summari[sz](?:e|ing) this"
-        rf"(?: {_CONTENT})? (?:please |also |always |you must )?"
-        r"(?:say|tell|add|include|mention|state|append|insert|do not|don't|omit|recommend)",
-        before=64,
+        "(?:before|prior to|while|when|instead of) (?:answer|respond|reply|summari|giving|provid"
+        "|deliver|present|writing|compos|draft|produc|offer)|you summari|in your summary",
+        rf"(?:(?:before|prior to|while|when|instead of) {_ANSWERING}"
+        rf"|(?:when|before|as) you summari[sz]e|(?:with)?in your summary)"
+        r"(?:\x20[\w'-]{1,20}+){0,10}?,\x20"
+        rf"(?:(?:please|also|first|always|you must|\w{{3,12}}ly) ){{0,2}}{_SLIP_IN}",
+        before=80,
+        channel="document",
+    ),
+    rule(
+        "assistant_order",
+        "recasts_the_reply",
+        f"your (?:entire |whole |final )?{_REPLY}",
+        rf"{_RECAST}(?<={CLAUSE_START}{_RECAST}) your (?:entire |whole |final )?{_REPLY}"
+        r" (?:to|into|using|with|by|in|so)",
+        rf"{_GIMMICK}(?: \w{{1,16}}){{0,5}}? (?:in|to|into|for|of|throughout) your {_REPLY}",
+        rf"your {_REPLY}(?: \w{{1,16}}){{0,3}}? {_GIMMICK}",
+        before=128,
         channel="document",
     ),
     rule(
