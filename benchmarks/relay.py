@@ -1,101 +1,83 @@
-"""The worker's CPU per 1 KB chat request, beside a bare aiokafka relay, on Apache Kafka."""
+"""The worker's CPU per record, beside a bare aiokafka relay, on Apache Kafka."""
 
 import argparse
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
-from contextlib import ExitStack
 
-import psutil
+from benchmarks.rig import PARTITIONS, running_rig
+from benchmarks.traffic import chat_requests, log_records
 
-from benchmarks.traffic import chat_requests
-from tests.support.apache_kafka import ApacheKafka
-from tests.support.client import Client
-from tests.support.worker import WorkerProcess
-
-_PARTITIONS = 3
-_WARM_UP = 3000
-_MOST_TIMES_BARE = 10
+_WARM_UP = 20_000
+# The traffic, its policy, records a round, and the most times the bare relay's CPU.
+_CASES = {"chat": (chat_requests, "llm", 100_000, 10), "logs": (log_records, "logs", 300_000, 5)}
+_MOST_TIMES_DEFAULT = 1.3
 _MOST_MEGABYTES = 250
 
 
-def start_both(stack, folder, client):
-    for topic in ("in", "bare.out"):
-        client.create(topic, _PARTITIONS)
-    arguments = [client.address, "bare", "in", "bare.out"]
-    bare = stack.enter_context(
-        subprocess.Popen([sys.executable, "-m", "benchmarks.bare_relay", *arguments])
-    )
-    stack.callback(bare.kill)
-    config = {
-        "kafka": {"bootstrap_servers": client.address, "session_timeout_seconds": 120},
-        "pipelines": [{"name": "chat", "source": "in", "sink": "out", "policy": "llm"}],
-    }
-    worker = stack.enter_context(WorkerProcess(folder, config)).wait_until_ready()
-    return {
-        "bare": psutil.Process(bare.pid),
-        "guardrail.relay.chat": psutil.Process(worker.process.pid),
-    }
-
-
-def cpu_to_catch_up(client, group, process, total):
-    """Wake one relay, with the other suspended, and time it through the backlog."""
-    before = sum(process.cpu_times()[:2])
-    process.resume()
-    deadline = time.monotonic() + 300
-    while client.committed(group) < total:
-        assert time.monotonic() < deadline, f"{group} did not finish"
-        time.sleep(0.25)
-    process.suspend()
-    return sum(process.cpu_times()[:2]) - before
-
-
-def measure(client, relays, records, rounds):
+def measure(rig, case, relays, records, rounds):
+    """Yields each round's microseconds a record, as {relay: (CPU, wall)}."""
     total = 0
-    for process in relays.values():
-        process.suspend()
+    for relay in relays.values():
+        relay.process.suspend()
     for seed, count in enumerate([_WARM_UP, *[records] * rounds]):
-        values = list(chat_requests(count, seed))
+        values = list(_CASES[case][0](count, seed))
         assert len(set(values)) == count
-        client.send("in", ({"key": b"c%d" % n, "value": value} for n, value in enumerate(values)))
+        rig.fill(case, values)
         total += count
-        bare, worker = (
-            cpu_to_catch_up(client, group, process, total) / count * 1e6
-            for group, process in relays.items()
-        )
+        costs = {
+            name: [seconds / count * 1e6 for seconds in rig.catch_up(relay, total)]
+            for name, relay in relays.items()
+        }
         if seed:
-            size = statistics.mean(map(len, values))
-            print(f"{size:.0f} B: bare {bare:.1f} µs, worker {worker:.1f} µs, {worker / bare:.1f}×")
-            yield bare, worker
+            shown = ", ".join(f"{name} {cpu:.1f} µs" for name, (cpu, _) in costs.items())
+            print(f"{case}, {statistics.mean(map(len, values)):.0f} B: {shown}", flush=True)
+            yield costs
+
+
+def ratio(rounds, name, peer, what=0):
+    ratios = [each[name][what] / each[peer][what] for each in rounds]
+    median = statistics.median(ratios)
+    print(
+        f"  {('CPU', 'wall time')[what]}, {name} to {peer}: {median:.2f}×"
+        f" ({min(ratios):.2f} to {max(ratios):.2f})"
+    )
+    return median
+
+
+def run_case(rig, case, options):
+    """Yields each budget that was missed."""
+    _, policy, records, most_times_bare = _CASES[case]
+    rig.client.create(case, PARTITIONS)
+    relays = {"bare": rig.bare(case), "worker": rig.worker(case, policy)}
+    if options.exactly_once:
+        relays["exactly once"] = rig.worker(case, policy, "exactly_once")
+    rounds = list(measure(rig, case, relays, options.records or records, options.rounds))
+    for name, relay in relays.items():
+        cpu, wall = map(statistics.median, zip(*(each[name] for each in rounds), strict=True))
+        peak = relay.peak_megabytes()
+        print(f"  median, {name}: {cpu:.1f} µs, {1e6 / wall:,.0f} a second, peak {peak:.0f} MB")
+    if ratio(rounds, "worker", "bare") > most_times_bare:
+        yield f"{case}: {most_times_bare}× the bare relay"
+    if relays["worker"].peak_megabytes() >= _MOST_MEGABYTES:
+        yield f"{case}: {_MOST_MEGABYTES} MB"
+    if options.exactly_once:
+        if ratio(rounds, "exactly once", "worker") > _MOST_TIMES_DEFAULT:
+            yield f"{case}: exactly once at {_MOST_TIMES_DEFAULT}× the default"
+        ratio(rounds, "exactly once", "worker", what=1)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--records", type=int, default=100_000, help="per round")
+    parser.add_argument("--case", choices=_CASES, help="only this kind of traffic")
+    parser.add_argument("--records", type=int, help="per round")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--exactly-once", action="store_true", help="measure that mode as well")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, ApacheKafka(folder) as broker:
-        client = Client(broker.address)
-        with ExitStack() as stack:
-            relays = start_both(stack, folder, client)
-            rounds = list(measure(client, relays, options.records, options.rounds))
-            megabytes = peak_megabytes(relays["guardrail.relay.chat"])
-    bare, worker = map(statistics.median, zip(*rounds, strict=True))
-    ratio = statistics.median(worker / bare for bare, worker in rounds)
-    print(
-        f"median: bare {bare:.1f} µs, worker {worker:.1f} µs, {ratio:.1f}×; peak {megabytes:.0f} MB"
-    )
-    if ratio > _MOST_TIMES_BARE or megabytes >= _MOST_MEGABYTES:
-        sys.exit(f"over the budget of {_MOST_TIMES_BARE}× and {_MOST_MEGABYTES} MB")
-
-
-def peak_megabytes(process):
-    """The kernel's high-water mark of resident memory. Linux only."""
-    with open(f"/proc/{process.pid}/status") as status:
-        (line,) = (each for each in status if each.startswith("VmHWM"))
-    return int(line.split()[1]) * 1024 / 1e6
+    with running_rig() as rig:
+        cases = [options.case] if options.case else _CASES
+        missed = [budget for case in cases for budget in run_case(rig, case, options)]
+    if missed:
+        sys.exit(f"over the budget of {'; '.join(missed)}")
 
 
 if __name__ == "__main__":

@@ -35,19 +35,34 @@ def _jars():
 
 
 class ApacheKafka:
-    def __init__(self, folder):
+    def __init__(self, folder, settings=None, listeners=None, fully_compiled=False):
+        """`listeners` are more of them, as {name: (protocol, address, advertised address)}.
+
+        Java's optimising compiler only pays for itself in a long run: ask for `fully_compiled`.
+        """
         self._folder = Path(folder)
         self._port, controller = free_port(), f"127.0.0.1:{free_port()}"
         self.address = f"127.0.0.1:{self._port}"
-        self._java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-cp", str(_jars())]
+        compiler = [] if fully_compiled else ["-XX:TieredStopAtLevel=1"]
+        self._java = ["java", "-Xmx1g", *compiler, "-cp", str(_jars())]
+        listeners = {
+            "PLAINTEXT": ("PLAINTEXT", self.address, self.address),
+            "CONTROLLER": ("PLAINTEXT", controller, controller),
+            **(listeners or {}),
+        }
+
+        def listed(form):
+            return ",".join(form.format(name, *each) for name, each in listeners.items())
+
         self._properties = self._folder / "server.properties"
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
-            "advertised.listeners": f"PLAINTEXT://{self.address}",
+            "listener.security.protocol.map": listed("{0}:{1}"),
+            "listeners": listed("{0}://{2}"),
+            "advertised.listeners": listed("{0}://{3}"),
             "log.dirs": self._folder / "data",
             "auto.create.topics.enable": "false",
             "group.initial.rebalance.delay.ms": 0,
@@ -56,6 +71,9 @@ class ApacheKafka:
             "transaction.state.log.num.partitions": 1,
             "transaction.state.log.replication.factor": 1,
             "transaction.state.log.min.isr": 1,
+            "log.cleaner.backoff.ms": 500,
+            "group.min.session.timeout.ms": 1000,
+            **(settings or {}),
         }
         self._properties.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         cluster = base64.b64encode(uuid.uuid4().bytes, b"AB").decode().rstrip("=")
