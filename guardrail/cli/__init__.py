@@ -2,6 +2,7 @@
 
 import click
 
+from guardrail.cli.backtest import backtest
 from guardrail.cli.check import check
 from guardrail.cli.demo import demo
 from guardrail.cli.evaluate import evaluate
@@ -11,7 +12,7 @@ from guardrail.cli.scan import scan
 
 
 @click.group(
-    commands=[check, demo, evaluate, mask, run, scan],
+    commands=[backtest, check, demo, evaluate, mask, run, scan],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="guardrail-stream", prog_name="guardrail")

@@ -47,7 +47,7 @@ async def _demonstrate(address: str, keep: bool) -> None:
         }
     )
     async with (
-        started(config) as url,
+        started(config) as (_, url),
         connected(address, [*_SINKS.values(), _QUARANTINE]) as client,
     ):
         try:

@@ -2,10 +2,13 @@
 
 import asyncio
 import contextlib
+import os
 import signal
-from collections.abc import AsyncIterator, Coroutine
+import socket
+import sys
+from collections.abc import AsyncIterator, Callable, Coroutine
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,44 +20,104 @@ from guardrail.cli.options import (
     required_config,
 )
 from guardrail.config.model import Config
+from guardrail.stream.errors import StartupError
+
+if TYPE_CHECKING:
+    from guardrail.stream.worker import Worker
 
 
 @click.command()
 @required_config
 @click.option("--role", type=click.Choice(["relay"]), expose_value=False, help="Run one role only.")
-def run(config_path: Path) -> None:
-    """Run the worker until SIGTERM or Ctrl-C, then drain."""
+@click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=1,
+    show_default=True,
+    help="Processes to run behind one HTTP port. Each uses one core.",
+)
+@click.option("--supervised", "listener", type=int, hidden=True)
+def run(config_path: Path, workers: int, listener: int | None) -> None:
+    """Run the worker until SIGTERM or Ctrl-C, then drain.
+
+    Policies are loaded again on SIGHUP, and when the file changes.
+    """
+    if workers > 1:
+        _run_several(config_path, workers)
+    else:
+        until_signalled(_run_one(config_path, listener))
+
+
+async def _run_one(config_path: Path, listener: int | None) -> None:
+    from guardrail.stream.reloading import Reloader
+
+    reloader = Reloader(config_path)
+    _on_hangup(reloader.request)
     config = load_config(config_path)
+    if listener is not None:
+        _stop_with_supervisor()
+    given = None if listener is None else socket.socket(fileno=listener)
+    async with started(config, given) as (worker, _):
+        reloading = asyncio.create_task(reloader.run(worker))
+        try:
+            await worker.gave_up.wait()
+        finally:
+            reloading.cancel()
 
-    async def work() -> None:
-        async with started(config):
-            await asyncio.Future()
 
-    until_signalled(work())
+def _run_several(config_path: Path, workers: int) -> None:
+    from guardrail.cli.supervisor import Supervisor
+
+    if os.name != "posix":
+        raise InputError("--workers needs Linux or macOS; start several workers instead")
+    supervisor = Supervisor(config_path, load_config(config_path), workers)
+
+    async def supervise() -> None:
+        _on_hangup(supervisor.reload)
+        await supervisor.run()
+
+    until_signalled(supervise())
+    raise SystemExit(supervisor.exit_code)
+
+
+def _on_hangup(react: Callable[[], None]) -> None:
+    if hasattr(signal, "SIGHUP"):
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, react)
+
+
+def _stop_with_supervisor() -> None:
+    """Standard input is a pipe from it, on which nothing is ever written."""
+    loop = asyncio.get_running_loop()
+
+    def stop() -> None:
+        loop.remove_reader(sys.stdin)
+        signal.raise_signal(signal.SIGTERM)
+
+    loop.add_reader(sys.stdin, stop)
 
 
 @contextlib.asynccontextmanager
-async def started(config: Config) -> AsyncIterator[str]:
-    """Run the worker, and yield its URL."""
+async def started(
+    config: Config, listener: socket.socket | None = None
+) -> AsyncIterator[tuple["Worker", str]]:
+    """Run the worker, and yield it with its URL."""
     from guardrail.monitoring import logs
-    from guardrail.stream.cluster import StartupError
     from guardrail.stream.worker import Worker
-    from guardrail.web.operations import serving
+    from guardrail.web.operations import endpoints_of, serving
 
     logs.configure(config.log_level)
-    worker = None
+    with model_errors_reported():
+        worker = Worker(config)
     try:
-        with model_errors_reported():
-            worker = Worker(config)
-        async with serving(worker, config.http) as url, worker.running():
-            logs.get_logger().info("started", url=url)
+        async with serving(endpoints_of(worker), listener or config.http) as url, worker.running():
+            logs.get_logger().info("started", **({} if listener else {"url": url}))
             collect_rarely()
-            yield url
-    except StartupError as error:
-        raise InputError(str(error)) from None
+            yield worker, url
     finally:
-        if worker and not worker.drained:
-            raise SystemExit(1)
+        if not worker.ended_well:
+            # An ordinary exit would wait for the inspection thread, which may be what is stuck.
+            sys.stdout.flush()
+            os._exit(1)
 
 
 def until_signalled(work: Coroutine[Any, Any, None]) -> None:
@@ -65,11 +128,15 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> None:
 
         def cancel(*_: object) -> None:
             # A second signal must not cut the drain short.
-            loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
 
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, cancel)
         with contextlib.suppress(asyncio.CancelledError):
             await task
 
-    asyncio.run(supervise())
+    try:
+        asyncio.run(supervise())
+    except StartupError as error:
+        raise InputError(str(error)) from None

@@ -20,6 +20,7 @@ from guardrail.config.validation import validate
 _PREFIX = "GUARDRAIL_"
 _LARGEST_FILE = 1024 * 1024
 _MOST_NODES = 100_000
+_SECRETS = ("secret", "password", "token")
 
 
 class _Loader(yaml.SafeLoader):
@@ -133,7 +134,7 @@ def _override(data: Any, keys: list[str], text: str, variable: str) -> Location:
 
 def _value(text: str, keys: list[str]) -> Any:
     """Lists and sections are written in YAML's one-line form; anything else is text."""
-    if text[:1] + text[-1:] in ("[]", "{}") and not keys[-1].endswith("secret"):
+    if text[:1] + text[-1:] in ("[]", "{}") and not keys[-1].endswith(_SECRETS):
         try:
             return yaml.load(text, _Loader)
         except yaml.YAMLError:

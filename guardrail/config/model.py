@@ -1,10 +1,12 @@
 """The keys of the configuration file. They are described in docs/configuration.md."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
+from guardrail.config.security import SaslSettings, TlsSettings
 from guardrail.policy import BUILT_IN, Policy, Settings
 from guardrail.results import Action, Channel
 
@@ -39,11 +41,20 @@ _Name = Annotated[str, AfterValidator(_kafka_name)]
 _Address = Annotated[str, AfterValidator(_address)]
 
 
+def _switch(value: Any) -> Any:
+    """`tls:` with nothing under it must not mean plain text."""
+    word = str(value).lower()
+    return {} if value is None or word == "true" else None if word == "false" else value
+
+
 class KafkaSettings(Settings):
     bootstrap_servers: Annotated[tuple[_Address, ...], BeforeValidator(_split), Field(min_length=1)]
     group: _Name = "guardrail"
-    delivery: Literal["at_least_once"] = "at_least_once"
+    delivery: Literal["at_least_once", "exactly_once"] = "at_least_once"
     session_timeout_seconds: float = Field(default=10, ge=1, le=1800)
+    compression: Literal["none", "gzip", "snappy", "lz4", "zstd"] = "none"
+    tls: Annotated[TlsSettings | None, BeforeValidator(_switch)] = None
+    sasl: SaslSettings | None = None
 
 
 class TopicSettings(Settings):
@@ -62,11 +73,22 @@ class TopicSettings(Settings):
         return f"{self.prefix}unreadable.{pipeline}"
 
 
+class UnreadableAlarm(Settings):
+    share: float = Field(default=0.9, gt=0, le=1)
+    records: int = Field(default=100, gt=0, le=1_000_000)
+    action: Literal["alert", "pause"] = "alert"
+
+
 class Pipeline(Settings):
     name: _Name
     source: _Name
     sink: _Name | None = None
     policy: str = "llm"
+    mostly_unreadable: UnreadableAlarm = UnreadableAlarm()
+
+
+class WatchdogSettings(Settings):
+    stall_seconds: float = Field(default=60, ge=2, le=86_400)
 
 
 class HttpSettings(Settings):
@@ -96,7 +118,9 @@ class Config(Settings):
     policies: dict[str, Policy] = Field(default_factory=dict)
     topics: TopicSettings = TopicSettings()
     http: HttpSettings = HttpSettings()
+    watchdog: WatchdogSettings = WatchdogSettings()
     pseudonym_secret: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
+    pseudonym_secret_file: Path | None = None
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"],
         BeforeValidator(lambda level: level.lower() if isinstance(level, str) else level),

@@ -1,12 +1,14 @@
 """Build a `Config` from plain data, and check that its parts fit together."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from guardrail.config.model import Config, Pipeline
 from guardrail.config.problems import InvalidSettingsError, Problem, explain, suggest
+from guardrail.config.security import SecretFileError, read_secret
 from guardrail.engine.masking import needs_secret
 from guardrail.policy import BUILT_IN, Policy
 
@@ -18,6 +20,8 @@ def validate(data: Mapping[str, Any]) -> Config:
     if isinstance(declared, Mapping):
         declared = {str(name): settings for name, settings in declared.items()}
         data = {**data, "policies": {name: _policy(name, declared, ()) for name in declared}}
+    if "pseudonym_secret_file" in data:
+        data = {**data, "pseudonym_secret": _secret_from_file(data)}
     try:
         config = Config.model_validate(data)
     except ValidationError as error:
@@ -25,6 +29,16 @@ def validate(data: Mapping[str, Any]) -> Config:
     if problems := list(_mismatches(config)):
         raise InvalidSettingsError(problems)
     return config
+
+
+def _secret_from_file(data: Mapping[str, Any]) -> str:
+    message = "set this or pseudonym_secret, not both"
+    if "pseudonym_secret" not in data:
+        try:
+            return read_secret(Path(str(data["pseudonym_secret_file"])))
+        except SecretFileError as error:
+            message = str(error)
+    raise InvalidSettingsError([Problem(("pseudonym_secret_file",), message)])
 
 
 def _policy(name: str, declared: Mapping[str, Any], children: tuple[str, ...]) -> Policy:

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import structlog
 from structlog.typing import EventDict, WrappedLogger
 
 _OURS = "guardrail"
+_QUIET_SECONDS = 10
 
 
 def get_logger(**context: object) -> structlog.stdlib.BoundLogger:
@@ -36,6 +38,7 @@ def configure(level: str) -> None:
     )
     handler = logging.StreamHandler(sys.stderr)
     handler.addFilter(_screen_library_line)
+    handler.addFilter(_Repeats())
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             foreign_pre_chain=shared,
@@ -46,8 +49,12 @@ def configure(level: str) -> None:
         )
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger(_OURS).setLevel(level.upper())
+    set_level(level)
     logging.captureWarnings(True)
+
+
+def set_level(level: str) -> None:
+    logging.getLogger(_OURS).setLevel(level.upper())
 
 
 @contextmanager
@@ -60,6 +67,23 @@ def libraries_silenced() -> Iterator[None]:
         yield
     finally:
         root.setLevel(level)
+
+
+class _Repeats(logging.Filter):
+    """In an outage, a library repeats the same few lines many times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._quiet_until: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.name == _OURS:
+            return True
+        place, now = (record.pathname, record.lineno), time.monotonic()
+        if now < self._quiet_until.get(place, 0):
+            return False
+        self._quiet_until[place] = now + _QUIET_SECONDS
+        return True
 
 
 def _screen_library_line(record: logging.LogRecord) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter as Tally
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -10,6 +11,15 @@ from guardrail.injection.rules import WEIGHTS
 from guardrail.pii.detector import PII_TYPES
 from guardrail.results import Action, Decision
 
+# Across processes, these are not added up: the greatest value stands for all.
+NOT_ADDITIVE = frozenset(
+    (
+        "guardrail_stalled",
+        "guardrail_mostly_unreadable",
+        "guardrail_policy_info",
+        "process_start_time_seconds",
+    )
+)
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
@@ -34,21 +44,36 @@ class Metrics:
         self._shadow_blocks = self._counter(
             "shadow_blocks", "Records that only shadow mode kept from being blocked."
         )
-        self.lag = Gauge(
-            "guardrail_lag_records",
-            "Records in the source partition that are not yet committed.",
-            ["pipeline", "partition"],
+        self.expired = self._counter(
+            "expired_records", "Offsets that left the source before they were read."
+        )
+        self.source_resets = self._counter(
+            "source_resets", "Times that a partition was replaced or cut short, and read anew."
+        )
+        self.restarts = self._counter(
+            "relay_restarts", "Times that the Kafka clients were replaced."
+        )
+        self.reloads = Counter(
+            "guardrail_reloads_total",
+            "Attempts to load a changed configuration.",
+            ["outcome"],
             registry=self.registry,
         )
-        self.paused = Gauge(
-            "guardrail_paused_partitions",
-            "Source partitions that wait because the broker refuses a write.",
-            ["pipeline"],
-            registry=self.registry,
+        self._lag = self._gauge(
+            "lag_records", "Records in the source partition that are not yet written.", "partition"
         )
+        self.paused = self._gauge(
+            "paused_partitions", "Source partitions that wait because the broker refuses a write."
+        )
+        self.stalled = self._gauge("stalled", "1 while there is lag and no progress.")
+        self.mostly_unreadable = self._gauge(
+            "mostly_unreadable", "1 while nearly all recent records are unreadable."
+        )
+        self._policy = self._gauge("policy_info", "The version of the policy in force.", "version")
+        self._versions: dict[str, str] = {}
         self.batch_seconds = Histogram(
             "guardrail_batch_seconds",
-            "Time from reading a batch to committing it.",
+            "Time from reading a batch until its writes are confirmed.",
             ["pipeline"],
             buckets=_LATENCY_BUCKETS,
             registry=self.registry,
@@ -63,8 +88,24 @@ class Metrics:
         ):
             for value in values:
                 counter.labels(pipeline, value)
-        for metric in (self._shadow_blocks, self.paused, self.batch_seconds):
+        counters = (self._shadow_blocks, self.expired, self.source_resets, self.restarts)
+        for metric in (*counters, self.paused, self.stalled, self.batch_seconds):
             metric.labels(pipeline)
+        for outcome in ("applied", "refused"):
+            self.reloads.labels(outcome)
+
+    def show_lag(self, pipeline: str, partition: int, records: int) -> None:
+        self._lag.labels(pipeline, partition).set(max(records, 0))
+
+    def forget_lag(self, pipeline: str, partition: int) -> None:
+        with suppress(KeyError):
+            self._lag.remove(pipeline, partition)
+
+    def show_policy(self, pipeline: str, version: str) -> None:
+        if pipeline in self._versions:
+            self._policy.remove(pipeline, self._versions[pipeline])
+        self._versions[pipeline] = version
+        self._policy.labels(pipeline, version).set(1)
 
     def count(self, pipeline: str, decisions: Iterable[Decision]) -> None:
         # A labelled increment costs microseconds, so add up the batch first.
@@ -91,3 +132,6 @@ class Metrics:
         return Counter(
             f"guardrail_{name}_total", meaning, ["pipeline", *labels], registry=self.registry
         )
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"guardrail_{name}", meaning, ["pipeline", *labels], registry=self.registry)

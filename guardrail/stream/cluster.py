@@ -1,4 +1,4 @@
-"""Reach the broker, and create the topics that are missing."""
+"""Reach the broker, create the topics that are missing, and see where the sources end."""
 
 import asyncio
 from typing import Any
@@ -14,6 +14,10 @@ from aiokafka.errors import (
 
 from guardrail.config.model import Config, KafkaSettings
 from guardrail.monitoring.logs import get_logger
+from guardrail.stream.connection import connection, diagnose
+from guardrail.stream.errors import StartupError
+from guardrail.stream.offsets import end_offsets
+from guardrail.stream.scopes import Scope
 
 _CONNECT_SECONDS = 10
 _PROBE_SECONDS = 5
@@ -21,40 +25,45 @@ _CREATE_SECONDS = 30
 _USUAL_REPLICAS = 3
 
 
-class StartupError(Exception):
-    """The worker can't start. The message is complete and safe to print."""
-
-
-def connection(kafka: KafkaSettings) -> dict[str, Any]:
-    """The arguments that every Kafka client of ours takes."""
-    return {"bootstrap_servers": list(kafka.bootstrap_servers), "client_id": kafka.group}
-
-
 class Cluster:
     def __init__(self, config: Config, kafka: KafkaSettings) -> None:
         self._config = config
+        self._kafka = kafka
         self._servers = ", ".join(kafka.bootstrap_servers)
-        self._admin = AIOKafkaAdminClient(**connection(kafka))
+        self._admin: Any = None
+        self._scope = Scope()
 
     async def connect(self) -> None:
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                await self._admin.start()
+                await self._connect()
         except (KafkaError, OSError):
-            raise StartupError(
-                f"no Kafka broker answers at {self._servers}; check kafka.bootstrap_servers"
-            ) from None
+            raise StartupError(await diagnose(self._kafka)) from None
 
     async def close(self) -> None:
-        await self._admin.close()
+        if admin := self._admin:
+            self._admin = None
+            await self._scope.close(admin._client)
 
-    async def is_reachable(self) -> bool:
-        try:
-            async with asyncio.timeout(_PROBE_SECONDS):
-                await self._admin.describe_topics([])
-        except (KafkaError, OSError):
-            return False
-        return True
+    async def source_ends(self) -> dict[str, dict[int, int]] | None:
+        """Where each partition of each source ends; None if the broker does not answer."""
+        sources = {pipeline.source for pipeline in self._config.pipelines}
+        # The first try may only find that the broker has closed an idle or expired connection.
+        for _ in range(2):
+            try:
+                async with asyncio.timeout(_PROBE_SECONDS):
+                    if self._admin is None:
+                        await self._connect()
+                    return await end_offsets(self._admin._client, sources)
+            except (KafkaError, OSError):
+                await self.close()
+        get_logger().error("can't connect", reason=await diagnose(self._kafka))
+        return None
+
+    async def _connect(self) -> None:
+        self._admin = AIOKafkaAdminClient(**connection(self._kafka))
+        with self._scope.entered():
+            await self._admin.start()
 
     async def create_missing_topics(self) -> None:
         """Where all exist, this only reads metadata, which needs no admin right."""

@@ -1,23 +1,19 @@
 """Write records in batches, in order, and learn the fate of every one."""
 
-import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from aiokafka import AIOKafkaProducer, errors
-from aiokafka.producer.message_accumulator import BatchBuilder
-from aiokafka.record.default_records import DefaultRecordBatch
+from aiokafka import TopicPartition
 
-from guardrail.config.model import KafkaSettings
-from guardrail.stream.cluster import connection
+from guardrail.stream.producer import BAD_RECORD, TOO_LARGE, Producer, RecordBatch
 from guardrail.stream.records import Write
 
 # Under the broker's default limit of about 1 MiB a batch.
 _BATCH_BYTES = 900_000
-_TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
-# aiokafka has no class for INVALID_RECORD, such as a null key on a compacted topic.
-_INVALID = (errors.InvalidTimestampError, errors.CorruptRecordException, errors.UnknownError)
+
+Reroute = Callable[[Write, bool], list[Write] | None]
 
 
 class Refusal(NamedTuple):
@@ -26,93 +22,92 @@ class Refusal(NamedTuple):
 
     @property
     def too_large(self) -> bool:
-        return isinstance(self.error, _TOO_LARGE)
+        return isinstance(self.error, TOO_LARGE)
 
     @property
     def blames_record(self) -> bool:
         """Otherwise the topic is at fault, and would refuse any other record too."""
-        return isinstance(self.error, _TOO_LARGE + _INVALID)
+        return isinstance(self.error, BAD_RECORD)
 
 
+@dataclass(slots=True, repr=False)
 class _Queue:
     """The writes for one partition of one topic."""
 
-    def __init__(self, topic: str, partition: int, writes: list[Write]) -> None:
-        self.topic = topic
-        self.partition = partition
-        self.writes = writes
-        self.most_records = len(writes)
+    writes: list[Write]
+    most_records: int
 
 
 class Delivery:
-    def __init__(self, kafka: KafkaSettings) -> None:
-        self._kafka = kafka
-        self._producer: Any = None
+    def __init__(self, producer: Producer, codec: str) -> None:
+        self.producer = producer
+        self._codec = codec
         self._batch_bytes: dict[str, int] = {}
 
-    async def start(self) -> None:
-        self._producer = AIOKafkaProducer(
-            **connection(self._kafka), enable_idempotence=True, max_batch_size=_BATCH_BYTES
-        )
-        await self._producer.start()
+    async def deliver(self, writes: list[Write], reroute: Reroute) -> list[Refusal]:
+        """Deliver the writes or their replacements; return the ones with nowhere left to go."""
+        stuck = []
+        while writes:
+            refusals, writes = await self._send(writes), []
+            for refusal in refusals:
+                if refusal.blames_record and (instead := reroute(refusal.write, refusal.too_large)):
+                    writes += instead
+                else:
+                    stuck.append(refusal)
+        return stuck
 
-    async def stop(self) -> None:
-        if self._producer is not None:
-            await self._producer.stop()
-
-    async def send(self, writes: Sequence[Write]) -> list[Refusal]:
-        """Returns once the broker has confirmed or refused each write. Outages are waited out."""
-        refusals: list[Refusal] = []
-        queues = await self._queues(writes)
+    async def _send(self, writes: list[Write]) -> list[Refusal]:
+        queues, refusals = await self._queues(writes)
         # One batch per partition at a time: if it is refused, none may have overtaken it.
         while queues:
-            batches = [self._fill(queue) for queue in queues]
-            sending = map(self._send, queues, batches)
-            outcomes = await asyncio.gather(*sending, return_exceptions=True)
-            for queue, batch, error in zip(queues, batches, outcomes, strict=True):
+            batches = {place: self._fill(place.topic, queue) for place, queue in queues.items()}
+            outcomes = await self.producer.send(batches)
+            for (place, batch), error in zip(batches.items(), outcomes, strict=True):
+                queue = queues[place]
                 if error is None:
                     del queue.writes[: batch.record_count()]
                     queue.most_records *= 2
                 else:
-                    refusals += self._narrow_down(queue, batch, error)
-            if any(outcomes):
-                # aiokafka keeps counting sequence numbers past a refused batch, after which the
-                # broker refuses everything from that producer.
-                await self.stop()
-                await self.start()
-            queues = [queue for queue in queues if queue.writes]
+                    refusals += self._narrow_down(place.topic, queue, batch, error)
+                if not queue.writes:
+                    del queues[place]
         return refusals
 
-    async def _queues(self, writes: Sequence[Write]) -> list[_Queue]:
-        sizes = {}
-        for topic in {write.topic for write in writes}:
-            sizes[topic] = len(await self._producer.partitions_for(topic))
-        grouped = defaultdict(list)
+    async def _queues(
+        self, writes: Iterable[Write]
+    ) -> tuple[dict[TopicPartition, _Queue], list[Refusal]]:
+        groups = defaultdict(list)
         for write in writes:
+            groups[write.topic, write.origin.source.partition].append(write)
+        topics = {topic for topic, _ in groups}
+        counts = {topic: await self.producer.partition_count(topic) for topic in topics}
+        queues: dict[TopicPartition, _Queue] = {}
+        refusals = []
+        for (topic, source_partition), group in groups.items():
+            count = counts[topic]
+            if isinstance(count, Exception):
+                refusals += [Refusal(write, count) for write in group]
+                continue
             # A source partition goes to one partition, so the order of each key survives.
-            grouped[write.topic, write.origin.source.partition % sizes[write.topic]].append(write)
-        return [_Queue(topic, partition, group) for (topic, partition), group in grouped.items()]
-
-    def _fill(self, queue: _Queue) -> Any:
-        batch = self._producer.create_batch()
-        if len(queue.writes[0].value or b"") > _BATCH_BYTES:
-            # It may have fitted into its source only because it was compressed there.
-            batch = BatchBuilder(_BATCH_BYTES, DefaultRecordBatch.CODEC_GZIP)
-        limit = self._batch_bytes.get(queue.topic)
-        for write in queue.writes[: queue.most_records]:
-            if limit and batch.record_count() and batch.size() + len(write.value or b"") > limit:
-                break
-            added = batch.append(
-                key=write.key, value=write.value, timestamp=write.timestamp, headers=write.headers
+            queue = queues.setdefault(
+                TopicPartition(topic, source_partition % count), _Queue([], 0)
             )
-            if added is None:
-                break
+            queue.writes += group
+            queue.most_records += len(group)
+        return queues, refusals
+
+    def _fill(self, topic: str, queue: _Queue) -> RecordBatch:
+        limit = self._batch_bytes.get(topic, _BATCH_BYTES)
+        writes, in_transaction = queue.writes[: queue.most_records], self.producer.is_transactional
+        batch = RecordBatch(writes, limit, self._codec, in_transaction)
+        if batch.record_count() == 1 and batch.plain_bytes > _BATCH_BYTES and self._codec == "none":
+            # It may have fitted into its source only because it was compressed there.
+            return RecordBatch(writes[:1], limit, "gzip", in_transaction)
         return batch
 
-    async def _send(self, queue: _Queue, batch: Any) -> None:
-        await (await self._producer.send_batch(batch, queue.topic, partition=queue.partition))
-
-    def _narrow_down(self, queue: _Queue, batch: Any, error: BaseException) -> list[Refusal]:
+    def _narrow_down(
+        self, topic: str, queue: _Queue, batch: RecordBatch, error: BaseException
+    ) -> list[Refusal]:
         first = Refusal(queue.writes[0], error)
         if not first.blames_record:
             writes, queue.writes = queue.writes, []
@@ -122,5 +117,5 @@ class Delivery:
             return [first]
         queue.most_records = batch.record_count() // 2
         if first.too_large:
-            self._batch_bytes[queue.topic] = batch.size() // 2
+            self._batch_bytes[topic] = batch.plain_bytes // 2
         return []

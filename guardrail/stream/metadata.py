@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from guardrail.engine.masking import Masks, keyed_digest
 from guardrail.engine.scanner import Scanner, Scans
 from guardrail.guard import Guard
-from guardrail.payloads import decoding
+from guardrail.payloads import decoding, framing
 from guardrail.payloads.causes import UnreadableError
 from guardrail.policy import Policy
 from guardrail.results import Decision, Span
@@ -79,6 +79,9 @@ class MetadataMasker:
         )
         if keeps:
             record.masked_key = masked
+        elif framing.has_prefix(key) or framing.is_named(record.headers, "key"):
+            # Its readers could not decode a pseudonym.
+            raise UnreadableError("pii_in_framed_key")
         elif self._secret is None:
             raise UnreadableError("pii_in_key")
         else:

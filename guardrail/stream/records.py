@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Protocol
+from typing import NamedTuple
 
 import orjson
 
@@ -16,7 +16,7 @@ HEADER_PREFIX = "guardrail-"
 Header = tuple[str, bytes | None]
 
 
-class SourceRecord(Protocol):
+class SourceRecord(NamedTuple):
     topic: str
     partition: int
     offset: int
@@ -24,6 +24,9 @@ class SourceRecord(Protocol):
     key: bytes | None
     value: bytes | None
     headers: Sequence[Header]
+
+    def __repr__(self) -> str:
+        return f"<record {self.topic}/{self.partition}/{self.offset}>"
 
 
 @dataclass(slots=True)
@@ -37,6 +40,8 @@ class Inspected:
     headers: Sequence[Header] = field(repr=False)
     # Set if the policy keeps a key that holds PII: the sink may have it, the quarantine may not.
     masked_key: bytes | None = field(default=None, repr=False)
+    # The Schema Registry's prefix, which the policy did not see.
+    prefix: bytes = b""
 
 
 @dataclass(slots=True, repr=False)
@@ -71,7 +76,7 @@ def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True
         content = {
             "key": _byte_field(record.masked_key or record.key),
             "headers": [[name, _byte_field(value)] for name, value in record.headers],
-            "value": _byte_field(decoding.encode(copy.text)),
+            "value": _byte_field(record.prefix + decoding.encode(copy.text)),
         }
     return orjson.dumps(
         {

@@ -1,10 +1,13 @@
 """Decide what each source record becomes, and in which topics. Nothing here does I/O."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import blake2b
 
 from guardrail.config.model import Config, Pipeline
 from guardrail.guard import Guard
+from guardrail.payloads import framing
+from guardrail.payloads.causes import UnreadableError
 from guardrail.results import Decision
 from guardrail.stream.metadata import MetadataMasker, foreign_headers
 from guardrail.stream.records import (
@@ -18,7 +21,7 @@ from guardrail.stream.records import (
 
 class Router:
     def __init__(self, pipeline: Pipeline, config: Config) -> None:
-        policy = config.policy(pipeline.policy)
+        policy = self.policy = config.policy(pipeline.policy)
         self._name = pipeline.name
         self._sink = pipeline.sink
         self._guard = Guard(policy, secret=config.secret)
@@ -29,15 +32,26 @@ class Router:
         self._originals = config.topics.unreadable_topic(pipeline.name) if keeps_originals else None
 
     def inspect(self, records: Sequence[SourceRecord], topic_id: bytes) -> list[Inspected]:
+        """`records` are from one partition."""
         # A tombstone is inspected as empty text, and gets its None back when it is written.
-        decisions = self._guard.check_many([record.value or b"" for record in records])
+        values = [record.value or b"" for record in records]
+        prefixes = _take_off_framing(records, values)
+        decisions = self._guard.check_many(values)
         # The id is made of the record's address alone: a hash of content would help to guess it.
-        origin = b"%b/%b/%b" % (self._name.encode(), records[0].topic.encode(), topic_id)
+        first = records[0]
+        origin = b"%b/%b/%b/%d" % (
+            self._name.encode(),
+            first.topic.encode(),
+            topic_id,
+            first.partition,
+        )
         inspected = []
         for record, decision in zip(records, decisions, strict=True):
-            address = b"%b/%d/%d/%d" % (origin, record.partition, record.offset, record.timestamp)
+            address = b"%b/%d/%d" % (origin, record.offset, record.timestamp)
             record_id = blake2b(address, digest_size=16).hexdigest().encode()
             inspected.append(Inspected(record, record_id, decision, record.key, record.headers))
+        for index, prefix in prefixes.items():
+            _put_back_framing(inspected[index], prefix)
         self._metadata.mask_all(inspected)
         return inspected
 
@@ -83,3 +97,29 @@ class Router:
             headers = [*foreign_headers(source.headers), ("guardrail-id", record.id)]
             writes.append(Write(self._originals, source.key, source.value, headers, None, record))
         return writes
+
+
+def _take_off_framing(
+    records: Sequence[SourceRecord], values: list[bytes]
+) -> dict[int, bytes | None]:
+    """Leave only the JSON of framed `values`. Returns their prefixes; None where it is not JSON."""
+    prefixes: dict[int, bytes | None] = {}
+    for index, (record, value) in enumerate(zip(records, values, strict=True)):
+        if value and (record.headers or not value[0]):
+            try:
+                prefix = framing.json_prefix(value, framing.is_named(record.headers, "value"))
+            except UnreadableError:
+                prefixes[index], values[index] = None, b""
+                continue
+            if prefix:
+                prefixes[index], values[index] = prefix, value[len(prefix) :]
+    return prefixes
+
+
+def _put_back_framing(record: Inspected, prefix: bytes | None) -> None:
+    decision = record.decision
+    if prefix is None:
+        record.decision = Decision.unreadable(decision.policy, framing.CAUSE)
+    elif decision.output is not None:
+        record.prefix = prefix
+        record.decision = replace(decision, output=prefix + decision.output)

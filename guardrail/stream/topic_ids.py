@@ -93,10 +93,12 @@ class _TopicIdRequest(Request[_Question]):  # type: ignore[misc]
         return struct([(_NO_ID, self._topic, {})], False, False, False, {})
 
 
-async def topic_id(client: Any, topic: str) -> bytes:
+async def topic_id(consumer: Any, topic: str) -> bytes:
     """What tells a topic from an earlier one of the same name. Empty before Kafka 2.8."""
+    # On any other connection, the question could queue behind a fetch that waits for records.
+    await consumer._coordinator.ensure_coordinator_known()
     try:
-        reply = await client.send(client.get_random_node(), _TopicIdRequest(topic))
+        reply = await consumer._coordinator._send_req(_TopicIdRequest(topic))
     except NotImplementedError:
         return b""
     error_code, _, found, *_ = reply.topics[0]

@@ -1,6 +1,7 @@
 """The worker: a faust app whose services are the relays, one for each pipeline."""
 
 import asyncio
+import faulthandler
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -11,33 +12,30 @@ from mode import Service, ServiceT
 from guardrail.config.model import Config
 from guardrail.monitoring.logs import get_logger, libraries_silenced
 from guardrail.monitoring.metrics import Metrics
-from guardrail.stream.cluster import Cluster, StartupError
+from guardrail.stream.cluster import Cluster
+from guardrail.stream.errors import StartupError
 from guardrail.stream.relay import Relay
+from guardrail.stream.routing import Router
+from guardrail.stream.watchdog import PERIODS, Watch
 
-# With the time to close the clients, this is inside the 30 s that Kubernetes allows by default.
-_DRAIN_SECONDS = 20
-_PROBE_INTERVAL_SECONDS = 5
+_LONGEST_TICK_SECONDS = 5
+_TICKS_A_PERIOD = 4
+_SHORTEST_FREEZE_SECONDS = 60
 
 
 class _RelayService(Service):
     def __init__(self, relays: list[Relay]) -> None:
         super().__init__()
-        self.relays = relays
-        self.running: list[asyncio.Task[None]] = []
-        self.drained = True
+        self._relays = relays
+        self.running: dict[Relay, asyncio.Task[None]] = {}
 
     async def on_start(self) -> None:
-        self.running = [asyncio.create_task(relay.run()) for relay in self.relays]
+        self.running = {relay: asyncio.create_task(relay.run()) for relay in self._relays}
 
     async def on_stop(self) -> None:
-        for relay in self.relays:
+        for relay in self._relays:
             relay.drain()
-        if self.running:
-            _, late = await asyncio.wait(self.running, timeout=_DRAIN_SECONDS)
-            self.drained = not late
-            for task in late:
-                task.cancel()
-            await asyncio.gather(*late, return_exceptions=True)
+        await asyncio.gather(*self.running.values(), return_exceptions=True)
 
 
 class _App(faust.App):
@@ -59,25 +57,29 @@ class Worker:
     def __init__(self, config: Config) -> None:
         if config.kafka is None or not config.pipelines:
             raise StartupError("there is nothing to run; add kafka and pipelines to the file")
+        self.config = config
         self.metrics = Metrics()
+        # Set when a pipeline has stalled beyond mending, and the process should end.
+        self.gave_up = asyncio.Event()
+        thread = ThreadPoolExecutor(1)
+        self.relays = [
+            Relay(pipeline, config.kafka, Router(pipeline, config), self.metrics, thread)
+            for pipeline in config.pipelines
+        ]
+        stall_seconds = config.watchdog.stall_seconds
+        self._watches = {relay: Watch(relay.progress, stall_seconds) for relay in self.relays}
+        self._tick_seconds = min(_LONGEST_TICK_SECONDS, stall_seconds / _TICKS_A_PERIOD)
+        self._freeze_seconds = max(_SHORTEST_FREEZE_SECONDS, PERIODS * stall_seconds)
         self._cluster = Cluster(config, config.kafka)
         self._reachable = True
         self._stopping = False
-        # Threads that all want the GIL slow each other down, so the pipelines share one. A model
-        # runs outside the GIL, and slowly, so its pipeline gets a thread of its own.
-        shared = ThreadPoolExecutor(1)
-        relays = []
-        for pipeline in config.pipelines:
-            inspector = ThreadPoolExecutor(1) if config.policy(pipeline.policy).pii.ner else shared
-            relays.append(Relay(pipeline, config, config.kafka, self.metrics, inspector))
-        self._relays = _RelayService(relays)
-        self._app = _App(config.kafka.group, config.kafka.bootstrap_servers, [self._relays])
-        self._app.timer(_PROBE_INTERVAL_SECONDS)(self._probe_broker)
+        self._service = _RelayService(self.relays)
+        self._app = _App(config.kafka.group, config.kafka.bootstrap_servers, [self._service])
+        self._app.timer(self._tick_seconds)(self._watch)
 
     @property
-    def drained(self) -> bool:
-        """False if it had to stop with a batch in hand, which will then be read again."""
-        return self._relays.drained
+    def ended_well(self) -> bool:
+        return not self.gave_up.is_set() and all(relay.drained for relay in self.relays)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -93,25 +95,76 @@ class Worker:
                 log.info("draining")
                 self._stopping = True
                 await self._app.stop()
-                log.info("stopped", drained=self.drained)
+                log.info("stopped", drained=all(relay.drained for relay in self.relays))
         finally:
+            faulthandler.cancel_dump_traceback_later()
             await self._cluster.close()
 
     def unhealthy(self) -> list[str]:
         """Reasons to restart this process."""
-        if self._stopping:
+        if self._stopping and not self.gave_up.is_set():
             return []
-        relays = zip(self._relays.relays, self._relays.running, strict=False)
-        return [f"pipeline {relay.name} has stopped" for relay, task in relays if task.done()]
+        stopped = [relay for relay, task in self._service.running.items() if task.done()]
+        stalled = [relay for relay, watch in self._watches.items() if watch.periods]
+        return [
+            *(f"pipeline {relay.pipeline.name} has stopped" for relay in stopped),
+            *(f"pipeline {relay.pipeline.name} makes no progress" for relay in stalled),
+        ]
 
     def unready(self) -> list[str]:
         """Reasons why records may not be flowing."""
         if self._stopping:
             return ["draining"]
+        if not self._service.running:
+            return ["starting"]
         if not self._reachable:
             return ["the broker does not answer"]
-        waiting = [relay.name for relay in self._relays.relays if not relay.joined]
-        return [f"pipeline {name} has not joined its group" for name in waiting]
+        reasons = []
+        for relay in self.relays:
+            if relay.alarm.pauses:
+                reasons.append(f"pipeline {relay.pipeline.name} is paused: mostly unreadable")
+            elif not relay.progress.reading:
+                reasons.append(f"pipeline {relay.pipeline.name} has not joined its group")
+        return reasons
 
-    async def _probe_broker(self) -> None:
-        self._reachable = await self._cluster.is_reachable()
+    async def _watch(self) -> None:
+        # This timer is a C thread, so it ends the process even if Python is stuck for good.
+        faulthandler.dump_traceback_later(self._freeze_seconds, exit=True)
+        ends = await self._cluster.source_ends()
+        self._reachable = ends is not None
+        # No restart mends an outage, so its time does not count.
+        if ends is None or self._stopping:
+            return
+        for relay, watch in self._watches.items():
+            self._watch_over(relay, watch, ends.get(relay.pipeline.source, {}))
+        everything_stalls = all(watch.periods for watch in self._watches.values())
+        for relay, watch in self._watches.items():
+            # A topic's trouble is no reason to interrupt the pipelines that work.
+            hopeless = watch.periods >= PERIODS and (
+                everything_stalls or not watch.waits_on_a_topic
+            )
+            if hopeless or self._service.running[relay].done():
+                get_logger(pipeline=relay.pipeline.name).error("no recovery; exiting")
+                self.gave_up.set()
+
+    def _watch_over(self, relay: Relay, watch: Watch, ends: dict[int, int]) -> None:
+        name, progress, before = relay.pipeline.name, relay.progress, watch.periods
+        if relay.alarm.pauses:
+            watch.reset()
+        else:
+            watch.tick(ends, self._tick_seconds)
+        self.metrics.stalled.labels(name).set(watch.periods > 0)
+        # A relay that is not getting on can't say how far behind it is.
+        if relay.alarm.pauses or watch.periods or progress.refused:
+            for partition in progress.committed.keys() & ends.keys():
+                lag = ends[partition] - progress.committed[partition]
+                self.metrics.show_lag(name, partition, lag)
+        if watch.periods > before:
+            # New clients would be refused too, and would repeat the rest of the batch.
+            restarts = not (progress.refused and progress.reading and not progress.writing)
+            get_logger(pipeline=name).error(
+                "no progress" + "; replacing the Kafka clients" * restarts,
+                seconds=watch.periods * self.config.watchdog.stall_seconds,
+            )
+            if restarts:
+                relay.restart()

@@ -40,7 +40,7 @@ def test_the_demo_shows_records_reasons_and_counters(cli, tmp_path):
         "Charge 4111 1111 1111 1111",
         "Charge [CREDIT_CARD] and mail the receipt to [EMAIL]",
         "role_hijack +3 (ignore_instructions) at messages[0].content",
-        "cause   binary",
+        "cause   avro_or_protobuf",
         'guardrail_records_total{action="block",pipeline="prompts"} 3',
     ):
         assert expected in output

@@ -1,0 +1,132 @@
+"""`guardrail backtest`."""
+
+import asyncio
+import json
+import re
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from guardrail.cli.options import InputError, load_config, model_errors_reported, required_config
+from guardrail.config.model import Config, KafkaSettings, Pipeline
+from guardrail.config.problems import suggest
+from guardrail.stream.errors import StartupError
+
+if TYPE_CHECKING:
+    from guardrail.stream.comparison import Comparison
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def _milliseconds(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> int | None:
+    if text is None:
+        return None
+    if age := re.fullmatch(r"(\d{1,9})([smhd])", text):
+        return max(0, int((time.time() - int(age[1]) * _SECONDS[age[2]]) * 1000))
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter("write an age such as 2h, or a time: 2026-01-31T09:00Z") from None
+    return max(0, round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000))
+
+
+@click.command()
+@required_config
+@click.option("--pipeline", "name", help="Whose source to read. Not needed if there is only one.")
+@click.option("--policy", help="The candidate policy's name.")
+@click.option(
+    "--candidate",
+    type=click.Path(path_type=Path),
+    help="Another configuration file, to take the candidate policy from.",
+)
+@click.option(
+    "--since", callback=_milliseconds, help="An age (30m, 2h, 7d) or an ISO time, in UTC."
+)
+@click.option("--until", callback=_milliseconds, help="The same. By default, the topic's end.")
+@click.option("--limit", type=click.IntRange(1), help="Stop after this many records.")
+@click.option(
+    "--examples",
+    type=click.IntRange(0),
+    default=5,
+    show_default=True,
+    help="Records to name for each kind of change.",
+)
+def backtest(
+    config_path: Path,
+    name: str | None,
+    policy: str | None,
+    candidate: Path | None,
+    since: int | None,
+    until: int | None,
+    limit: int | None,
+    examples: int,
+) -> None:
+    """Report what a candidate policy would change on past records. Writes and commits nothing."""
+    from guardrail.monitoring.logs import libraries_silenced
+    from guardrail.stream.comparison import Comparison
+    from guardrail.stream.routing import Router
+
+    config = load_config(config_path)
+    if config.kafka is None or not config.pipelines:
+        raise InputError(f"{config_path}: there is no pipeline to test")
+    if not (policy or candidate):
+        raise InputError("name the candidate with --policy, --candidate or both")
+    if until is not None and (since or 0) >= until:
+        raise InputError("--since must be earlier than --until")
+    pipeline = _pipeline(config, name)
+    proposed = load_config(candidate) if candidate else config
+    # Without --policy, it is the one that the candidate file gives this pipeline.
+    policy = (
+        policy or next((p for p in proposed.pipelines if p.name == pipeline.name), pipeline).policy
+    )
+    if policy not in proposed.policy_names():
+        raise InputError(f"--policy: unknown policy; {suggest(policy, proposed.policy_names())}")
+    with model_errors_reported():
+        challenger = Router(pipeline.model_copy(update={"policy": policy}), proposed)
+        comparison = Comparison(Router(pipeline, config), challenger, examples)
+    try:
+        with libraries_silenced():
+            asyncio.run(
+                _compare(config.kafka, pipeline.source, since or 0, until, limit, comparison)
+            )
+    except StartupError as error:
+        raise InputError(str(error)) from None
+    report = {"pipeline": pipeline.name, "source": pipeline.source, **comparison.report()}
+    click.echo(json.dumps(report, indent=2))
+    click.echo(f"{report['changed']:,} of {report['records']:,} records would change.", err=True)
+
+
+def _pipeline(config: Config, name: str | None) -> Pipeline:
+    pipelines = {each.name: each for each in config.pipelines}
+    if name is None and len(pipelines) > 1:
+        raise InputError(f"--pipeline: choose one of {', '.join(pipelines)}")
+    if name is not None and name not in pipelines:
+        raise InputError(f"--pipeline: unknown pipeline; {suggest(name, pipelines)}")
+    return pipelines[name] if name else config.pipelines[0]
+
+
+async def _compare(
+    kafka: KafkaSettings,
+    topic: str,
+    since: int,
+    until: int | None,
+    limit: int | None,
+    comparison: "Comparison",
+) -> None:
+    from tqdm import tqdm
+
+    from guardrail.stream.history import history
+
+    async with history(kafka, topic, since, until) as past:
+        most = min(limit or past.size, past.size)
+        with tqdm(total=most, unit=" records", disable=None, leave=False) as progress:
+            async for records in past.batches():
+                comparison.add(records[: most - comparison.records])
+                progress.update(len(records))
+                if comparison.records >= most:
+                    break

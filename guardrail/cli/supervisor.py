@@ -1,0 +1,104 @@
+"""`guardrail run --workers N`: N worker processes that start, reload and end together."""
+
+import asyncio
+import contextlib
+import signal
+import socket
+import sys
+from asyncio.subprocess import PIPE, Process
+from pathlib import Path
+
+from aiohttp import ClientSession
+
+from guardrail.config.model import Config
+from guardrail.monitoring import logs
+from guardrail.web.fleet import Fleet
+from guardrail.web.operations import serving
+
+_POLL_SECONDS = 0.1
+# A worker needs up to 20 s to drain and 3 s to leave its group.
+_STOP_SECONDS = 27
+
+
+class Supervisor:
+    def __init__(self, path: Path, config: Config, size: int) -> None:
+        self._path = path
+        self._config = config
+        self._size = size
+        self._workers: list[Process] = []
+        self._started: list[Process] = []
+        self._first_to_end: Process | None = None
+
+    @property
+    def exit_code(self) -> int:
+        """2 if a worker could not start, 1 if one failed or ended by itself, otherwise 0."""
+        codes = [worker.returncode for worker in self._workers]
+        # One that is stopped before it has set up its signals has read nothing.
+        failed = any(code not in (0, -signal.SIGTERM) for code in codes)
+        return 2 if 2 in codes else int(failed or self._first_to_end is not None)
+
+    def reload(self) -> None:
+        for worker in self._started:
+            with contextlib.suppress(ProcessLookupError):
+                worker.send_signal(signal.SIGHUP)
+
+    async def run(self) -> None:
+        """Until cancelled, or until a worker ends: restarting is left to what started us."""
+        logs.configure(self._config.log_level)
+        async with ClientSession() as session:
+            fleet = Fleet(self._size, session)
+            async with serving(fleet.endpoints, self._config.http) as url:
+                starting = asyncio.create_task(self._start_all(fleet, url))
+                try:
+                    await self._until_one_ends(starting)
+                finally:
+                    starting.cancel()
+                    await asyncio.wait([starting])
+                    await self._stop_all()
+
+    async def _until_one_ends(self, starting: asyncio.Task[None]) -> None:
+        while not (ended := [each for each in self._workers if each.returncode is not None]):
+            if starting.done():
+                starting.result()
+            await asyncio.sleep(_POLL_SECONDS)
+        self._first_to_end = worker = ended[0]
+        if worker in self._started:
+            log = logs.get_logger(pid=worker.pid, code=worker.returncode)
+            log.error("a worker has ended; stopping the others")
+
+    async def _start_all(self, fleet: Fleet, url: str) -> None:
+        # One goes first, so that a bad setting is reported once and a model is downloaded once.
+        await self._start(fleet)
+        await asyncio.gather(*(self._start(fleet) for _ in range(self._size - 1)))
+        logs.get_logger().info("started", url=url, workers=[each.pid for each in self._workers])
+
+    async def _start(self, fleet: Fleet) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            command = ["-m", "guardrail", "run", "-c", str(self._path)]
+            worker = await asyncio.create_subprocess_exec(
+                *(sys.executable, *command, "--supervised", str(listener.fileno())),
+                pass_fds=[listener.fileno()],
+                # It drains when this pipe closes, so it can't outlive us.
+                stdin=PIPE,
+                # Ctrl-C then reaches it only through us.
+                start_new_session=True,
+            )
+        self._workers.append(worker)
+        while not await fleet.has_started(url):  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+        self._started.append(worker)
+        fleet.urls.append(url)
+
+    async def _stop_all(self) -> None:
+        await asyncio.gather(*map(_stop, self._workers))
+
+
+async def _stop(worker: Process) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        worker.terminate()
+        try:
+            await asyncio.wait_for(worker.wait(), _STOP_SECONDS)
+        except TimeoutError:
+            worker.kill()
+    await worker.wait()

@@ -1,0 +1,55 @@
+"""Questions about offsets that aiokafka can't ask, or whose answers it misreads."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+from aiokafka.errors import KafkaError, for_code
+from aiokafka.protocol.commit import OffsetFetchRequest
+from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.offset import OffsetRequest
+
+_CONSUMER = -1
+_LATEST = -1
+_READ_COMMITTED = 1
+
+
+async def committed_offsets(consumer: Any, topic: str, partitions: list[int]) -> dict[int, int]:
+    """Of the partitions that have one.
+
+    `consumer.committed` overlooks an error that applies to the whole group. A coordinator that is
+    still loading would then seem to have no offsets, and the topic would be read from its start.
+    """
+    coordinator = consumer._coordinator
+    await coordinator.ensure_coordinator_known()
+    request = OffsetFetchRequest(coordinator.group_id, [(topic, partitions)])
+    reply = await coordinator._send_req(request)
+    rows = [row for _, found in reply.topics for row in found]
+    for code in (getattr(reply, "error_code", 0), *(code for *_, code in rows)):
+        if code:
+            coordinator.coordinator_dead()
+            raise for_code(code)()
+    return {partition: offset for partition, offset, *_ in rows if offset >= 0}
+
+
+async def end_offsets(client: Any, topics: Collection[str]) -> dict[str, dict[int, int]]:
+    """How far a committed reader could get, in each partition that has a leader."""
+    request = MetadataRequest(list(topics), allow_auto_topic_creation=False)
+    metadata = await client.send(client.get_random_node(), request)
+    client.cluster.update_metadata(metadata)
+    by_leader: dict[int, dict[str, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
+    for _, topic, *_, partitions in metadata.topics:
+        for _, partition, leader, *_ in partitions:
+            if leader >= 0:
+                by_leader[leader][topic].append((partition, _LATEST))
+    ends: dict[str, dict[int, int]] = defaultdict(dict)
+    for leader, wanted in by_leader.items():
+        request = OffsetRequest(_CONSUMER, _READ_COMMITTED, list(wanted.items()))
+        try:
+            reply = await client.send(leader, request)
+        except KafkaError:
+            # One broker that is down says nothing about the others.
+            continue
+        for topic, rows in reply.topics:
+            ends[topic] |= {partition: end for partition, error, _, end in rows if not error}
+    return ends

@@ -1,0 +1,27 @@
+"""What a relay shows of its work, for the watchdog to judge."""
+
+import time
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Progress:
+    # True from finding its offsets in a new assignment until that is revoked.
+    reading: bool = False
+    # The committed offset of each partition that it reads, or read last.
+    committed: dict[int, int] = field(default_factory=dict)
+    # The partitions that wait because the broker refuses a write.
+    refused: set[int] = field(default_factory=set)
+    # True while it waits for the broker to confirm writes.
+    writing: bool = False
+    # Counts the commits made with more waiting. A partition may then just be queueing.
+    busy_commits: int = 0
+    _excused_until: float = 0
+
+    def excuse(self, seconds: float) -> None:
+        """What it is doing now may take this long."""
+        self._excused_until = time.monotonic() + seconds
+
+    @property
+    def is_excused(self) -> bool:
+        return time.monotonic() < self._excused_until

@@ -1,0 +1,92 @@
+"""Apply a changed configuration file's policies to a running worker, all of them or none."""
+
+import asyncio
+import contextlib
+from pathlib import Path
+
+from guardrail.config.loading import load
+from guardrail.config.model import Config, Pipeline
+from guardrail.config.problems import ConfigError
+from guardrail.monitoring import logs
+from guardrail.ner import ModelError
+from guardrail.stream.routing import Router
+from guardrail.stream.worker import Worker
+
+_POLL_SECONDS = 1
+_FIXED_SECTIONS = ("kafka", "topics", "http", "watchdog", "pseudonym_secret")
+
+_Stamp = tuple[int, int, int] | None
+
+
+def _stamp(path: Path) -> _Stamp:
+    """Changes when the file is written, replaced, or linked to another as Kubernetes does it."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    # A pipe can't be read twice.
+    return (status.st_ino, status.st_mtime_ns, status.st_size) if path.is_file() else None
+
+
+class Reloader:
+    def __init__(self, path: Path) -> None:
+        """Make it before the file is first read, so that no change can fall in between."""
+        self._path = path
+        self._loaded = _stamp(path)
+        self._requested = asyncio.Event()
+
+    def request(self) -> None:
+        self._requested.set()
+
+    async def run(self, worker: Worker) -> None:
+        seen = self._loaded
+        while True:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_POLL_SECONDS):
+                    await self._requested.wait()
+            before, seen = seen, _stamp(self._path)
+            # Half of a file may be valid and weaker, so it must have stopped changing.
+            if self._requested.is_set() or (seen != self._loaded and seen == before):
+                self._requested.clear()
+                self._loaded = seen
+                await self._reload(worker)
+
+    async def _reload(self, worker: Worker) -> None:
+        log = logs.get_logger()
+        try:
+            config = await asyncio.to_thread(load, self._path)
+            changes = await asyncio.to_thread(_routers, worker.config, config)
+        except Exception as error:
+            worker.metrics.reloads.labels("refused").inc()
+            ours = isinstance(error, ConfigError | ModelError)
+            why = {"reason": str(error)} if ours else {"exc_info": error}
+            log.error("configuration refused; the old policies stay in force", **why)
+            return
+        for relay in worker.relays:
+            relay.use(*changes[relay.pipeline.name])
+        logs.set_level(config.log_level)
+        worker.metrics.reloads.labels("applied").inc()
+        versions = {name: router.policy.version for name, (_, router) in changes.items()}
+        log.info("policies reloaded", versions=versions)
+        if ignored := _needing_restart(worker.config, config):
+            log.warning("some changes apply only after a restart", keys=ignored)
+
+
+def _routers(running: Config, new: Config) -> dict[str, tuple[Pipeline, Router]]:
+    config = running.model_copy(update={"policies": new.policies})
+    declared = {pipeline.name: pipeline for pipeline in new.pipelines}
+    routers = {}
+    for old in running.pipelines:
+        if old.name not in declared:
+            raise ConfigError(f"the pipeline {old.name} is missing; removing one needs a restart")
+        pipeline = declared[old.name].model_copy(update={"source": old.source, "sink": old.sink})
+        routers[old.name] = pipeline, Router(pipeline, config)
+    return routers
+
+
+def _needing_restart(running: Config, new: Config) -> list[str]:
+    def routes(config: Config) -> set[tuple[str, str, str | None]]:
+        return {(each.name, each.source, each.sink) for each in config.pipelines}
+
+    keys = [key for key in _FIXED_SECTIONS if getattr(running, key) != getattr(new, key)]
+    return keys + ["pipelines"] * (routes(running) != routes(new))

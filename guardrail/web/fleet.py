@@ -1,0 +1,60 @@
+"""One set of endpoints in front of several worker processes."""
+
+import asyncio
+
+from aiohttp import ClientError, ClientSession, ClientTimeout, web
+
+from guardrail.monitoring.merging import merge
+from guardrail.web.operations import Endpoints
+
+_TIMEOUT = ClientTimeout(total=5)
+_CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+
+class Fleet:
+    def __init__(self, size: int, session: ClientSession) -> None:
+        self._size = size
+        self._session = session
+        # The last page of each worker. If a slow one were left out, counters would seem to reset.
+        self._pages: dict[str, str] = {}
+        self._scraping = asyncio.Lock()
+        self.urls: list[str] = []
+        self.endpoints = Endpoints(self._metrics, self._unhealthy, self._unready)
+
+    async def has_started(self, url: str) -> bool:
+        return await self._get(f"{url}/readyz") not in (None, "starting\n")
+
+    async def _metrics(self, _request: web.Request) -> web.Response:
+        async with self._scraping:
+            for url, page in await self._ask_all("/metrics"):
+                if page is not None:
+                    self._pages[url] = page
+        return web.Response(
+            body=merge(self._pages.values()), headers={"Content-Type": _CONTENT_TYPE}
+        )
+
+    async def _unhealthy(self) -> list[str]:
+        return await self._problems("/healthz")
+
+    async def _unready(self) -> list[str]:
+        return ["starting"] if len(self.urls) < self._size else await self._problems("/readyz")
+
+    async def _problems(self, path: str) -> list[str]:
+        return [
+            f"worker {number}: {line}"
+            for number, (_, answer) in enumerate(await self._ask_all(path), 1)
+            for line in (answer or "does not answer").splitlines()
+            if line != "ok"
+        ]
+
+    async def _ask_all(self, path: str) -> list[tuple[str, str | None]]:
+        urls = list(self.urls)
+        answers = await asyncio.gather(*(self._get(url + path) for url in urls))
+        return list(zip(urls, answers, strict=True))
+
+    async def _get(self, url: str) -> str | None:
+        try:
+            async with self._session.get(url, timeout=_TIMEOUT) as response:
+                return await response.text()
+        except (ClientError, OSError):
+            return None
