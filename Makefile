@@ -19,7 +19,10 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.dev
-	$(BIN)/python -m benchmarks.relay
+	$(BIN)/python -m benchmarks.relay --exactly-once
+	$(BIN)/python -m benchmarks.latency
+	$(BIN)/python -m benchmarks.memory
+	$(BIN)/python -m benchmarks.sizes
 	$(BIN)/python -m benchmarks.scaling
 
 # Needs uv. The lock holds names and versions only, so it works with any package index.

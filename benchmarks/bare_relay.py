@@ -28,13 +28,16 @@ async def relay(address, group, source, sink):
             for partition, records in fetched.items():
                 batch = producer.create_batch()
                 for record in records:
-                    added = batch.append(
+                    while not batch.append(
                         key=record.key,
                         value=record.value,
                         timestamp=record.timestamp,
                         headers=list(record.headers),
-                    )
-                    assert added
+                    ):
+                        deliveries.append(
+                            await producer.send_batch(batch, sink, partition=partition[1])
+                        )
+                        batch = producer.create_batch()
                 deliveries.append(await producer.send_batch(batch, sink, partition=partition[1]))
             if fetched:
                 await asyncio.gather(*deliveries)

@@ -56,6 +56,18 @@ def chat_requests(count, seed):
         yield json.dumps(request, ensure_ascii=False).encode()
 
 
+def long_chat_requests(count, size, seed):
+    """Conversations of at most `size` bytes, made of the turns of harmless short ones."""
+    short = (each for each in chat_requests(10**9, seed) if _ATTACK.encode() not in each)
+    for _ in range(count):
+        messages, used = [], 0
+        while used < size - 2000:
+            turns = json.loads(next(short))["messages"][1:]
+            messages += turns
+            used += len(json.dumps(turns, ensure_ascii=False).encode())
+        yield json.dumps({"model": "gpt-4o", "messages": messages}, ensure_ascii=False).encode()
+
+
 def log_records(count, seed):
     """One in twenty has PII. The time, the trace id and the message differ from one to the next."""
     rng = random.Random(seed)

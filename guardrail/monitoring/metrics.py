@@ -1,7 +1,7 @@
 """Every metric that we serve. Label values come from the configuration or from our own code."""
 
 from collections import Counter as Tally
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import get_args
 
@@ -107,12 +107,15 @@ class Metrics:
         self._versions[pipeline] = version
         self._policy.labels(pipeline, version).set(1)
 
-    def count(self, pipeline: str, decisions: Iterable[Decision]) -> None:
+    def count(self, pipeline: str, decisions: Sequence[Decision]) -> None:
         # A labelled increment costs microseconds, so add up the batch first.
-        actions = []
+        notable = [
+            d for d in decisions if d.action != "pass" or d.spans or d.reasons or d.unscanned
+        ]
+        actions = Tally([decision.action for decision in notable])
+        actions["pass"] += len(decisions) - len(notable)
         series: list[tuple[Counter, *tuple[str, ...]]] = []
-        for decision in decisions:
-            actions.append(decision.action)
+        for decision in notable:
             if decision.action == "unreadable":
                 series.append((self._unreadable, str(decision.cause)))
             if decision.shadow:
@@ -123,7 +126,7 @@ class Metrics:
                 series.append((self._masked if span.masked else self._counted, span.type))
             for kind in decision.unscanned:
                 series.append((self._unscanned, kind))
-        for action, amount in Tally(actions).items():
+        for action, amount in actions.items():
             self._records.labels(pipeline, action).inc(amount)
         for (counter, *labels), amount in Tally(series).items():
             counter.labels(pipeline, *labels).inc(amount)

@@ -3,21 +3,15 @@
 Or a header names the schema, and there is no prefix. Neither says which format the payload has.
 """
 
-from collections.abc import Iterable
-from typing import Literal
-
 import orjson
 
 from guardrail.payloads.causes import UnreadableError
 
 CAUSE = "avro_or_protobuf"
+KEY_HEADER = "__key_schema_id"
+VALUE_HEADER = "__value_schema_id"
 
 _PREFIX_BYTES = 5
-
-
-def is_named(headers: Iterable[tuple[str, object]], part: Literal["key", "value"]) -> bool:
-    """Whether a header names the schema of this part of the record."""
-    return any(name == f"__{part}_schema_id" for name, _ in headers)
 
 
 def has_prefix(data: bytes) -> bool:

@@ -1,6 +1,7 @@
 """Mask what travels beside a record's value: its key and its headers."""
 
 from collections.abc import Sequence
+from copy import copy
 
 from guardrail.engine.masking import Masks, keyed_digest
 from guardrail.engine.scanner import Scanner, Scans
@@ -12,11 +13,17 @@ from guardrail.results import Decision, Span
 from guardrail.stream.records import HEADER_PREFIX, Header, Inspected
 
 _OPENS_JSON = (b"{", b"[")
+# Made of these alone, a field is neither binary nor JSON.
+_PLAIN = bytes(set(range(32, 127)) - set(b"{["))
+
+
+def _is_ours(name: str) -> bool:
+    return name.lower().startswith(HEADER_PREFIX)
 
 
 def foreign_headers(headers: Sequence[Header]) -> list[Header]:
     """Without ours, which a producer could forge to make a record look inspected."""
-    return [each for each in headers if not each[0].lower().startswith(HEADER_PREFIX)]
+    return [each for each in headers if not _is_ours(each[0])]
 
 
 class MetadataMasker:
@@ -33,32 +40,41 @@ class MetadataMasker:
 
     def mask_all(self, records: Sequence[Inspected]) -> None:
         """Mask in place, adding to each record's decision."""
-        records = [
-            record
-            for record in records
-            if (record.key or record.headers) and record.decision.action != "unreadable"
-        ]
         try:
-            scans = self._scan(records)
+            scans, records = self._scan(records)
         except Exception:
             scans = None
         for record in records:
+            if record.decision.action == "unreadable":
+                continue
             try:
-                self._mask(record, self._scan([record]) if scans is None else scans)
+                self._mask(record, self._scan([record])[0] if scans is None else scans)
             except Exception as error:
                 cause = error.cause if isinstance(error, UnreadableError) else "detector_error"
                 record.decision = Decision.unreadable(record.decision.policy, cause)
 
-    def _scan(self, records: Sequence[Inspected]) -> Scans:
-        texts = []
-        for record in records:
-            if record.key:
-                texts.append(decoding.decode(record.key))
-            for name, value in record.headers:
-                texts += (name, decoding.decode(value or b""))
-        return self._scanner.scan(texts)
+    def _scan(self, records: Sequence[Inspected]) -> tuple[Scans, list[Inspected]]:
+        """Returns the findings, and the few records that may need any work."""
+        headers = {header for record in records for header in record.headers}
+        names = {name for name, _ in headers}
+        values = {record.key for record in records} | {value for _, value in headers}
+        fields = list(filter(None, values))
+        # Nearly always, all are printable ASCII, and one look at the lot shows it.
+        if b"".join(fields).translate(None, _PLAIN):
+            odd = {each for each in fields if each.translate(None, _PLAIN)}
+            texts = [decoding.decode(each) for each in fields]
+        else:
+            odd, texts = set(), [each.decode() for each in fields]
+        scans = self._scanner.scan([*names, *texts])
+        odd.update(decoding.encode(text) for text in scans)
+        odd_names = {name for name in names if name in scans or _is_ours(name)}
+        odd_headers = {each for each in headers if each[0] in odd_names or each[1] in odd}
+        if not odd and not odd_headers:
+            return scans, []
+        return scans, [r for r in records if r.key in odd or not odd_headers.isdisjoint(r.headers)]
 
     def _mask(self, record: Inspected, scans: Scans) -> None:
+        record.decision = copy(record.decision)
         decision, key = record.decision, record.key
         if key:
             masked, spans = self._masked(key, None, scans)
@@ -79,7 +95,7 @@ class MetadataMasker:
         )
         if keeps:
             record.masked_key = masked
-        elif framing.has_prefix(key) or framing.is_named(record.headers, "key"):
+        elif framing.has_prefix(key) or framing.KEY_HEADER in dict(record.headers):
             # Its readers could not decode a pseudonym.
             raise UnreadableError("pii_in_framed_key")
         elif self._secret is None:

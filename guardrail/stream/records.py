@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import orjson
@@ -57,15 +58,16 @@ class Write:
 
 def sink_headers(record: Inspected) -> list[Header]:
     decision = record.decision
-    headers = [
-        *record.headers,
-        ("guardrail-id", record.id),
-        ("guardrail-action", decision.action.encode()),
-        ("guardrail-policy", decision.policy.encode()),
-    ]
-    if decision.unscanned:
-        headers.append(("guardrail-unscanned", ",".join(decision.unscanned).encode()))
-    return headers
+    verdict = _verdict(decision.action, decision.policy, decision.unscanned)
+    return [*record.headers, ("guardrail-id", record.id), *verdict]
+
+
+@lru_cache(maxsize=256)
+def _verdict(action: str, policy: str, unscanned: tuple[str, ...]) -> tuple[Header, ...]:
+    headers = ("guardrail-action", action.encode()), ("guardrail-policy", policy.encode())
+    return (
+        (*headers, ("guardrail-unscanned", ",".join(unscanned).encode())) if unscanned else headers
+    )
 
 
 def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True) -> bytes:

@@ -1,5 +1,6 @@
 """Decide what each source record becomes, and in which topics. Nothing here does I/O."""
 
+from binascii import hexlify
 from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import blake2b
@@ -38,17 +39,16 @@ class Router:
         prefixes = _take_off_framing(records, values)
         decisions = self._guard.check_many(values)
         # The id is made of the record's address alone: a hash of content would help to guess it.
-        first = records[0]
-        origin = b"%b/%b/%b/%d" % (
-            self._name.encode(),
-            first.topic.encode(),
-            topic_id,
-            first.partition,
+        topic, partition = records[0].topic, records[0].partition
+        origin = blake2b(
+            b"%b/%b/%b/%d/" % (self._name.encode(), topic.encode(), topic_id, partition),
+            digest_size=16,
         )
         inspected = []
         for record, decision in zip(records, decisions, strict=True):
-            address = b"%b/%d/%d" % (origin, record.offset, record.timestamp)
-            record_id = blake2b(address, digest_size=16).hexdigest().encode()
+            address = origin.copy()
+            address.update(b"%d/%d" % (record.offset, record.timestamp))
+            record_id = hexlify(address.digest())
             inspected.append(Inspected(record, record_id, decision, record.key, record.headers))
         for index, prefix in prefixes.items():
             _put_back_framing(inspected[index], prefix)
@@ -104,15 +104,17 @@ def _take_off_framing(
 ) -> dict[int, bytes | None]:
     """Leave only the JSON of framed `values`. Returns their prefixes; None where it is not JSON."""
     prefixes: dict[int, bytes | None] = {}
+    names = {name for record in records for name, _ in record.headers}
+    # Only an empty value or one with a zero byte in front sorts below this.
+    if min(values) >= b"\1" and framing.VALUE_HEADER not in names:
+        return prefixes
     for index, (record, value) in enumerate(zip(records, values, strict=True)):
-        if value and (record.headers or not value[0]):
-            try:
-                prefix = framing.json_prefix(value, framing.is_named(record.headers, "value"))
-            except UnreadableError:
-                prefixes[index], values[index] = None, b""
-                continue
-            if prefix:
+        is_named = framing.VALUE_HEADER in dict(record.headers)
+        try:
+            if value and (prefix := framing.json_prefix(value, is_named)):
                 prefixes[index], values[index] = prefix, value[len(prefix) :]
+        except UnreadableError:
+            prefixes[index], values[index] = None, b""
     return prefixes
 
 

@@ -9,6 +9,7 @@ from confluent_kafka.admin import (
     ConfigEntry,
     ConfigResource,
     NewTopic,
+    OffsetSpec,
 )
 
 from tests.support.processes import wait_for
@@ -19,8 +20,12 @@ _LARGEST = 30_000_000
 class Client:
     def __init__(self, address):
         self.address = address
-        self._settings = {"bootstrap.servers": address, "log_level": 0}
-        self._admin = AdminClient(self._settings)
+        self._settings = {
+            "bootstrap.servers": address,
+            "log_level": 0,
+            "reconnect.backoff.max.ms": 500,
+        }
+        self.admin = AdminClient(self._settings)
 
     def producer(self, **settings):
         return Producer(
@@ -32,27 +37,34 @@ class Client:
             }
         )
 
+    def consumer(self, topic, **settings):
+        """One that reads committed records from the start of every partition, in no group."""
+        defaults = {"group.id": uuid.uuid4().hex, "enable.auto.commit": False}
+        consumer = Consumer({**self._settings, **defaults, **settings})
+        consumer.assign([TopicPartition(topic, n, -2) for n in range(self.partitions(topic))])
+        return consumer
+
     def create(self, topic, partitions=1, **config):
         config = {name.replace("_", "."): str(value) for name, value in config.items()}
-        self._admin.create_topics([NewTopic(topic, partitions, 1, config=config)])[topic].result()
+        self.admin.create_topics([NewTopic(topic, partitions, 1, config=config)])[topic].result()
         wait_for(lambda: self.partitions(topic) == partitions, f"the topic {topic}")
 
     def delete(self, topic):
-        self._admin.delete_topics([topic])[topic].result()
+        self.admin.delete_topics([topic])[topic].result()
         wait_for(lambda: not self.partitions(topic), f"{topic} to go")
 
     def configure(self, topic, name, value):
         entry = ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
         resource = ConfigResource("topic", topic, incremental_configs=[entry])
-        self._admin.incremental_alter_configs([resource])[resource].result()
+        self.admin.incremental_alter_configs([resource])[resource].result()
 
     def config(self, topic):
         resource = ConfigResource("topic", topic)
-        entries = self._admin.describe_configs([resource])[resource].result()
+        entries = self.admin.describe_configs([resource])[resource].result()
         return {name: entry.value for name, entry in entries.items()}
 
     def partitions(self, topic):
-        found = self._admin.list_topics(timeout=10).topics.get(topic)
+        found = self.admin.list_topics(timeout=10).topics.get(topic)
         return len(found.partitions) if found else 0
 
     def send(self, topic, records):
@@ -67,27 +79,46 @@ class Client:
         assert producer.flush(60) == 0
         assert not any(errors), next(filter(None, errors))
 
-    def read(self, topic):
-        """Everything in the topic now, each partition in order."""
-        consumer = Consumer(
-            {**self._settings, "group.id": uuid.uuid4().hex, "enable.partition.eof": True}
-            | {"enable.auto.commit": False, "fetch.wait.max.ms": 20}
-        )
+    def scan(self, topic, **settings):
+        """Yields everything in the topic now, each partition in order."""
+        quick = {"fetch.wait.max.ms": 20, "fetch.queue.backoff.ms": 10}
+        consumer = self.consumer(topic, **{"enable.partition.eof": True}, **quick, **settings)
         unfinished = set(range(self.partitions(topic)))
-        consumer.assign([TopicPartition(topic, number, -2) for number in unfinished])
-        records = []
-        while unfinished:
-            message = consumer.poll(30)
-            assert message is not None, f"no end to {topic}"
-            if message.error():
-                assert message.error().name() == "_PARTITION_EOF", message.error()
-                unfinished.discard(message.partition())
-            else:
-                records.append(message)
-        consumer.close()
+        try:
+            while unfinished:
+                message = consumer.poll(30)
+                assert message is not None, f"no end to {topic}"
+                if message.error():
+                    assert message.error().name() == "_PARTITION_EOF", message.error()
+                    unfinished.discard(message.partition())
+                else:
+                    yield message
+        finally:
+            consumer.close()
+
+    def read(self, topic, **settings):
+        records = self.scan(topic, **settings)
         return sorted(records, key=lambda each: (each.partition(), each.offset()))
 
     def committed(self, group):
         """The sum of the group's committed offsets."""
-        futures = self._admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
+        futures = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
         return sum(max(each.offset, 0) for each in futures[group].result().topic_partitions)
+
+    def end(self, topic):
+        """The sum of the topic's end offsets."""
+        places = [TopicPartition(topic, number) for number in range(self.partitions(topic))]
+        futures = self.admin.list_offsets(dict.fromkeys(places, OffsetSpec.latest()))
+        return sum(each.result().offset for each in futures.values())
+
+    def truncate(self, topic, partition, offset):
+        """Remove what is below `offset`, as retention would."""
+        futures = self.admin.delete_records([TopicPartition(topic, partition, offset)])
+        for each in futures.values():
+            each.result()
+
+    def topics(self):
+        return set(self.admin.list_topics(timeout=10).topics)
+
+    def groups(self):
+        return {each.group_id for each in self.admin.list_consumer_groups().result().valid}
