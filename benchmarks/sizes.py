@@ -30,7 +30,7 @@ def main():
                     cpu, _ = rig.catch_up(relay, total)
                     milliseconds.setdefault((name, size), []).append(cpu / count * 1000)
         # A record that is refused for its size would cost next to nothing.
-        delivered = rig.client.end(relays["worker"].sink)
+        delivered = sum(rig.client.ends(relays["worker"].sink).values())
         assert delivered > 0.9 * total, f"only {delivered} of {total} records were delivered"
         megabytes = relays["worker"].peak_megabytes()
     for name in relays:

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import apache_kafka
 from tests.support.client import Client
+from tests.support.secured_kafka import SecuredKafka
 
 settings.register_profile(
     "seeded",
@@ -34,7 +35,7 @@ def shared_data():
 def broker(tmp_path_factory):
     if missing := apache_kafka.missing_programs():
         lacking(f"Apache Kafka needs {' and '.join(missing)}")
-    with apache_kafka.ApacheKafka(tmp_path_factory.mktemp("kafka")) as running:
+    with SecuredKafka(tmp_path_factory.mktemp("kafka")) as running:
         yield running
 
 

@@ -7,6 +7,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
     IncompatibleBrokerVersion,
+    KafkaConnectionError,
     KafkaError,
     TopicAlreadyExistsError,
     for_code,
@@ -64,6 +65,8 @@ class Cluster:
         self._admin = AIOKafkaAdminClient(**connection(self._kafka))
         with self._scope.entered():
             await self._admin.start()
+        if not self._admin._client.cluster.brokers():
+            raise KafkaConnectionError
 
     async def create_missing_topics(self) -> None:
         """Where all exist, this only reads metadata, which needs no admin right."""

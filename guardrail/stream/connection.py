@@ -39,14 +39,12 @@ async def diagnose(kafka: KafkaSettings) -> str:
     servers = ", ".join(kafka.bootstrap_servers)
     try:
         arguments = connection(kafka)
-        host, port, _ = collect_hosts(arguments.pop("bootstrap_servers"), randomize=False)[0]
-        async with asyncio.timeout(_DIAGNOSE_SECONDS):
-            link = await create_conn(host, port, **arguments)
-            try:
-                # A refused token shows only at the next request.
-                await link.send(MetadataRequest([]))
-            finally:
-                link.close()
+        addresses = collect_hosts(arguments.pop("bootstrap_servers"))
+        listening = await asyncio.gather(*(_listens(host, port) for host, port, _ in addresses))
+        if not any(listening):
+            return f"no Kafka broker answers at {servers}; check kafka.bootstrap_servers"
+        host, port, _ = addresses[listening.index(True)]
+        await _greet(host, port, arguments)
     except CredentialsError as error:
         return str(error)
     except ssl.SSLCertVerificationError as error:
@@ -58,11 +56,35 @@ async def diagnose(kafka: KafkaSettings) -> str:
         return f"{servers} refused the credentials; check kafka.sasl"
     except (errors.UnsupportedSaslMechanismError, errors.IllegalSaslStateError):
         return f"{servers} does not offer this SASL mechanism; check kafka.sasl.mechanism"
-    except (ssl.SSLError, ConnectionResetError, errors.KafkaError):
-        return f"{servers} closed the connection; check that kafka.tls and kafka.sasl suit it"
+    except (OSError, errors.KafkaError):
+        return (
+            f"{servers} takes connections but does not answer; check that it is Kafka,"
+            " and that kafka.tls and kafka.sasl suit it"
+        )
+    return f"{servers} answers, but the brokers' advertised addresses don't; check their listeners"
+
+
+async def _listens(host: str, port: int) -> bool:
+    try:
+        async with asyncio.timeout(_DIAGNOSE_SECONDS):
+            _, writer = await asyncio.open_connection(host, port)
     except OSError:
-        pass
-    return f"no Kafka broker answers at {servers}; check kafka.bootstrap_servers"
+        return False
+    writer.close()
+    return True
+
+
+async def _greet(host: str, port: int, arguments: Connection) -> None:
+    async with asyncio.timeout(_DIAGNOSE_SECONDS):
+        link = await create_conn(host, port, **arguments)
+    try:
+        async with asyncio.timeout(_DIAGNOSE_SECONDS):
+            reply = await link.send(MetadataRequest([]))
+    finally:
+        link.close()
+    # aiokafka misses the refusal of a token, which shows only as this empty answer.
+    if not reply.brokers:
+        raise errors.SaslAuthenticationFailed
 
 
 def _secret(value: SecretStr | None, file: Path | None, key: str) -> str:

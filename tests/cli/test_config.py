@@ -11,6 +11,10 @@ pipelines:
 """
 
 
+def secured(line):
+    return BASE.replace("kafka:", f"kafka:\n  {line}")
+
+
 @pytest.fixture
 def read(tmp_path):
     def loaded(text, **environment):
@@ -36,6 +40,30 @@ def test_the_environment_overrides_any_key(read):
     assert config.policy("Help-Desk").pii.types == ("EMAIL",)
     assert config.pseudonym_secret.get_secret_value() == "[0123456789abcdef]"
     assert "0123456789" not in repr(config)
+
+
+def test_secrets_come_from_variables_or_files_and_are_never_shown(read, tmp_path):
+    (tmp_path / "key").write_bytes(b"hunter2-0123456789\r\n")
+    config = read(
+        secured("sasl: {mechanism: scram-sha-512, username: worker}"),
+        GUARDRAIL_KAFKA__SASL__PASSWORD="{hunter2}",
+        GUARDRAIL_PSEUDONYM_SECRET_FILE=str(tmp_path / "key"),
+    )
+    assert config.kafka.sasl.password.get_secret_value() == "{hunter2}"
+    assert config.secret == "hunter2-0123456789"
+    assert "hunter2" not in repr(config) + config.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("value", "on"), [("", True), ("{}", True), ("true", True), ("false", False)]
+)
+def test_a_bare_tls_key_turns_it_on(read, value, on):
+    assert bool(read(secured(f"tls: {value}")).kafka.tls) == on
+
+
+def test_a_loop_through_another_pipeline_is_refused(read):
+    with pytest.raises(ConfigError, match=r"line 5: pipelines\[1\].sink: this sink feeds"):
+        read(BASE + "  - {name: back, source: llm.prompts.clean, sink: llm.prompts}")
 
 
 def test_policies_extend_each_other(read):
@@ -83,6 +111,19 @@ def test_policies_extend_each_other(read):
             "policies: {p: {pii: {custom: {ID: {patterns: ['(hunter2']}}}}}",
             "ID.patterns[0]: not a valid",
         ),
+        (BASE + "pseudonym_secret_file: hunter2", "line 5: pseudonym_secret_file: the file can't"),
+        (
+            secured("sasl: {mechanism: PLAIN, password: hunter2}"),
+            "line 2: kafka.sasl: set username",
+        ),
+        (secured("sasl: {mechanism: OAUTHBEARER}"), "needs one of token, token_file and token_url"),
+        (secured("sasl: {mechanism: PLAIN, token: hunter2}"), "only for OAUTHBEARER"),
+        (
+            secured("sasl: {mechanism: OAUTHBEARER, token_url: 'http://hunter2'}"),
+            "use an https URL",
+        ),
+        (secured("sasl: {mechanism: PLAIN, pasword: hunter2}"), "did you mean 'password'?"),
+        (secured("tls: {key_password: hunter2}"), "line 2: kafka.tls: a key needs its certificate"),
         (BASE + "kafka: {}", "line 5: kafka: this key appears twice"),
         ("kafka:\n\tgroup: hunter2", "line 2, column 1: not valid YAML (indent with spaces"),
         ("a: &a [*a]", "nested too deeply"),

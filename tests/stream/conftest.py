@@ -17,12 +17,13 @@ class Line:
         self.quarantine = f"{self.prefix}.quarantine"
         self.originals = f"{self.prefix}.unreadable.main"
 
-    def start(self, policy=None, pipeline=None, topics=None, wait=True, **settings):
-        config = {
+    def config(self, policy=None, pipeline=None, topics=None, kafka=None, **settings):
+        return {
             "kafka": {
                 "bootstrap_servers": self._kafka.address,
                 "group": self.prefix,
                 "session_timeout_seconds": 6,
+                **(kafka or {}),
             },
             "pipelines": [
                 {"name": "main", "source": self.source, "sink": self.sink, **(pipeline or {})}
@@ -32,8 +33,23 @@ class Line:
             "log_level": "debug",
             **settings,
         }
-        worker = self._stack.enter_context(WorkerProcess(self._folder, config))
+
+    def start(self, *options, wait=True, process=None, **settings):
+        """`process` is more arguments for `WorkerProcess`."""
+        worker = WorkerProcess(self._folder, self.config(**settings), *options, **(process or {}))
+        self._stack.enter_context(worker)
         return worker.wait_until_ready() if wait else worker
+
+    def values(self, topic=None):
+        return [each.value() for each in self._kafka.read(topic or self.sink)]
+
+    def create_topics(self, partitions=1):
+        for topic in (self.source, self.sink, self.quarantine, self.originals):
+            self._kafka.create(topic, partitions)
+
+    def grant_least(self, broker, exactly_once=False):
+        written = (self.sink, self.quarantine, self.originals)
+        broker.grant_least(self.prefix, self.source, written, exactly_once)
 
     def committed(self):
         return self._kafka.committed(f"{self.prefix}.relay.main")

@@ -12,6 +12,8 @@ library = logging.getLogger("aiokafka.conn")
 library.setLevel(logging.DEBUG)
 library.debug("Request: %s", secret)
 library.error("Failed on %s and %r, node %d", secret.encode(), ValueError(secret), 1)
+for attempt in range(100):
+    library.warning("Retrying")
 try:
     raise ValueError(secret)
 except ValueError as error:
@@ -35,6 +37,7 @@ def test_libraries_and_exceptions_cannot_put_content_in_the_log():
     assert "example.com" not in done.stderr
     assert [(entry["event"], entry.get("error")) for entry in entries] == [
         ("Failed on <bytes> and '<ValueError>', node 1", None),
+        ("Retrying", None),
         ("Crashed", "ValueError"),
         ("ours", "ValueError"),
         ("Task exception was never retrieved", "KeyError"),

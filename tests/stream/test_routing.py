@@ -1,3 +1,4 @@
+import base64
 import json
 from pathlib import Path
 from types import SimpleNamespace
@@ -122,3 +123,48 @@ def test_json_in_a_header_or_a_key_is_read_as_json():
 def test_a_binary_header_with_pii_is_neither_edited_nor_passed_on():
     note, _ = route(record(headers=[("h", b"\n\x10rosa@example.com\x10\x00")]))
     assert json.loads(note.value)["cause"] == "pii_in_binary_header"
+
+
+FRAME = b"\0\0\0\1\xff"
+GUID = [("__value_schema_id", b"\1" + bytes(range(16)))]
+
+
+@pytest.mark.parametrize(("prefix", "headers"), [(FRAME, []), (b"\0\x7f\0\0\0", []), (b"", GUID)])
+def test_framed_json_is_masked_and_keeps_its_framing(prefix, headers):
+    values = (b'{"to": "a@example.com"}', b'{ "n": 1.10 }', b'["%b", "a@example.com"]' % ORDER)
+    masked, same, note = route(*(record(prefix + value, headers=headers) for value in values))
+    assert (masked.value, same.value) == (prefix + b'{"to": "[EMAIL]"}', prefix + values[1])
+    assert masked.headers[: len(headers)] == headers
+    ((form, stored),) = json.loads(note.value)["record"]["value"].items()
+    stored = stored.encode() if form == "utf8" else base64.b64decode(stored)
+    assert stored == prefix + b'["%b", "[EMAIL]"]' % ORDER
+
+
+@pytest.mark.parametrize(
+    ("value", "headers"),
+    [
+        (FRAME + b"\x1aa@example.com", []),
+        (FRAME + b"\0\n\ra@example.com", []),
+        (FRAME, []),
+        # Avro strings of 17 and 32 bytes, whose lengths read as " and @.
+        (FRAME + b'"abc@example.com "', []),
+        (b"@write to a@example.com if you can", GUID),
+        (FRAME + b'{"cut": "a@example.com', []),
+    ],
+)
+def test_any_other_framed_value_is_unreadable_and_kept_whole(value, headers):
+    before, note, original, after = route(record(), record(value, headers=headers), record(None))
+    assert json.loads(note.value)["cause"] == "avro_or_protobuf"
+    assert (before.value, original.value, after.value) == (b"hi", value, None)
+
+
+def test_a_framed_key_is_never_replaced():
+    keys = (FRAME + b"\x08user", FRAME + b"\x1aa@example.com")
+    kept, note, _ = route(*(record(key=key) for key in keys), pseudonym_secret=SECRET)
+    assert (kept.key, json.loads(note.value)["cause"]) == (keys[0], "pii_in_framed_key")
+
+
+def test_our_headers_cannot_be_forged_on_an_otherwise_plain_record():
+    (write,) = route(record(key=b"k", headers=[("app", b"x"), ("Guardrail-Unscanned", b"no")]))
+    names = ["app", "guardrail-id", "guardrail-action", "guardrail-policy"]
+    assert [name for name, _ in write.headers] == names

@@ -1,6 +1,7 @@
 """One Apache Kafka node in KRaft mode on loopback, from the jars that Maven resolves."""
 
 import base64
+import contextlib
 import hashlib
 import os
 import shutil
@@ -10,13 +11,15 @@ import tempfile
 import uuid
 from pathlib import Path
 
+from aiokafka.record.memory_records import MemoryRecords
+
 from tests.support.processes import free_port, wait_for
 
 _POM = Path(__file__).with_name("kafka-pom.xml")
 
 
 def missing_programs():
-    return [name for name in ("java", "mvn") if not shutil.which(name)]
+    return [name for name in ("java", "mvn", "openssl") if not shutil.which(name)]
 
 
 def _jars():
@@ -105,6 +108,15 @@ class ApacheKafka:
         except BaseException:
             self.kill()
             raise
+
+    def batches(self, topic):
+        """The record batches of the topic's first partition, as they lie on disk."""
+        found = []
+        for segment in sorted(self._folder.glob(f"data/{topic}-0/*.log")):
+            # The cleaner may be replacing it.
+            with contextlib.suppress(FileNotFoundError):
+                found += iter(MemoryRecords(segment.read_bytes()).next_batch, None)
+        return found
 
     def kill(self):
         self._process.kill()

@@ -1,8 +1,15 @@
 """The applications around the worker, with librdkafka, which shares no code with it."""
 
+import contextlib
 import uuid
 
-from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, Producer, TopicPartition
+from confluent_kafka import (
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import (
     AdminClient,
     AlterConfigOpType,
@@ -100,16 +107,36 @@ class Client:
         records = self.scan(topic, **settings)
         return sorted(records, key=lambda each: (each.partition(), each.offset()))
 
-    def committed(self, group):
-        """The sum of the group's committed offsets."""
+    def offsets(self, group):
+        """The group's committed offsets, by partition."""
         futures = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
-        return sum(max(each.offset, 0) for each in futures[group].result().topic_partitions)
+        return {each.partition: each.offset for each in futures[group].result().topic_partitions}
 
-    def end(self, topic):
-        """The sum of the topic's end offsets."""
+    def committed(self, group):
+        return sum(max(offset, 0) for offset in self.offsets(group).values())
+
+    def ends(self, topic):
         places = [TopicPartition(topic, number) for number in range(self.partitions(topic))]
         futures = self.admin.list_offsets(dict.fromkeys(places, OffsetSpec.latest()))
-        return sum(each.result().offset for each in futures.values())
+        return {place.partition: each.result().offset for place, each in futures.items()}
+
+    def wait_until_serving(self, topic, group):
+        """A broker that has just started is still electing leaders and loading groups."""
+
+        def answers():
+            # librdkafka's admin client may never find a restarted coordinator again.
+            self.admin = AdminClient(self._settings)
+            with contextlib.suppress(KafkaException):
+                return self.ends(topic) and self.offsets(group)
+
+        wait_for(answers, "the broker to serve", 120)
+
+    def add_offset(self, producer, group, topic, offset):
+        """Make the group's offset in the first partition part of the producer's transaction."""
+        outsider = Consumer({**self._settings, "group.id": group})
+        place = TopicPartition(topic, 0, offset)
+        producer.send_offsets_to_transaction([place], outsider.consumer_group_metadata(), 60)
+        outsider.close()
 
     def truncate(self, topic, partition, offset):
         """Remove what is below `offset`, as retention would."""

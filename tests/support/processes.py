@@ -1,12 +1,21 @@
+import contextlib
+import itertools
 import os
+import random
 import socket
 import time
 
+# Below the range that the system gives to outgoing connections, one of which could otherwise take
+# a port while its server is starting or restarting.
+_PORTS = itertools.cycle(random.SystemRandom().sample(range(10_000, 32_000), 2000))
+
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for port in itertools.islice(_PORTS, 2000):
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no free port")
 
 
 def clean_environment(**extra):

@@ -1,17 +1,20 @@
 """A real `guardrail run` process."""
 
+import json
 import signal
 import subprocess
 import sys
 import uuid
 from pathlib import Path
-from urllib.error import HTTPError, URLError
+from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.processes import clean_environment, free_port, wait_for
+
+_ROOT = Path(__file__).parents[2]
 
 
 def http_get(url):
@@ -21,39 +24,48 @@ def http_get(url):
     except HTTPError as error:
         with error:
             return error.code, error.read().decode()
-    except (URLError, ConnectionError):
+    except OSError:
         return None, ""
 
 
 class WorkerProcess:
-    def __init__(self, folder, config, **environment):
+    def __init__(self, folder, config, *options, module="guardrail", **environment):
         name = uuid.uuid4().hex[:8]
+        self.path, self._log = Path(folder, f"{name}.yaml"), Path(folder, f"{name}.log")
         self._port = free_port()
-        path, self._log = Path(folder, f"{name}.yaml"), Path(folder, f"{name}.log")
-        path.write_text(yaml.safe_dump({**config, "http": {"port": self._port}}))
+        self.config = {**config, "http": {"port": self._port}}
+        self.path.write_text(yaml.safe_dump(self.config))
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "guardrail", "run", "-c", path],
+                [sys.executable, "-m", module, "run", "-c", self.path, *options],
                 stdout=log,
                 stderr=log,
                 cwd=folder,
-                env=clean_environment(**environment),
+                env=clean_environment(PYTHONPATH=str(_ROOT), **environment),
             )
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        self.kill()
+
+    def kill(self):
         self.process.kill()
         self.process.wait()
 
-    def wait_until_ready(self):
+    def wait_until_ready(self, seconds=60):
         def is_ready():
             assert self.process.poll() is None, self.log
             return self.get("/readyz")[0] == 200
 
-        wait_for(is_ready, "the worker to be ready")
+        wait_for(is_ready, "the worker to be ready", seconds)
         return self
+
+    def logged(self, event):
+        """The log entries that mention `event`."""
+        lines = self.log.splitlines()
+        return [json.loads(line) for line in lines if event in line and line.endswith("}")]
 
     def terminate(self):
         self.process.send_signal(signal.SIGTERM)

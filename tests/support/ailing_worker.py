@@ -1,0 +1,41 @@
+"""The worker with a planted ailment, named by the variable AILMENT, for the watchdog to meet."""
+
+import asyncio
+import os
+import time
+
+from guardrail.cli import main
+from guardrail.stream.routing import Router
+from guardrail.stream.source import Source
+
+fetch, inspect = Source.fetch, Router.inspect
+sources = []
+
+
+async def deaf_at_first(source, *arguments):
+    """The first consumer stays in its group and never gets a record."""
+    sources.append(source)
+    if source is sources[0]:
+        await asyncio.Future()
+    return await fetch(source, *arguments)
+
+
+async def deaf(_source, *_arguments):
+    await asyncio.Future()
+
+
+def slow_with_a_pattern(router, records, topic_id):
+    """Like a model, it takes long and lets go of the GIL."""
+    if router.policy.pii.custom:
+        time.sleep(0.25 * len(records))
+    return inspect(router, records, topic_id)
+
+
+if __name__ == "__main__":
+    ailments = {
+        "deaf at first": (Source, "fetch", deaf_at_first),
+        "deaf": (Source, "fetch", deaf),
+        "slow": (Router, "inspect", slow_with_a_pattern),
+    }
+    setattr(*ailments[os.environ["AILMENT"]])
+    main()

@@ -1,0 +1,118 @@
+"""What must hold for any bytes at all. benchmarks/fuzz.py searches for inputs that break these."""
+
+import json
+from functools import cache
+
+from guardrail import Guard, Policy
+from guardrail.config.validation import validate
+from guardrail.payloads import decoding
+from guardrail.stream.producer import RecordBatch
+from guardrail.stream.records import SourceRecord
+from guardrail.stream.routing import Router
+from guardrail.text.folding import fold
+
+# Divides an input into a record's parts, or a text into pieces.
+CUT = b"\xfe"
+
+_EMAIL = "planted@example.com"
+_POLICIES = {
+    "plain": {},
+    "ruled": {
+        "mode": "shadow",
+        "media": "strip",
+        "stream_fragments": "mark",
+        "keys": "keep",
+        "pii": {"replace": {"EMAIL": "numbered", "PHONE": "partial", "SSN": "pseudonym"}},
+        "fields": {"mask": ["**.pin"], "skip": ["meta"]},
+    },
+}
+_SECRET = "0123456789abcdef"
+
+
+@cache
+def _guard(name):
+    return Guard(Policy().extend(_POLICIES[name]), secret=_SECRET)
+
+
+@cache
+def _router(name):
+    pipeline = {"name": "main", "source": "in", "sink": "out", "policy": name}
+    settings = {"pipelines": [pipeline], "policies": _POLICIES, "pseudonym_secret": _SECRET}
+    config = validate({"kafka": {"bootstrap_servers": "unused:1"}, **settings})
+    return Router(config.pipelines[0], config)
+
+
+def _is_json(data):
+    try:
+        json.loads(data.decode())
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def folding(data):
+    """Each folded character maps back into the original, in order."""
+    text = decoding.decode(data)
+    assert decoding.encode(text) == data
+    folded = fold(text)
+    previous = 0
+    for at in range(len(folded.text)):
+        start, end = folded.original(at, at + 1)
+        assert previous <= start < end <= len(text)
+        assert folded.position_of(start) <= at
+        previous = start
+
+
+def payload(data):
+    """No detector fails, a batch changes no decision, JSON stays JSON, and nothing else moves."""
+    for name in _POLICIES:
+        guard = _guard(name)
+        decision = guard.check(data)
+        assert decision.cause != "detector_error"
+        assert guard.check_many([data, b"{}"])[0] == decision
+        if decision.action == "unreadable":
+            continue
+        size = len(decoding.decode(data))
+        assert all(0 <= span.start <= span.end <= size for span in decision.spans)
+        if data.lstrip()[:1] in (b"{", b"[", b'"') and _is_json(data):
+            assert _is_json(decision.output)
+        if name == "plain" and not decision.spans:
+            assert decision.output == data
+
+
+def planted(data):
+    """An address that stands alone is masked, wherever in a payload it is put."""
+    before, _, after = data.partition(CUT)
+    if b"planted" not in data:
+        decision = _guard("plain").check(b"%b %b %b" % (before, _EMAIL.encode(), after))
+        assert decision.action == "unreadable" or b"planted" not in decision.output
+
+
+def streaming(data):
+    """Text is masked the same in pieces as whole."""
+    pieces = [decoding.decode(piece) for piece in data.split(CUT)]
+    guard = _guard("plain")
+
+    def masked(some):
+        masker = guard.stream()
+        return "".join(map(masker.feed, some)) + masker.flush()
+
+    assert masked(pieces) == masked(["".join(pieces)])
+
+
+def routing(data):
+    """Any record has somewhere to go, in a form that can be written."""
+    value, key, name, header, *_ = *data.split(CUT), None, None, None
+    headers = [] if name is None else [(name.decode(errors="replace"), header)]
+    record = SourceRecord("in", 0, 0, 0, key, value, headers)
+    for policy in _POLICIES:
+        router = _router(policy)
+        (inspected,) = router.inspect([record], b"")
+        assert inspected.decision.cause != "detector_error"
+        writes = router.writes([inspected])
+        assert RecordBatch(writes, 2**30, "none", False).record_count() == len(writes) > 0
+        for write in writes:
+            assert write.topic != "guardrail.quarantine" or _is_json(write.value)
+
+
+PROPERTIES = {each.__name__: each for each in (folding, payload, planted, streaming, routing)}
