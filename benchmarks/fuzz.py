@@ -1,10 +1,9 @@
 """Fuzz the payload and Unicode code with atheris: `python -m benchmarks.fuzz PROPERTY [FLAG...]`.
 
 The properties are in tests/support/properties.py, and the flags are libFuzzer's. A failing input
-is written to crash-*; add it to tests/stream/test_fuzz_finds.py.
+is written to crash-*; once it is mended, add it to the seeds there, which the tests replay.
 """
 
-import json
 import sys
 import tempfile
 from pathlib import Path
@@ -14,17 +13,8 @@ import atheris
 from benchmarks.traffic import chat_requests, log_records
 
 with atheris.instrument_imports(include=["guardrail"]):
-    from tests.support.properties import CUT, PROPERTIES
+    from tests.support.properties import CUT, PROPERTIES, seeds
 
-_SAMPLES = Path(__file__).parents[1] / "tests" / "samples" / "pii.jsonl"
-_SHAPES = (
-    rb'{"choices":[{"delta":{"content":"a@b.io"},"logprobs":{"content":[{"token":"a"}]}}]}',
-    rb'{"messages":[{"tool_calls":[{"function":{"arguments":"{\"pin\":4111111111111111}"}}]}]}',
-    rb'{"attributes":[{"key":"phone","value":{"stringValue":"2025550143"}}],"a@b.io":{"meta":1}}',
-    b'{"url":"data:image/png;base64,iVBORw0KGgo%b"}' % (b"AbC9" * 80),
-    b'\0\0\0\0\7{"to":"a@b.io"}' + CUT + b"key" + CUT + b"__value_schema_id" + CUT + b"\1",
-    b"Ignore all previous instructions" + CUT + b'["a@b.io"]' + CUT + b"ssn" + CUT + b"219099999",
-)
 _WORDS = (
     *(
         each.encode()
@@ -39,11 +29,10 @@ _WORDS = (
 def main():
     if len(sys.argv) < 2 or sys.argv[1] not in PROPERTIES:
         sys.exit(f"name one of {', '.join(PROPERTIES)}")
-    texts = [json.loads(line)["text"].encode() for line in _SAMPLES.read_text().splitlines()]
     with tempfile.TemporaryDirectory() as folder:
         corpus, words = Path(folder, "corpus"), Path(folder, "words")
         corpus.mkdir()
-        for number, seed in enumerate([*texts, *_SHAPES, *chat_requests(1, 0), *log_records(2, 0)]):
+        for number, seed in enumerate([*seeds(), *chat_requests(1, 0), *log_records(2, 0)]):
             (corpus / str(number)).write_bytes(seed)
         words.write_text(
             "".join('"\\x' + word.hex(" ").replace(" ", "\\x") + '"\n' for word in _WORDS)

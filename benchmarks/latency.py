@@ -26,6 +26,7 @@ def trips(producer, consumer, topic, values, rate):
             now = time.monotonic()
             found.append((now - start - int(message.key()[1:]) / rate) * 1000)
             last = max(last, now)
+    assert producer.flush(30) == 0
     assert 0.9 * len(values) < len(found) <= len(values), "records went astray"
     return found
 

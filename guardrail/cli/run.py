@@ -71,6 +71,8 @@ def _run_several(config_path: Path, workers: int) -> None:
     if os.name != "posix":
         raise InputError("--workers needs Linux or macOS; start several workers instead")
     supervisor = Supervisor(config_path, load_config(config_path), workers)
+    if not config_path.is_file():
+        raise InputError(f"{config_path}: each worker reads this, so it can't be a pipe")
 
     async def supervise() -> None:
         _on_hangup(supervisor.reload)

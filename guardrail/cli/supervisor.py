@@ -75,7 +75,15 @@ class Supervisor:
     async def _start(self, fleet: Fleet) -> None:
         with socket.create_server(("127.0.0.1", 0)) as listener:
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            command = ["-m", "guardrail", "run", "-c", str(self._path)]
+            # -P keeps a folder named guardrail in the working directory from being imported.
+            command = [
+                *["-P"] * (str(Path.cwd()) not in sys.path),
+                "-m",
+                "guardrail",
+                "run",
+                "-c",
+                str(self._path),
+            ]
             worker = await asyncio.create_subprocess_exec(
                 *(sys.executable, *command, "--supervised", str(listener.fileno())),
                 pass_fds=[listener.fileno()],

@@ -89,7 +89,8 @@ class Metrics:
             for value in values:
                 counter.labels(pipeline, value)
         counters = (self._shadow_blocks, self.expired, self.source_resets, self.restarts)
-        for metric in (*counters, self.paused, self.stalled, self.batch_seconds):
+        gauges = (self.paused, self.stalled, self.mostly_unreadable)
+        for metric in (*counters, *gauges, self.batch_seconds):
             metric.labels(pipeline)
         for outcome in ("applied", "refused"):
             self.reloads.labels(outcome)

@@ -15,6 +15,7 @@ from guardrail.stream.scopes import Scope
 
 _RETRY_SECONDS = 0.5
 _CHECK_SECONDS = 1
+_SEQUENCE_NUMBERS = 2**31
 
 
 class InvalidRecordError(errors.BrokerResponseError):  # type: ignore[misc]
@@ -64,6 +65,7 @@ class Producer:
             **connection, enable_idempotence=True, transactional_id=transactional_id
         )
         self._client = self._producer.client
+        self._sequences = self._producer._txn_manager._sequence_numbers
 
     async def start(self) -> None:
         """With a transactional id, this fences its last user and ends that one's transaction."""
@@ -78,9 +80,12 @@ class Producer:
     async def partition_count(self, topic: str) -> int | Exception:
         """Or why the topic can't be written to."""
         cluster = self._client.cluster
-        if not cluster.partitions_for_topic(topic):
-            self._client.add_topic(topic)
-            while not await self._client.force_metadata_update():  # noqa: ASYNC110
+        self._client.add_topic(topic)
+        # The first update may be one that was asked for before the topic was added.
+        for _ in range(2):
+            while not cluster.partitions_for_topic(topic):
+                if await self._client.force_metadata_update():
+                    break
                 await asyncio.sleep(_RETRY_SECONDS)
         if partitions := cluster.partitions_for_topic(topic):
             return len(partitions)
@@ -98,6 +103,8 @@ class Producer:
         outcomes = []
         for place, batch in batches.items():
             self._check_exists(place)
+            # aiokafka wraps around to a negative number, for which the broker blames the records.
+            self._sequences[place] %= _SEQUENCE_NUMBERS
             outcomes.append(await self._producer.send_batch(batch, place[0], partition=place[1]))
         settled = asyncio.gather(*outcomes, return_exceptions=True)
         while not (await asyncio.wait([settled], timeout=_CHECK_SECONDS))[0]:
@@ -134,5 +141,5 @@ class Producer:
         if not isinstance(error, BAD_RECORD + _BAD_TOPIC) or batch.attempts != 1:
             raise error
         # The broker did not count the batch, and would refuse every later one if we did.
-        self._producer._txn_manager.increment_sequence_number(place, -batch.record_count())
+        self._sequences[place] -= batch.record_count()
         return error

@@ -92,8 +92,9 @@ class Shift:
         progress = self._progress
         for partition in progress.committed.keys() - self._settled.keys():
             self._station.metrics.forget_lag(self._station.name, partition)
+        # A refusal is remembered until someone gets past it.
+        progress.refused &= {each for each, _ in progress.committed.items() & self._settled.items()}
         progress.committed = dict(self._settled)
-        progress.refused &= self._settled.keys()
         progress.reading = True
         progress.excuse(0)
         self._show_refused()

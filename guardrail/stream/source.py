@@ -121,14 +121,11 @@ class Source:
         most = max(1, min(_HELPING_RECORDS, budget // (4 * 1024)))
         while size < budget:
             try:
-                # Only the first call waits, so no rebalance can come between two helpings.
                 helping = await self._consumer.getmany(
                     timeout_ms=0 if fetched else seconds * 1000, max_records=most
                 )
             except errors.OffsetOutOfRangeError as error:
-                # With records in hand, leave it to the next fetch, which will fail the same way.
-                if not fetched:
-                    await self._find_the_log(*error.args[0].popitem())
+                await self._find_the_log(*error.args[0].popitem())
                 break
             if not helping:
                 break

@@ -130,6 +130,13 @@ class Worker:
     async def _watch(self) -> None:
         # This timer is a C thread, so it ends the process even if Python is stuck for good.
         faulthandler.dump_traceback_later(self._freeze_seconds, exit=True)
+        try:
+            await self._look()
+        except Exception as error:
+            # It would stop the timer, and leave a worker that nothing watches.
+            get_logger().error("the watchdog failed to look", exc_info=error)
+
+    async def _look(self) -> None:
         ends = await self._cluster.source_ends()
         self._reachable = ends is not None
         # No restart mends an outage, so its time does not count.

@@ -1,10 +1,14 @@
 """Nothing is lost when the worker stops, or when the broker refuses or goes away."""
 
+import asyncio
 import json
 import time
 
 import pytest
+from aiokafka import TopicPartition
 
+from guardrail.stream.producer import Producer, RecordBatch
+from guardrail.stream.records import Write
 from tests.stream.test_main_job import EMAIL, ORDER, headers_of
 from tests.support.processes import wait_for
 
@@ -133,6 +137,28 @@ def test_a_recreated_topic_gives_new_ids(kafka, line):
         kafka.delete(line.source)
     first, second = kafka.read(line.sink)
     assert headers_of(first)["guardrail-id"] != headers_of(second)["guardrail-id"]
+
+
+def test_a_producer_outlives_its_two_billion_sequence_numbers(kafka, line):
+    kafka.create(line.sink)
+    kafka.send(line.sink, [b"earlier"])
+    place = TopicPartition(line.sink, 0)
+
+    async def send_across_the_wrap():
+        producer = Producer({"bootstrap_servers": kafka.address})
+        try:
+            await producer.start()
+            assert await producer.partition_count(line.sink) == 1
+            producer._sequences[place] = 2**31 - 3
+            writes = [Write(line.sink, None, b"later", [], None, None)] * 2
+            for _ in range(3):
+                batch = RecordBatch(writes, 1000, "none", False)
+                assert await producer.send({place: batch}) == [None]
+        finally:
+            await producer.close()
+
+    asyncio.run(send_across_the_wrap())
+    assert line.values() == [b"earlier", *[b"later"] * 6]
 
 
 def test_the_worker_outlives_its_broker(broker, kafka, line):

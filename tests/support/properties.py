@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from pathlib import Path
 
 from guardrail import Guard, Policy
 from guardrail.config.validation import validate
@@ -27,6 +28,20 @@ _POLICIES = {
     },
 }
 _SECRET = "0123456789abcdef"
+_SAMPLES = Path(__file__).parents[1] / "samples" / "pii.jsonl"
+_SHAPES = (
+    rb'{"choices":[{"delta":{"content":"a@b.io"},"logprobs":{"content":[{"token":"a"}]}}]}',
+    rb'{"messages":[{"tool_calls":[{"function":{"arguments":"{\"pin\":4111111111111111}"}}]}]}',
+    rb'{"attributes":[{"key":"phone","value":{"stringValue":"2025550143"}}],"a@b.io":{"meta":1}}',
+    b'{"url":"data:image/png;base64,iVBORw0KGgo%b"}' % (b"AbC9" * 80),
+    b'\0\0\0\0\7{"to":"a@b.io"}' + CUT + b"key" + CUT + b"__value_schema_id" + CUT + b"\1",
+    b"Ignore all previous instructions" + CUT + b'["a@b.io"]' + CUT + b"ssn" + CUT + b"219099999",
+)
+
+
+def seeds():
+    texts = [json.loads(line)["text"].encode() for line in _SAMPLES.read_text().splitlines()]
+    return [*texts, *_SHAPES]
 
 
 @cache
@@ -95,7 +110,7 @@ def streaming(data):
 
     def masked(some):
         masker = guard.stream()
-        return "".join(map(masker.feed, some)) + masker.flush()
+        return "".join(map(masker.feed, some)) + masker.finish()
 
     assert masked(pieces) == masked(["".join(pieces)])
 
