@@ -3,7 +3,8 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Protocol
+from functools import lru_cache
+from typing import NamedTuple
 
 import orjson
 
@@ -16,7 +17,7 @@ HEADER_PREFIX = "guardrail-"
 Header = tuple[str, bytes | None]
 
 
-class SourceRecord(Protocol):
+class SourceRecord(NamedTuple):
     topic: str
     partition: int
     offset: int
@@ -24,6 +25,9 @@ class SourceRecord(Protocol):
     key: bytes | None
     value: bytes | None
     headers: Sequence[Header]
+
+    def __repr__(self) -> str:
+        return f"<record {self.topic}/{self.partition}/{self.offset}>"
 
 
 @dataclass(slots=True)
@@ -37,6 +41,8 @@ class Inspected:
     headers: Sequence[Header] = field(repr=False)
     # Set if the policy keeps a key that holds PII: the sink may have it, the quarantine may not.
     masked_key: bytes | None = field(default=None, repr=False)
+    # The Schema Registry's prefix, which the policy did not see.
+    prefix: bytes = b""
 
 
 @dataclass(slots=True, repr=False)
@@ -52,15 +58,16 @@ class Write:
 
 def sink_headers(record: Inspected) -> list[Header]:
     decision = record.decision
-    headers = [
-        *record.headers,
-        ("guardrail-id", record.id),
-        ("guardrail-action", decision.action.encode()),
-        ("guardrail-policy", decision.policy.encode()),
-    ]
-    if decision.unscanned:
-        headers.append(("guardrail-unscanned", ",".join(decision.unscanned).encode()))
-    return headers
+    verdict = _verdict(decision.action, decision.policy, decision.unscanned)
+    return [*record.headers, ("guardrail-id", record.id), *verdict]
+
+
+@lru_cache(maxsize=256)
+def _verdict(action: str, policy: str, unscanned: tuple[str, ...]) -> tuple[Header, ...]:
+    headers = ("guardrail-action", action.encode()), ("guardrail-policy", policy.encode())
+    return (
+        (*headers, ("guardrail-unscanned", ",".join(unscanned).encode())) if unscanned else headers
+    )
 
 
 def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True) -> bytes:
@@ -71,7 +78,7 @@ def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True
         content = {
             "key": _byte_field(record.masked_key or record.key),
             "headers": [[name, _byte_field(value)] for name, value in record.headers],
-            "value": _byte_field(decoding.encode(copy.text)),
+            "value": _byte_field(record.prefix + decoding.encode(copy.text)),
         }
     return orjson.dumps(
         {
