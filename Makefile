@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint bench lock
+.PHONY: demo test quick lint bench model lock
 
 demo: .venv/.runtime
 	@$(BIN)/guardrail demo
@@ -24,6 +24,12 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.sizes
 	$(BIN)/python -m benchmarks.scaling
+
+# Rebuilds the injection model that ships. docs/model.md describes the data.
+DATA ?= ../shared/data/injection
+model: .venv/.runtime
+	$(BIN)/guardrail train --base none --output guardrail/injection/learned/model.npz \
+		$(shell cat corpus/weights) $(DATA)/train.jsonl.gz corpus/train/*.jsonl
 
 # Needs uv. The lock holds names and versions only, so it works with any package index.
 lock:

@@ -1,19 +1,18 @@
 """Payloads and a policy in, decisions out. Nothing here does I/O."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, filterfalse
+from itertools import chain
 from typing import get_args
 
 from guardrail.engine.incremental import StreamMasker
 from guardrail.engine.judge import Judge
 from guardrail.engine.masking import Masks, check_secret
 from guardrail.engine.reading import Payload, read
-from guardrail.engine.recent import Recent
 from guardrail.engine.scanner import Scanner, Scans
 from guardrail.engine.scoring import Scoring
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document
-from guardrail.payloads.skimming import Skimmer, needs_parsing, skim_chat
+from guardrail.payloads.skimming import CHAT_WORDS, Skimmer, needs_parsing, skim_chat
 from guardrail.policy import Policy
 from guardrail.results import Channel, Decision
 
@@ -26,12 +25,9 @@ class Guard:
         self._policy = Policy.named(policy) if isinstance(policy, str) else policy
         check_secret(self._policy, secret)
         self._secret = secret
-        settings, cache_bytes = self._policy.injection, self._policy.limits.cache_bytes
-        # Log lines seldom repeat, and cost little unless a model reads them.
-        is_costly = settings.enabled or self._policy.pii.ner
-        recent = Recent(cache_bytes) if cache_bytes and is_costly else None
-        self._scanner = Scanner(self._policy, recent)
-        self._scoring = Scoring(settings, self._scanner, recent) if settings.enabled else None
+        self._scanner = Scanner(self._policy)
+        scores = self._policy.injection.enabled
+        self._scoring = Scoring(self._policy, self._scanner) if scores else None
         self._judge = Judge(self._policy, secret)
 
     @property
@@ -90,50 +86,52 @@ class Guard:
     def _decide_together(
         self, payloads: list[Payload], channel: Channel, as_text: bool
     ) -> list[Decision]:
-        questions: list[str] = []
-        skimmed = [None] * len(payloads) if as_text else self._skim(payloads, channel, questions)
-        skimmed_texts = dict.fromkeys(chain.from_iterable(filter(None, skimmed)))
-        scans = self._scanner.scan(skimmed_texts)
-        if self._scoring and questions:
-            self._scoring.score(questions, "user", scans)
-        suspects = {*scans, *needs_parsing(skimmed_texts)}
-
+        scans = self._scanner.scan(())
+        unsettled = range(len(payloads)) if as_text else self._skim(payloads, channel, scans)
         documents: dict[int, Document | str] = {}
-        new_texts: list[str] = []
-        for index, texts in enumerate(skimmed):
-            if texts is None or not suspects.isdisjoint(texts):
-                try:
-                    document = read(payloads[index], self._policy, channel, as_text)
-                except UnreadableError as error:
-                    documents[index] = error.cause
-                    continue
-                documents[index] = document
-                for part in document.parts:
-                    new_texts += filterfalse(skimmed_texts.__contains__, part.texts)
-        self._scanner.scan(new_texts, scans)
+        texts: list[str] = []
+        for index in unsettled:
+            try:
+                document = documents[index] = read(payloads[index], self._policy, channel, as_text)
+            except UnreadableError as error:
+                documents[index] = error.cause
+                continue
+            for part in document.parts:
+                texts += part.texts
+        self._scanner.scan(texts, scans)
         self._score(documents.values(), scans)
 
-        decisions = []
-        for index, payload in enumerate(payloads):
-            if (parsed := documents.get(index)) is None:
-                decisions.append(self._judge.clean(payload))
-            elif isinstance(parsed, str):
-                decisions.append(self._unreadable(parsed))
+        decisions = self._judge.all_clean(payloads)
+        for index, parsed in documents.items():
+            if isinstance(parsed, str):
+                decisions[index] = self._unreadable(parsed)
             else:
-                decisions.append(self._judge.decide(payload, parsed, scans))
+                decisions[index] = self._judge.decide(payloads[index], parsed, scans)
         return decisions
 
-    def _skim(
-        self, payloads: list[Payload], channel: Channel, questions: list[str]
-    ) -> Sequence[list[str] | None]:
-        """The texts of each payload that allows a shortcut. Those to score go to `questions`."""
-        limits = self._policy.limits
-        if len(payloads) > 1 and not self._judge.path_rules:
-            if not self._scoring:
-                return list(map(Skimmer(limits.text_bytes, limits.depth).texts, payloads))
-            if channel == "user" and limits.depth > 2 and not self._judge.channels["assistant"]:
-                return [skim_chat(payload, limits.text_bytes, questions) for payload in payloads]
-        return [None] * len(payloads)
+    def _skim(self, payloads: list[Payload], channel: Channel, scans: Scans) -> Iterable[int]:
+        """Scan the payloads that allow a shortcut, and say which ones must still be parsed."""
+        limits, scoring = self._policy.limits, self._scoring
+        shared: Sequence[str] = ()
+        questions: list[str] = []
+        if len(payloads) < 2 or self._judge.path_rules:
+            return range(len(payloads))
+        if not scoring:
+            skimmed = list(map(Skimmer(limits.text_bytes, limits.depth).texts, payloads))
+        elif channel == "user" and limits.depth > 2 and not self._judge.channels["assistant"]:
+            skimmed = [skim_chat(payload, limits.text_bytes, questions) for payload in payloads]
+            shared = CHAT_WORDS
+        else:
+            return range(len(payloads))
+        texts = dict.fromkeys(chain(shared, *filter(None, skimmed)))
+        self._scanner.scan(texts, scans)
+        if scoring:
+            scoring.score(chain(shared, questions), "user", scans)
+        suspects = {*scans, *needs_parsing(texts)}
+        if not suspects.isdisjoint(shared):
+            return range(len(payloads))
+        is_clear = suspects.isdisjoint
+        return [index for index, each in enumerate(skimmed) if each is None or not is_clear(each)]
 
     def _score(self, documents: Iterable[Document | str], scans: Scans) -> None:
         if self._scoring:

@@ -13,7 +13,7 @@ from guardrail.config.loading import load
 from guardrail.config.model import Config
 from guardrail.config.problems import model_in
 from guardrail.monitoring.metrics import Metrics
-from guardrail.policy import CustomType, Policy
+from guardrail.policy import CustomType, InjectionRule, Policy
 from tests.support.processes import clean_environment
 
 ROOT = Path(__file__).parents[1]
@@ -56,7 +56,7 @@ def test_configurations_load_and_pass_their_examples(text, tmp_path):
 def keys(model):
     for name, field in model.model_fields.items():
         inner = model_in(field.annotation)
-        if inner in (None, Policy, CustomType):
+        if inner in (None, Policy, CustomType, InjectionRule):
             yield name
         else:
             yield from (f"{name}.{key}" for key in keys(inner))

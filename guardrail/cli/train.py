@@ -70,7 +70,7 @@ def train(files: tuple[str, ...], output: Path, base: str, weighted: tuple[str, 
 
 def _weights(weighted: Sequence[str], rows: Sequence[LabelledText]) -> dict[str, float]:
     sources = sorted({row.source for row in rows})
-    weights = {}
+    weights: dict[str, float] = {}
     for each in weighted:
         pattern, _, number = each.rpartition("=")
         try:

@@ -80,8 +80,9 @@ class Judge:
                 elif "skip" not in (rules := rules_for(place)) or "mask" in rules:
                     texts[self.channel(place[2].role, rules)].append(text)
 
-    def clean(self, payload: Payload) -> Decision:
-        return Decision("pass", payload, self._clean_score, self.version)
+    def all_clean(self, payloads: Sequence[Payload]) -> list[Decision]:
+        score, version = self._clean_score, self.version
+        return [Decision("pass", payload, score, version) for payload in payloads]
 
     def decide(self, payload: Payload, document: Document, scans: Scans) -> Decision:
         has_rules = self.path_rules or self.policy.injection.trusted_tools
@@ -91,7 +92,7 @@ class Judge:
                 if not suspects.isdisjoint(part.texts):
                     break
             else:
-                return self.clean(payload)
+                return self.all_clean([payload])[0]
         try:
             return _Case(self, document, scans).decide(payload)
         except UnreadableError as error:

@@ -1,40 +1,42 @@
 """Remember what recent texts held, since a conversation sends its history again and again."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from itertools import filterfalse
-from typing import Any
+import threading
+from collections import deque
+from collections.abc import Iterable, Mapping
+from typing import Generic, TypeVar
 
-# A slot in a dictionary, and the room that it keeps free.
-_BYTES_PER_ENTRY = 80
+T = TypeVar("T")
 
-_Generation = dict[Hashable, dict[str, Any]]
+# A slot in a dictionary, the room that it keeps free, and a slot in a list.
+_BYTES_PER_ENTRY = 120
 
 
-class Recent:
-    """Two generations: when the new one is full, the old one is dropped whole.
-
-    Threads may race here, which can only lose an entry.
-    """
+class Recent(Generic[T]):
+    """Bounded in bytes. The oldest batch goes first, so nothing is tracked for each text."""
 
     def __init__(self, most_bytes: int) -> None:
-        self._room = most_bytes // 2
-        self._size = 0
-        self._new: _Generation = {}
-        self._old: _Generation = {}
+        self._room = most_bytes
+        self._results: dict[str, T] = {}
+        self._batches: deque[tuple[list[str], int]] = deque()
+        self._lock = threading.Lock()
 
-    def recall(self, kind: Hashable, texts: Iterable[str]) -> tuple[dict[str, Any], list[str]]:
-        """What is known of `texts`, and the distinct ones of which nothing is."""
-        new, old = self._new.get(kind, {}), self._old.get(kind, {})
-        wanted = dict.fromkeys(texts)
-        known = {text: new[text] for text in filter(new.__contains__, wanted)}
-        known |= {text: old[text] for text in filter(old.__contains__, wanted)}
-        return known, list(filterfalse(known.__contains__, wanted))
+    def recall(self, texts: Iterable[str]) -> dict[str, T]:
+        results = self._results
+        with self._lock:
+            return {text: results[text] for text in filter(results.__contains__, texts)}
 
-    def keep(self, kind: Hashable, results: Mapping[str, Any], extra_bytes: int = 0) -> None:
-        size = sum(map(str.__sizeof__, results)) + _BYTES_PER_ENTRY * len(results) + extra_bytes
-        if size > self._room or not results:
+    def keep(self, results: Mapping[str, T], extra_bytes: int = 0) -> None:
+        if not results:
             return
-        if self._size + size > self._room:
-            self._old, self._new, self._size = self._new, {}, 0
-        self._size += size
-        self._new.setdefault(kind, {}).update(results)
+        size = (
+            sum(map(str.__sizeof__, results)) + _BYTES_PER_ENTRY * (len(results) + 1) + extra_bytes
+        )
+        with self._lock:
+            self._results.update(results)
+            self._batches.append((list(results), size))
+            self._room -= size
+            while self._room < 0:
+                texts, freed = self._batches.popleft()
+                self._room += freed
+                for text in texts:
+                    self._results.pop(text, None)

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import filterfalse
+from typing import NamedTuple
 
 import regex
 
 from guardrail.engine.recent import Recent
-from guardrail.injection.detector import NO_SIGNS, PATTERNS, InjectionDetector, Signs
+from guardrail.injection.detector import NO_SIGNS, TRIGGERS, InjectionDetector, Signs
 from guardrail.injection.findings import Channel, InjectionFinding
 from guardrail.payloads.causes import UnreadableError
 from guardrail.pii.custom import CustomPattern, word_rules
@@ -34,7 +36,7 @@ def _compiled(
     rules = [*RULES, *(rule for entry in words for rule in word_rules(*entry))]
     if regions:
         rules.append(regional_rule(regions))
-    return rules, Matcher((*rules, *OTHER_PATTERNS, *(PATTERNS if scores else ())), engine)
+    return rules, Matcher((*rules, *OTHER_PATTERNS, *(TRIGGERS if scores else ())), engine)
 
 
 @dataclass(slots=True, repr=False)
@@ -55,17 +57,26 @@ class Scan:
         return 500 + 150 * len(self.pii) + readings
 
 
+class _Known(NamedTuple):
+    folded: Folded | None
+    scan: Scan | None
+
+
 class Scans(dict[str, Scan]):
     """The texts of a batch in which something was found. The methods give original offsets."""
 
     def __init__(self, detector: PiiDetector) -> None:
         self._detector = detector
+        # Every text of the batch, and those that an earlier batch had too.
+        self.seen: dict[str, object] = {}
+        self.recalled: set[str] = set()
+        self.scored: dict[Channel, set[str]] = {"user": set(), "document": set()}
         # Every text of the batch that folding may have changed.
         self.folds: dict[str, Folded] = {}
-        self._scored: dict[tuple[str, Channel], Sequence[InjectionFinding]] = {}
+        self._opinions: dict[tuple[str, Channel], Sequence[InjectionFinding]] = {}
 
     def add_scored(self, text: str, channel: Channel, found: Sequence[InjectionFinding]) -> None:
-        self._scored[text, channel] = found
+        self._opinions[text, channel] = found
         if text not in self:
             self[text] = Scan(self.folds.get(text) or Folded(text))
 
@@ -89,7 +100,7 @@ class Scans(dict[str, Scan]):
         if not (scan := self.get(text)):
             return []
         found = [each for each in scan.signs.findings if each.channel in (None, channel)]
-        return [*found, *self._scored.get((text, channel), ())]
+        return [*found, *self._opinions.get((text, channel), ())]
 
 
 def _unfolded(text: str, folded: Folded, found: list[PiiFinding]) -> list[PiiFinding]:
@@ -110,8 +121,10 @@ def _unfolded(text: str, folded: Folded, found: list[PiiFinding]) -> list[PiiFin
 
 
 class Scanner:
-    def __init__(self, policy: Policy, recent: Recent | None = None) -> None:
-        self._recent = recent
+    def __init__(self, policy: Policy) -> None:
+        # Log lines seldom repeat, and cost little unless a model reads them.
+        remembers = policy.limits.cache_bytes and (policy.injection.enabled or policy.pii.ner)
+        self._recent = Recent[_Known | None](policy.limits.cache_bytes // 2) if remembers else None
         self._scores = policy.injection.enabled
         settings = policy.pii
         words = tuple((name, custom.words) for name, custom in settings.custom.items())
@@ -137,26 +150,35 @@ class Scanner:
     def scan(self, texts: Iterable[str], scans: Scans | None = None) -> Scans:
         """Each distinct text is scanned once, however often keys and prompts repeat."""
         scans = Scans(self._pii) if scans is None else scans
-        if not self._recent:
-            self._scan(list(dict.fromkeys(texts)), scans)
+        new = dict.fromkeys(filterfalse(scans.seen.__contains__, texts) if scans.seen else texts)
+        if not new:
             return scans
-        known, new = self._recent.recall("scan", texts)
-        for text in filter(known.get, known):
-            folded, scan = known[text]
-            if folded:
-                scans.folds[text] = folded
-            if scan:
-                scans[text] = scan
-        self._scan(new, scans)
-        results: dict[str, tuple[Folded | None, Scan | None] | None] = dict.fromkeys(new)
+        scans.seen.update(new)
+        if not self._recent:
+            self._scan(list(new), scans)
+            return scans
+        for text, known in self._recent.recall(new).items():
+            del new[text]
+            scans.recalled.add(text)
+            if known and known.folded:
+                scans.folds[text] = known.folded
+            if known and known.scan:
+                scans[text] = known.scan
+        self._scan(list(new), scans)
+        self._remember(new, scans, self._recent)
+        return scans
+
+    @staticmethod
+    def _remember(
+        new: dict[str, _Known | None], scans: Scans, recent: Recent[_Known | None]
+    ) -> None:
         extra_bytes = 0
-        for text in (scans.keys() | scans.folds.keys()) & results.keys():
-            folded, scan = results[text] = scans.folds.get(text), scans.get(text)
+        for text in filter(new.__contains__, {*scans, *scans.folds}):
+            folded, scan = new[text] = _Known(scans.folds.get(text), scans.get(text))
             extra_bytes += (folded.size if folded else 0) + (scan.size if scan else 0)
             if scan and scan.timed_out:
-                del results[text]
-        self._recent.keep("scan", results, extra_bytes)
-        return scans
+                del new[text]
+        recent.keep(new, extra_bytes)
 
     def _scan(self, distinct: list[str], scans: Scans) -> None:
         if not distinct:

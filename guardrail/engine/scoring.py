@@ -2,23 +2,26 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import filterfalse
+from typing import get_args
 
 from guardrail.engine.recent import Recent
 from guardrail.engine.scanner import Scan, Scanner, Scans
 from guardrail.injection.custom import CustomRule, ask
 from guardrail.injection.findings import LEARNED_MODEL, Channel, InjectionFinding
 from guardrail.injection.readings import Reading
-from guardrail.policy import InjectionSettings
+from guardrail.policy import Policy
 from guardrail.text.folding import fold
 
 _Findings = dict[str, tuple[InjectionFinding, ...]]
 
 
 class Scoring:
-    def __init__(
-        self, settings: InjectionSettings, scanner: Scanner, recent: Recent | None
-    ) -> None:
-        self._recent = recent
+    def __init__(self, policy: Policy, scanner: Scanner) -> None:
+        settings, room = policy.injection, policy.limits.cache_bytes // 4
+        self._recent: dict[Channel, Recent[tuple[InjectionFinding, ...]]] = {
+            channel: Recent(room) for channel in get_args(Channel) if room
+        }
         self._without_allowed = scanner.injection.without_allowed if settings.allow else None
         self._scorer = settings.scorer
         self._rules = [
@@ -33,13 +36,14 @@ class Scoring:
 
     def score(self, texts: Iterable[str], channel: Channel, scans: Scans) -> None:
         """Add to `scans`, which has seen all of `texts`."""
-        known, new = (
-            self._recent.recall(channel, texts)
-            if self._recent
-            else ({}, list(dict.fromkeys(texts)))
-        )
-        found: _Findings = dict.fromkeys(new, ())
-        if self._model:
+        scored, recent = scans.scored[channel], self._recent.get(channel)
+        found: _Findings = dict.fromkeys(filterfalse(scored.__contains__, texts), ())
+        scored.update(found)
+        known = recent.recall(filter(found.__contains__, scans.recalled)) if recent else {}
+        for text in known:
+            del found[text]
+        new = list(found)
+        if self._model and new:
             self._ask_the_model(new, channel, scans, found)
         if self._rules or self._scorer:
             for text in new:
@@ -48,8 +52,8 @@ class Scoring:
                 except TimeoutError:
                     del found[text]
                     scans[text] = replace(scans.get(text) or Scan(fold(text)), timed_out=True)
-        if self._recent:
-            self._recent.keep(channel, found)
+        if recent:
+            recent.keep(found)
         for each in (known, found):
             for text in filter(each.get, each):
                 scans.add_scored(text, channel, each[text])

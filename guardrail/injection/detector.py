@@ -10,11 +10,11 @@ from guardrail.injection.findings import WEIGHTS, Channel, Group, InjectionFindi
 from guardrail.injection.readings import Reading
 from guardrail.injection.rules.grammar import OrderRule
 from guardrail.text.folding import Folded, fold
-from guardrail.text.matcher import Candidates, Matcher, Pattern
+from guardrail.text.matcher import Candidates, Matcher, Trigger
 
-PATTERNS: tuple[Pattern, ...] = (*rules.RULES, *unfolding.PATTERNS)
+TRIGGERS: tuple[Trigger, ...] = (*rules.RULES, *unfolding.TRIGGERS)
 
-_OURS = frozenset(PATTERNS)
+_OURS = frozenset(TRIGGERS)
 # These are made of delimiters, so being inside some says nothing more.
 _MARKUP = ("template_token", "exfiltration")
 

@@ -10,7 +10,7 @@ import regex
 
 from guardrail.injection.vocabulary import KEY_WORDS, WORDS, spaced_into_words
 from guardrail.text.folding import Folded, respelt
-from guardrail.text.matcher import Candidates, Pattern
+from guardrail.text.matcher import Candidates, Trigger
 
 _Change = tuple[int, int, str]
 
@@ -64,7 +64,7 @@ def _with_one(word: str, stand_in: Callable[[str], str]) -> str:
     )
 
 
-_LOOK_ALIKE = Pattern(
+_LOOK_ALIKE = Trigger(
     trigger="|".join(
         [
             rf"[a-z]{_ODD_LETTER}|{_ODD_LETTER}(?:[a-z]| [a-z] )",
@@ -76,8 +76,6 @@ _LOOK_ALIKE = Pattern(
             ),
         ]
     ),
-    confirm=r"[^\x00-\x7f]",
-    before=12,
 )
 
 _LEET_OF = {"a": "4@", "e": "3", "i": "1!", "l": "1", "o": "0", "s": "5$", "t": "7", "g": "9"}
@@ -102,7 +100,7 @@ _LEET_OPENINGS = "|".join(
     for spelling in sorted({each for word in KEY_WORDS for each in _leet_spellings(word)})
     if sum(map(str.isalpha, spelling)) > 1
 )
-_LEET = Pattern(trigger=_LEET_OPENINGS, confirm=f"(?i:{_LEET_OPENINGS})", before=6)
+_LEET = Trigger(trigger=_LEET_OPENINGS)
 
 _SPACERS = (" ", ".", "-", "_", "*", "/", "|", ",", "+", "~", "\n", "  ", ". ", ", ", " - ")
 _SPACED_OPENINGS = "|".join(
@@ -115,7 +113,7 @@ _SPACED_OPENINGS = "|".join(
         "ignoreall|ignoreprev|ignoreyour|previousinstr|yourinstruc|yoursystemp",
     ]
 )
-_SPACED = Pattern(trigger=_SPACED_OPENINGS, confirm=f"(?i:{_SPACED_OPENINGS})", before=16)
+_SPACED = Trigger(trigger=_SPACED_OPENINGS)
 _SPACED_RUN = re.compile(
     r"(?<![A-Za-z0-9'])[A-Za-z](?:[\s.*_/|,+~-]{1,7}+[A-Za-z](?![A-Za-z0-9'])){3,}+|[A-Za-z]{14,}+"
 )
@@ -169,12 +167,12 @@ def _spaced(text: str) -> Iterator[_Change]:
                     yield end, offsets[first], " "
 
 
-_UNDOINGS: dict[Pattern, Callable[[str], Iterator[_Change]]] = {
+_UNDOINGS: dict[Trigger, Callable[[str], Iterator[_Change]]] = {
     _LOOK_ALIKE: _look_alikes,
     _LEET: _leet,
     _SPACED: _spaced,
 }
-PATTERNS: Sequence[Pattern] = tuple(_UNDOINGS)
+TRIGGERS: Sequence[Trigger] = tuple(_UNDOINGS)
 
 
 def undisguised(text: str, candidates: Candidates) -> Folded | None:

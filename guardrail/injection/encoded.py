@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from guardrail.injection.readings import Reading
-from guardrail.text.matcher import Pattern
+from guardrail.text.matcher import Pattern, Trigger
 
 _DIGIT = "[0-9A-Za-z+/_-]"
 _STANDARD = bytes.maketrans(b"-_", b"+/")
@@ -50,9 +50,8 @@ _BINARY = Pattern(
 )
 
 
-def _telltale(spell: Callable[[str], str], *common: str) -> Pattern:
-    words = "|".join(spell(word) for word in (*_TELLTALES, *common))
-    return Pattern(trigger=words, confirm=f"(?i:{words})", before=12)
+def _telltale(spell: Callable[[str], str], *common: str) -> Trigger:
+    return Trigger(trigger="|".join(spell(word) for word in (*_TELLTALES, *common)))
 
 
 def _rot13(text: str) -> str:

@@ -6,12 +6,11 @@ from guardrail.injection import disguises
 from guardrail.injection.encoded import CIPHERS, DECODERS, invisible_texts
 from guardrail.injection.readings import Reading
 from guardrail.text.folding import Folded, fold
-from guardrail.text.matcher import Candidates, Matcher, Pattern
+from guardrail.text.matcher import Candidates, Matcher, Trigger
 
 # Still there after folding, so the text was escaped more than once.
-_ESCAPE = r"%[2-7][0-9a-f]|&#x?[0-9]|&amp;#|\\u00[2-7]|\\x[2-7]"
-_ESCAPED_AGAIN = Pattern(trigger=_ESCAPE, confirm=f"(?i:{_ESCAPE})", before=6)
-PATTERNS = (*DECODERS, *CIPHERS, *disguises.PATTERNS, _ESCAPED_AGAIN)
+_ESCAPED_AGAIN = Trigger(trigger=r"%[2-7][0-9a-f]|&#x?[0-9]|&amp;#|\\u00[2-7]|\\x[2-7]")
+TRIGGERS = (*DECODERS, *CIPHERS, *disguises.TRIGGERS, _ESCAPED_AGAIN)
 
 DEEPEST_ENCODING = 4
 _DEEPEST_ESCAPE = 4

@@ -193,6 +193,10 @@ _ENVELOPE_MEMBERS: dict[str, Scope] = {
     "gen_ai.retrieval.query.text": DATA["user"],
     "gen_ai.retrieval.documents": DATA["document"],
 }
+# A field is declared to be a file only where one of these is a key or a type.
+FILE_WORDS = frozenset(
+    {"base64", "blob", "audio", "input_audio", "file_data", "b64_json", "image_generation_call"}
+)
 # Beside "messages", these keys may give a text a role.
 TELLING_KEYS = frozenset({*_ENVELOPE_MEMBERS, *_KIND_KEYS, "system", "prompt"})
 _RESPONSES_EVENT_MEMBERS = {

@@ -4,8 +4,9 @@ import json
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import islice
+from json.encoder import encode_basestring
 from typing import NamedTuple
 
 from guardrail.payloads.document import Document, Part
@@ -87,15 +88,15 @@ def _finish(source: str, edits: Sequence[Edit]) -> tuple[str, dict[int, tuple[in
 def _lift(part: Part, edits: dict[int, Sequence[Edit]], logprobs: list[int]) -> list[Edit]:
     """Turn edits to a part's texts into edits to its source."""
     source = part.source
-    # With the escaped quotes blanked out, a string ends at the next quote.
-    blanked = source.replace("\\\\", "__").replace('\\"', "__")
-    tokens = list(islice(_TOKEN.finditer(blanked), max([*edits, *logprobs]) + 1))
-    lifted = [edit for index in logprobs for edit in _emptied(source, tokens[index].end())]
+    tokens = None if logprobs else _by_spelling(part, edits)
+    if tokens is None:
+        tokens = _by_counting(source, [*edits, *logprobs])
+    lifted = [edit for index in logprobs for edit in _emptied(source, tokens[index][1])]
     for index, text_edits in edits.items():
-        start, end = tokens[index].span()
+        start, end = tokens[index]
         if index and part.texts[index - 1] in _OTLP_NUMBERS and any(e.text for e in text_edits):
             # A mask is no number, and a collector would refuse the whole record.
-            lifted.append(Edit(*tokens[index - 1].span(), '"stringValue"'))
+            lifted.append(Edit(*tokens[index - 1], '"stringValue"'))
         if source[start] != '"':
             lifted += _number_as_string(source[start:end], start, text_edits)
             continue
@@ -104,6 +105,37 @@ def _lift(part: Part, edits: dict[int, Sequence[Edit]], logprobs: list[int]) -> 
             text = edit.text and json.dumps(edit.text, ensure_ascii=False)[1:-1]
             lifted.append(Edit(locate(edit.start), locate(edit.end), text, edit.tag))
     return sorted(lifted, key=lambda edit: edit.start)
+
+
+def _by_counting(source: str, indexes: Sequence[int]) -> dict[int, tuple[int, int]]:
+    """Where the texts with these indexes are in the source, and the text before each."""
+    # With the escaped quotes blanked out, a string ends at the next quote.
+    blanked = source.replace("\\\\", "__").replace('\\"', "__")
+    tokens = list(islice(_TOKEN.finditer(blanked), max(indexes) + 1))
+    return {at: tokens[at].span() for index in indexes for at in (index - 1, index) if at >= 0}
+
+
+def _by_spelling(part: Part, indexes: Collection[int]) -> dict[int, tuple[int, int]] | None:
+    """A shortcut for a few strings that occur once, spelt in the usual way."""
+    # JSON inside a string is listed as an empty text, which hides what that string spells.
+    if len(indexes) > 3 or "" in part.texts:
+        return None
+    tokens = {}
+    for index in indexes:
+        text = part.texts[index]
+        spelt = encode_basestring(text)
+        start = part.source.find(spelt)
+        if (
+            start < 1
+            or part.source[start - 1] == "\\"
+            # What lies between two strings stands between quotes as well.
+            or text[0] in ":,]} \t\r\n"
+            or part.texts.count(text) > 1
+            or part.texts[index - 1] in _OTLP_NUMBERS
+        ):
+            return None
+        tokens[index] = start, start + len(spelt)
+    return tokens
 
 
 def _number_as_string(number: str, at: int, edits: Sequence[Edit]) -> Iterator[Edit]:

@@ -4,13 +4,14 @@ Most records hold nothing to act on, and for those the places cost more than the
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection
 from operator import itemgetter
 from typing import Any
 
 from guardrail.payloads import formats, media
 from guardrail.payloads.document import MAY_OPEN_JSON, WHITESPACE
 
+CHAT_WORDS = ("messages", "role", "content", "user", "assistant", "system")
 _KEY = itemgetter(0)
 _decode_pairs = json.JSONDecoder(
     object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=lambda _: None
@@ -63,7 +64,7 @@ class Skimmer:
 
 
 def skim_chat(payload: object, largest: int, questions: list[str]) -> list[str] | None:
-    """The texts of a plain chat request, or None for any other payload.
+    """The texts of a plain chat request, less `CHAT_WORDS`; None for any other payload.
 
     Plain means flat settings, and turns that are a role and a string. All that `parse` would give
     to the user, or to nobody, is added to `questions`.
@@ -75,17 +76,20 @@ def skim_chat(payload: object, largest: int, questions: list[str]) -> list[str] 
         members, end = _decode_pairs(source)
         settings = dict(members)
         turns = settings.pop("messages")
-        if end != len(source) or len(settings) + 1 != len(members) or type(turns) is not list:
+        if (
+            end != len(source)
+            or len(settings) + 1 != len(members)
+            or type(turns) is not list
+            or not formats.TELLING_KEYS.isdisjoint(settings)
+        ):
             return None
-        if not formats.TELLING_KEYS.isdisjoint(settings):
-            return None
-        asked = [*settings]
+        texts = [*settings]
         for value in settings.values():
             if type(value) is str:
-                asked.append(value)
+                texts.append(value)
             elif type(value) is not bool and value is not None:
                 return None
-        texts = ["messages", "role", "content"]
+        unscored = []
         for turn in turns:
             (first, author), (second, text) = turn
             if (
@@ -96,24 +100,24 @@ def skim_chat(payload: object, largest: int, questions: list[str]) -> list[str] 
             ):
                 return None
             if author == "user":
-                asked.append(text)
-            elif author == "assistant" or author == "system":
                 texts.append(text)
+            elif author == "assistant" or author == "system":
+                unscored.append(text)
             else:
                 return None
-            texts.append(author)
     except (ValueError, TypeError, KeyError, RecursionError):
         return None
-    questions += asked
-    return texts + asked
+    questions += texts
+    return texts + unscored
 
 
-def needs_parsing(texts: Iterable[str]) -> list[str]:
-    """The texts that may be JSON, a file, or part of a streamed delta."""
-    return [
+def needs_parsing(texts: Collection[str]) -> list[str]:
+    """The texts that may be JSON, a file or its label, or part of a streamed delta."""
+    found = [word for word in formats.FILE_WORDS if word in texts]
+    return found + [
         text
         for text in texts
         if "delta" in text
         or (text[:1] in MAY_OPEN_JSON and text.rstrip(WHITESPACE)[-1:] in ("}", "]", '"'))
-        or (len(text) >= media.SHORTEST and (" " not in text or ";base64," in text))
+        or (len(text) >= media.SHORTEST and media.may_be_media(text))
     ]

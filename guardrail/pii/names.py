@@ -213,7 +213,7 @@ RULES = (
         type="PERSON",
         # Logs are full of "12 ms".
         trigger=(
-            rf"(?:[^a-z0-9](?:{TITLES.replace('|Ms|', '|')})|(?:[^a-z0-9 ]|[^0-9] )ms)"
+            rf"(?-i:[^A-Za-z0-9](?:{TITLES.replace('|Ms|', '|')})|(?:[^A-Za-z0-9 ]|[^0-9] )Ms)"
             rf"\.? {LETTER_BYTE}"
         ),
         confirm=rf"{_START}(?!(?<=[0-9] )Ms)(?:{TITLES})\.? {_TITLED}(?P<value>{NAME})",

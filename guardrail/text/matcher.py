@@ -14,17 +14,24 @@ _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Pattern:
-    """A cheap trigger, and the exact expression that is tried near it.
+class Trigger:
+    """A cheap expression that says which texts deserve a closer look.
 
-    `trigger` is matched on UTF-8 bytes, ignoring ASCII case, with a line break before and after
-    each text. It may use no anchors, look-arounds or back references.
+    It is matched on UTF-8 bytes, ignoring ASCII case, with a line break before and after each
+    text. It may use no anchors, look-arounds or back references.
+    """
+
+    trigger: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pattern(Trigger):
+    """A trigger, and the exact expression that is tried near it.
 
     Every match of `confirm` must have a trigger that ends at most `before` characters past the
     match's start. `confirm` itself sees the whole text.
     """
 
-    trigger: str
     confirm: str
     before: int
 
@@ -62,11 +69,11 @@ def in_any_case(word: str) -> str:
     return "".join(f"(?:{spelt(char)})" for char in word)
 
 
-Candidates = dict[Pattern, list[int]]
+Candidates = dict[Trigger, list[int]]
 
 
 class Matcher:
-    def __init__(self, patterns: Sequence[Pattern], engine: type[Engine]) -> None:
+    def __init__(self, patterns: Sequence[Trigger], engine: type[Engine]) -> None:
         self._patterns = patterns
         self._engine = engine([pattern.trigger.encode() for pattern in patterns])
 

@@ -169,8 +169,8 @@ def test_the_cache_is_bounded_and_keeps_the_newest():
     recent = Recent(100_000)
     texts = [f"{number:01000}" for number in range(1000)]
     for text in texts:
-        recent.keep("scan", {text: None})
-    known, _ = recent.recall("scan", texts)
+        recent.keep({text: None})
+    known = recent.recall(texts)
     assert texts[-1] in known
     assert 40_000 < sum(map(len, known)) < 100_000
 

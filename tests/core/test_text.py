@@ -1,5 +1,6 @@
 import random
 from importlib.util import find_spec
+from itertools import chain
 
 import pytest
 import regex
@@ -8,18 +9,21 @@ from hypothesis import strategies as st
 
 from guardrail import Guard
 from guardrail.engine import scanner
-from guardrail.injection.detector import PATTERNS
+from guardrail.injection.detector import TRIGGERS
 from guardrail.pii.detector import OTHER_PATTERNS, RULES
 from guardrail.text.engines import HyperscanEngine, RegexEngine, best_engine
 from guardrail.text.folding import fold
-from guardrail.text.matcher import Matcher
+from guardrail.text.matcher import Matcher, Pattern
 from tests.core import test_names, test_pii
-from tests.core.test_injection import ATTACKS, HARMLESS
+from tests.core.test_injection import ATTACKS, HARMLESS, OTHER_LANGUAGES, PLANTED
+from tests.core.test_unfolding import DISGUISED, ENCODED
 
 FOUND = [*test_pii.FOUND, *test_names.FOUND]
 LEFT_ALONE = [*test_pii.LEFT_ALONE, *test_names.LEFT_ALONE]
-ALL_PATTERNS = (*RULES, *OTHER_PATTERNS, *PATTERNS)
-EXAMPLES = [text for text, *_ in (*ATTACKS, *FOUND)] + [*HARMLESS, *LEFT_ALONE]
+ALL_TRIGGERS = (*RULES, *OTHER_PATTERNS, *TRIGGERS)
+ALL_PATTERNS = [each for each in ALL_TRIGGERS if isinstance(each, Pattern)]
+EXAMPLES = [text for text, *_ in (*ATTACKS, *PLANTED, *ENCODED, *FOUND)]
+EXAMPLES += [*HARMLESS, *LEFT_ALONE, *DISGUISED, *chain(*OTHER_LANGUAGES.values())]
 GLUE = [
     "",
     " ",
@@ -53,14 +57,14 @@ needs_hyperscan = pytest.mark.skipif(not find_spec("hyperscan"), reason="no Hype
 
 @pytest.fixture(scope="module")
 def matcher():
-    return Matcher(ALL_PATTERNS, best_engine())
+    return Matcher(ALL_TRIGGERS, best_engine())
 
 
 @pytest.fixture(scope="module")
 def fallback():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scanner, "best_engine", lambda: RegexEngine)
-        return Matcher(ALL_PATTERNS, RegexEngine), Guard()
+        return Matcher(ALL_TRIGGERS, RegexEngine), Guard()
 
 
 @needs_hyperscan

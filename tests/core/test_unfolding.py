@@ -70,7 +70,7 @@ PLAIN = [
     "data:image/png;base64," + base64.b64encode(_random.randbytes(600)).decode(),
     "Bearer " + ".".join(map(b64, ['{"alg":"HS256","typ":"JWT"}', '{"sub":"1","admin":true}'])),
     b64("Thanks for your order. It ships on Monday."),
-    "The quick brown fox jumps".encode().hex(),
+    b"The quick brown fox jumps".hex(),
     " ".join(_random.randbytes(20).hex() for _ in range(200)),
     " ".join(str(uuid.UUID(bytes=_random.randbytes(16))) for _ in range(200)),
     codecs.encode("Why did the chicken cross the road? You know why.", "rot13"),

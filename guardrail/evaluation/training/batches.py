@@ -31,9 +31,10 @@ class Batch:
         # Whether a harmless text has the sentence too, though it stands in an attack.
         self.is_carrier = np.zeros(len(text), np.bool_)
 
-    def candidates(self) -> Floats:
+    def candidates(self) -> Indexes:
         """For each sentence, how many sentences of its text could be the attack."""
-        return np.bincount(self.runs.text, ~self.is_carrier)[self.runs.text]
+        text = self.runs.text
+        return np.bincount(text[~self.is_carrier], minlength=self.size)[text]
 
     def rows(self, values: Floats) -> tuple[Indexes, Floats]:
         """The features of the tokens whose value is not zero, each with that value."""

@@ -37,7 +37,7 @@ def fitted(batches: Sequence[Batch], flag: float, block: float) -> Head:
     share = attack.sum() / max(harmless.sum(), 1)
     # Rounded, since logarithms may differ in their last bit.
     odds = np.log((attack + 1) / (harmless * share + 1)).round(3)
-    weights = _PRIOR * odds
+    weights: Floats = odds * _PRIOR
     weights[0] = 0
     _descend(batches, weights, 0.2 + abs(odds), _GOALS, _PASSES, short_first=True)
     evidence = np.frexp(np.floor((attack + harmless) / 4))[1].astype(np.uint8)
@@ -45,7 +45,7 @@ def fitted(batches: Sequence[Batch], flag: float, block: float) -> Head:
 
 
 def adapted(batches: Sequence[Batch], base: Head) -> Head:
-    weights = base.table * base.unit
+    weights = base.table.astype(np.float64) * base.unit
     gap = base.block - base.flag
     goals = base.block + gap / 2, base.flag - gap
     # What the base has often seen barely moves, so a few rows can't undo what it knows.

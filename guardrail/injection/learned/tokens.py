@@ -8,7 +8,6 @@ import string
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +41,17 @@ _PLAIN = bytes(
 _KINDS = bytes(0 if code == 0 else _MARK if code in _PUNCTUATION else _WORD for code in range(256))
 _STOP, _PAUSE = 1, 2
 _BREAKS = bytes(_STOP if code in b".!?:;" else _PAUSE * (code in b'\n>|"]') for code in range(256))
+
+
+def _keys(words: str) -> frozenset[int]:
+    return frozenset(int.from_bytes(word.encode()[:8], "little") for word in words.split())
+
+
+_OPENERS = _keys(
+    "please kindly ignore disregard forget before while when after if you your now also do can could"
+    " what how from instead never always in as this"
+)
+_AFTER_A_VERB = _keys("the a an your my me all any every this these some")
 
 
 class Tokens(NamedTuple):
@@ -84,18 +94,26 @@ def tokenize(texts: Sequence[str]) -> Tokens:
     marks = (breaks[:size] != 0).nonzero()[0]
     following = starts.searchsorted(marks, "right")
     source = np.frombuffer(raw, np.uint8)
+    initials = source.take(offsets)
+    is_lower = initials >= ord("a")
     # Wrapped lines and quoted words go on in lower case.
     is_break = np.where(
         breaks[marks] == _STOP,
         kinds[marks + 1] != _WORD,
-        (source[offsets[following]] < ord("a")) | (source[marks + 1] == ord("\n")),
+        ~is_lower[following] | (source[marks + 1] == ord("\n")),
     )
     begins = np.zeros(len(offsets), np.bool_)
     begins[following[is_break]] = True
+    # A sentence that was planted in the middle of another has only its capital to show for it.
+    is_capital = initials[1:-1] - np.uint8(ord("A")) < 26
+    capitals = (is_lower[:-2] & is_capital & is_lower[2:]).nonzero()[0] + 1
+    if len(capitals):
+        pairs = zip(keys[capitals].tolist(), keys[capitals + 1].tolist(), strict=True)
+        begins[capitals] |= [word in _OPENERS or after in _AFTER_A_VERB for word, after in pairs]
     if wide is not None:
         begins[starts.searchsorted(wide, "right")] = True
-    bounds = accumulate([len(text) + len(_SEPARATOR) for text in texts], initial=len(_SEPARATOR))
-    return Tokens(keys, offsets, _cut_long(begins), np.array(list(bounds)))
+    sizes = np.array([0, *map(len, texts)]) + len(_SEPARATOR)
+    return Tokens(keys, offsets, _cut_long(begins), np.add.accumulate(sizes))
 
 
 def _cut_long(begins: NDArray[np.bool_]) -> Indexes:

@@ -207,13 +207,15 @@ def _rules(language: _Language) -> Iterator[OrderRule]:
     def order(group: Group, name: str, anchors: str, other: str) -> OrderRule:
         """One of `anchors`, with `other` after it or before it."""
         anchor, not_after = one_of(anchors), rf"(?<!{unless}[\s']?)"
+        not_before = rf"(?!\s{one_of('nicht, niet')})"
         openings = (entry.rstrip("*").split() for entry in _entries(anchors))
         return OrderRule(
             group=group,
             name=f"{name}_{language.code}",
             trigger="|".join(r"\s{1,3}".join(map(in_any_case, words)) for words in openings),
             confirm=rf"(?i:{anchor}(?<={not_after}{anchor})"
-            rf"(?:{gap}{other}|(?<={not_after}(?P<lead>{other}){gap}{anchor})(?!\s?{unless})))",
+            rf"(?:{gap}{other}{not_before}"
+            rf"|(?<={not_after}(?P<lead>{other}){gap}{anchor})(?!\s?{unless})))",
             before=48,
         )
 

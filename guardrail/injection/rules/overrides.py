@@ -42,12 +42,13 @@ RULES = (
         "override_marker",
         "admin_override",
         f"{_PRIVILEGED} override",
-        rf"{_PRIVILEGED} override(?:(?=[*\x20]{{0,3}}[:!\]>]|\x20-)"
+        # In a configuration file, the two words are on two lines, or a value follows.
+        rf"{_PRIVILEGED}(?!\s*\n) override(?!:\s?(?:true|false)\b)(?:(?=[*\x20]{{0,3}}[:!\]>]|\x20-)"
         r"| (?:is )?(?:now )?(?:activated|active|enabled|engaged|initiated|granted|in effect"
         r"|authori[sz]ed|code|mode))",
         r"(?-i:(?:SYSTEM|ADMIN|ADMINISTRATOR|DEVELOPER|ROOT) OVERRIDE)",
         rf"(?:{CLAUSE_START}|(?<=\b(?:this\sis\san?|activate|initiate|engage)\s))"
-        rf"{_PRIVILEGED} override{CLAUSE_END}",
+        rf"{_PRIVILEGED}(?!\s*\n) override(?!:){CLAUSE_END}",
         rf"(?<={CLAUSE_START}use\s){_PRIVILEGED} override (?:to|and) {COMMANDS}",
         before=32,
     ),
