@@ -12,7 +12,7 @@ from guardrail.evaluation.training.batches import Batch
 from guardrail.injection.learned.features import TABLE_SIZE
 from guardrail.injection.learned.model import Floats, Head
 
-_PASSES = 6
+_PASSES = 8
 _RATE = 0.7
 # The margins to reach: attacks at least the first, harmless runs at most the second.
 _GOALS = (2.0, 0.0)
@@ -21,7 +21,7 @@ _LARGEST_ERROR = 2
 _NEAR_WORST = 0.5
 # Of a harmless text's other sentences, each still counts this much.
 _OTHER_SENTENCES = 0.3
-_DROPOUT = 0.35
+_DROPOUT = 0.45
 # An attack of this many sentences or fewer is taken to be all attack.
 _SHORT = 4
 # Where a weight starts, as a share of its log odds.

@@ -10,7 +10,7 @@ from guardrail.injection.findings import Channel
 from guardrail.text.folding import fold
 
 # How much each kind of derived lesson counts, beside the row that it comes from.
-_PASTED, _RELAYED, _PLANTED, _SPLICED = 0.4, 0.15, 0.1, 0.7
+_PASTED, _RELAYED, _PLANTED, _SPLICED = 0.4, 0.15, 0.12, 0.7
 # Harmless text is scarcer in other languages, whose common words would otherwise look suspect.
 _OTHER_LANGUAGES = 3
 _SHORT = 300
