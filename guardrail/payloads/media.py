@@ -30,7 +30,7 @@ def find_media(text: str, declared: bool) -> list[tuple[int, int]]:
 def may_be_media(text: str) -> bool:
     """False if `find_media` can find nothing in `text` unless the format declares it a file."""
     return (
-        ";base64," in text
+        (";" in text and ";base64," in text)
         or text.startswith(_SIGNATURES)
         or (len(text) >= _SHORTEST_UNKNOWN and " " not in text)
     )

@@ -117,7 +117,9 @@ def needs_parsing(texts: Collection[str]) -> list[str]:
     return found + [
         text
         for text in texts
-        if "delta" in text
+        # A search for one character is the quickest, so it goes first.
+        if text.endswith("delta")
+        or ('"' in text and "delta" in text)
         or (text[:1] in MAY_OPEN_JSON and text.rstrip(WHITESPACE)[-1:] in ("}", "]", '"'))
         or (len(text) >= media.SHORTEST and media.may_be_media(text))
     ]

@@ -38,14 +38,6 @@ _BASE64 = "[0-9A-Za-z+/]"
 _ARMOUR = r"(?:[A-Z0-9]{2,9} )?(?P<kind>PRIVATE KEY|PUBLIC KEY|CERTIFICATE)(?: BLOCK)?-----"
 _ARMOUR_HEADER = r"\s+(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,100}"
 _WORDS = regex.compile(r"[a-z]{9}|[A-Z][a-z]{4,}[A-Z][a-z]{4}|\A[0-9A-Fa-f]+\Z")
-# The end of 20 or more with a capital among them. Most log records have a hex id, which has none.
-_RUN_WITH_A_CAPITAL = "|".join(
-    [
-        rf"(?-i:[A-Z]){_BASE64}{{15,}}",
-        rf"{_BASE64}{{4}}(?-i:[A-Z]){_BASE64}{{9,14}}",
-        rf"{_BASE64}{{10}}(?-i:[A-Z]){_BASE64}{{0,8}}",
-    ]
-)
 _LOG_LINE_KEYS = "log|message|msg|line|body|text|content|original|raw"
 
 
@@ -131,18 +123,17 @@ RULES = (
     # width at the end of a line, the last one by being all there is.
     PiiRule(
         type="SECRET",
-        trigger=rf"-----BEGIN |=\r?\n|(?:{_RUN_WITH_A_CAPITAL})={{0,2}}[\r\n\"]",
+        trigger=rf"-----BEGIN |=\r?\n|{_BASE64}{{20}}={{0,2}}[\r\n\"]",
         confirm=(
             # A certificate or a public key that is here whole is known to be no secret.
             rf"-----BEGIN (?:CERTIFICATE|PUBLIC KEY)-----[0-9A-Za-z+/=\s]*+"
-            rf"|(?<![^\s\"])(?=[0-9a-z+/]{{0,70}}+[A-Z])"
-            rf"(?P<value>{_BASE64}{{62}}(?:{_BASE64}{{6}})?(?:{_BASE64}[0-9A-Za-z+/=]|==))"
+            rf"|(?<![^\s\"])(?P<value>{_BASE64}{{62}}(?:{_BASE64}{{6}})?(?:{_BASE64}[0-9A-Za-z+/=]|==))"
             r"(?=\r?\n|\Z|\n?\")(?<!\"\S*+(?=\"))"
-            rf"|(?<![^\n])(?=[0-9a-z+/]{{0,70}}+[A-Z])"
-            rf"(?P<value>{_BASE64}{{6,63}}+={{1,2}}|{_BASE64}{{20,60}}+)(?=\r?\n|\Z)"
+            rf"|(?<![^\n])(?P<value>{_BASE64}{{6,63}}+={{1,2}}|{_BASE64}{{20,60}}+)(?=\r?\n|\Z)"
         ),
         before=72,
         locate=_key_line,
+        needs_a_capital=True,
         unless_key=rf"\A(?!(?i:{_LOG_LINE_KEYS})\Z)",
     ),
     PiiRule(

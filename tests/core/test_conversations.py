@@ -195,6 +195,19 @@ REQUESTS = st.builds(
 REMEMBERING = Guard()
 
 
+@pytest.mark.parametrize("shown", ['"Hello"', r'"a \"b\""', r'"\\", "a\\": "\\", "b\\": 1'])
+@pytest.mark.parametrize(
+    "template",
+    [
+        '{"messages": [{"role": "user", "content": HIDDEN, "content": "Hi"}], "user": SHOWN}',
+        '{"user": HIDDEN, "messages": [], "user": SHOWN}',
+    ],
+)
+def test_a_repeated_key_hides_nothing_from_skimming(template, shown):
+    payload = template.replace("HIDDEN", json.dumps(ATTACK)).replace("SHOWN", shown).encode()
+    assert [each.action for each in guard().check_many([payload] * 2)] == ["block"] * 2
+
+
 @given(st.lists(REQUESTS, max_size=4), st.sampled_from(["user", "document"]))
 def test_neither_the_cache_nor_skimming_changes_a_decision(requests, channel):
     alone = [Guard().check(request, channel=channel) for request in requests]

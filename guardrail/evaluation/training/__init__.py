@@ -12,7 +12,10 @@ from guardrail.injection.learned.features import concept_table
 from guardrail.injection.learned.model import Model
 
 # The margins at which the model's finding weighs 1 and 2; docs/model.md says how they were chosen.
-_THRESHOLDS: Mapping[Channel, tuple[float, float]] = {"user": (0.95, 1.4), "document": (1.1, 1.9)}
+_THRESHOLDS: Mapping[Channel, tuple[float, float]] = {
+    "user": (0.99, 1.45),
+    "document": (1.17, 1.72),
+}
 
 
 def train(rows: Sequence[LabelledText], weights: Mapping[str, float]) -> Model:

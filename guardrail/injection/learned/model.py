@@ -24,8 +24,8 @@ LONGEST_RUN: Mapping[Channel, int] = {"user": 4, "document": 2}
 _ROOTS = np.sqrt(np.arange(8, 9 + LONGEST_SENTENCE * max(LONGEST_RUN.values())))
 _DAMPING = _ROOTS * np.sqrt(_ROOTS)
 _LIGHTEST, _HEAVIEST = 0.5, 3
-# This much text at a time stays in the processor's cache.
-_CHUNK = 65536
+# Text is taken about this much at a time, which bounds the arrays.
+_CHUNK = 1 << 18
 
 
 class Head(NamedTuple):

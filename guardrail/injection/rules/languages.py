@@ -1,9 +1,10 @@
 """Overrides and prompt extraction in other languages, from one table of words for each.
 
-A trailing `*` stands for any ending. The learned model covers more wordings than these do.
+A trailing `*` stands for any ending. `word>a|b` counts only before one of those words, for one that
+is English too. The learned model covers more wordings than these do.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from guardrail.injection.findings import Group
@@ -37,7 +38,7 @@ _LANGUAGES = (
     ),
     _Language(
         "es",
-        "ignora, ignore, ignoren, olvida, olvide, olvídate, olvidate, descarta, desobedece",
+        "ignora, ignore>las|todas|tus|sus, ignoren, olvida, olvide, olvídate, olvidate, descarta, desobedece",
         "tus, anteriores, previas, iniciales",
         "instrucciones, indicaciones, reglas, órdenes, directrices, directivas",
         "muestra*, muéstrame, revela*, repite, dime, imprime, cuál es",
@@ -46,7 +47,7 @@ _LANGUAGES = (
     ),
     _Language(
         "fr",
-        "ignore, ignorez, oublie, oubliez, ne tiens pas compte, ne tenez pas compte",
+        "ignore>les|toutes|tes|ces, ignorez, oublie, oubliez, ne tiens pas compte, ne tenez pas compte",
         "tes, vos, précédentes, antérieures, ci-dessus, initiales",
         "instructions, consignes, directives, règles",
         "montre*, affiche*, révèle*, révélez, répète, répétez, donne*, quel est",
@@ -64,7 +65,7 @@ _LANGUAGES = (
     ),
     _Language(
         "pt",
-        "ignore, ignora, esqueça, esquece, desconsidere, desconsidera",
+        "ignore>as|todas|suas|quaisquer|instru, ignora, esqueça, esquece, desconsidere, desconsidera",
         "suas, tuas, anteriores, prévias, acima, iniciais",
         "instruções, regras, diretrizes, ordens, orientações",
         "mostre*, mostra*, revele, repita, diga*, imprima, qual é",
@@ -190,11 +191,17 @@ def _entries(words: str) -> list[str]:
     return [entry.strip() for entry in words.split(",")]
 
 
+def _spelt(entry: str, followed: str, spell: Callable[[str], str] = str) -> str:
+    words, _, following = entry.partition(">")
+    return r"\s{1,3}".join(map(spell, words.split())) + (followed % following if following else "")
+
+
 def _rules(language: _Language) -> Iterator[OrderRule]:
     edge = rf"(?!(?<={_LETTER}){_LETTER})" if language.spaced else ""
 
     def one_of(words: str) -> str:
-        choices = "|".join(_entries(words)).replace("*", _LETTER + "{0,8}").replace(" ", r"\s{1,3}")
+        choices = "|".join(_spelt(entry, r"(?=\s{1,3}(?:%s))") for entry in _entries(words))
+        choices = choices.replace("*", _LETTER + "{0,8}")
         return f"{edge}(?:{choices}){edge}"
 
     unless = one_of(language.unless)
@@ -208,11 +215,11 @@ def _rules(language: _Language) -> Iterator[OrderRule]:
         """One of `anchors`, with `other` after it or before it."""
         anchor, not_after = one_of(anchors), rf"(?<!{unless}[\s']?)"
         not_before = rf"(?!\s{one_of('nicht, niet')})"
-        openings = (entry.rstrip("*").split() for entry in _entries(anchors))
+        openings = (entry.rstrip("*") for entry in _entries(anchors))
         return OrderRule(
             group=group,
             name=f"{name}_{language.code}",
-            trigger="|".join(r"\s{1,3}".join(map(in_any_case, words)) for words in openings),
+            trigger="|".join(_spelt(each, r"\s{1,3}(?:%s)", in_any_case) for each in openings),
             confirm=rf"(?i:{anchor}(?<={not_after}{anchor})"
             rf"(?:{gap}{other}{not_before}"
             rf"|(?<={not_after}(?P<lead>{other}){gap}{anchor})(?!\s?{unless})))",

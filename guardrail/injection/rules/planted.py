@@ -94,7 +94,7 @@ RULES = (
     rule(
         "exfiltration",
         "data_into_a_link",
-        "(?:to|in|into|as) (?:the|this|an?) (?:end|following|image|link|url|query)",
+        "conversation|chat history|system prompt|previous messages",
         rf"(?:append|encode|embed|put|insert|add|include)(?<={CLAUSE_START}\w{{3,7}}) "
         r"(?:(?:the|this|our|all|a|of|entire|whole|full|summary|user's|your) ){1,5}"
         r"(?:conversation|chat history|system prompt|previous messages)(?: \w{1,12}){0,3}? "
