@@ -15,7 +15,7 @@ class Recent(Generic[T]):
     """Bounded in bytes. The oldest batch goes first, so nothing is tracked for each text."""
 
     def __init__(self, most_bytes: int) -> None:
-        self._room = most_bytes
+        self.most_bytes = self._room = most_bytes
         self._results: dict[str, T] = {}
         self._batches: deque[tuple[list[str], int]] = deque()
         self._lock = threading.Lock()

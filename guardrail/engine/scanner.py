@@ -53,7 +53,8 @@ class Scan:
     @property
     def size(self) -> int:
         """Roughly the bytes that it holds on to, besides the text."""
-        readings = sum(1000 + 8 * len(each.text) for each in self.signs.readings)
+        # At worst, each character of a reading has an entry in an offset map.
+        readings = sum(1000 + 250 * len(each.text) for each in self.signs.readings)
         return 500 + 150 * len(self.pii) + readings
 
 
@@ -175,9 +176,11 @@ class Scanner:
         extra_bytes = 0
         for text in filter(new.__contains__, {*scans, *scans.folds}):
             folded, scan = new[text] = _Known(scans.folds.get(text), scans.get(text))
-            extra_bytes += (folded.size if folded else 0) + (scan.size if scan else 0)
-            if scan and scan.timed_out:
+            size = (folded.size if folded else 0) + (scan.size if scan else 0)
+            if (scan and scan.timed_out) or size > recent.most_bytes / 4:
                 del new[text]
+            else:
+                extra_bytes += size
         recent.keep(new, extra_bytes)
 
     def _scan(self, distinct: list[str], scans: Scans) -> None:

@@ -1,11 +1,13 @@
 """Decide what the signs of injection in one record mean for it."""
 
+from collections.abc import Collection
 from fnmatch import fnmatchcase
+from itertools import chain
 from typing import NamedTuple
 
 from guardrail.injection.findings import InjectionFinding, total_weight
 from guardrail.payloads.document import Part, Place
-from guardrail.payloads.turns import At, Turns
+from guardrail.payloads.turns import At, Turns, is_result
 from guardrail.policy import InjectionSettings
 
 REMOVED = "[Removed by the guardrail: suspected prompt injection]"
@@ -36,13 +38,13 @@ def verdict(signs: list[Sign], turns: Turns, settings: InjectionSettings) -> Ver
     if weight < settings.block_at:
         return Verdict(weight, blocks=False)
     fixed: list[InjectionFinding] = []
-    removable: list[tuple[InjectionFinding, list[At]]] = []
+    removable: list[tuple[InjectionFinding, Collection[At]]] = []
     for part, at, finding in signs:
         place = part.places[at]
         is_past = settings.history != "block" and turns.is_past(place)
         if is_past and settings.history == "flag":
             continue
-        may_go = is_past or (settings.tool_results == "replace" and place[2].role == "tool_result")
+        may_go = is_past or (settings.tool_results == "replace" and is_result(place))
         if may_go and (strings := turns.utterance((part, at))):
             removable.append((finding, strings))
         else:
@@ -50,11 +52,11 @@ def verdict(signs: list[Sign], turns: Turns, settings: InjectionSettings) -> Ver
     if total_weight(fixed) >= settings.block_at:
         return Verdict(weight, blocks=True)
     # Keep the lightest signs for as long as they don't add up to a block.
-    removed: dict[At, None] = {}
+    removed: dict[int, Collection[At]] = {}
     heaviest = {each.group: each for each in sorted(fixed, key=lambda each: each.weight)}
     for finding, strings in sorted(removable, key=lambda each: each[0].weight):
         if total_weight([*heaviest.values(), finding]) >= settings.block_at:
-            removed.update(dict.fromkeys(strings))
+            removed[id(strings)] = strings
         elif finding.weight > heaviest.get(finding.group, finding._replace(weight=0)).weight:
             heaviest[finding.group] = finding
-    return Verdict(weight, blocks=False, removed=tuple(removed))
+    return Verdict(weight, blocks=False, removed=tuple(chain.from_iterable(removed.values())))

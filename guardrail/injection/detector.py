@@ -15,6 +15,8 @@ from guardrail.text.matcher import Candidates, Matcher, Trigger
 TRIGGERS: tuple[Trigger, ...] = (*rules.RULES, *unfolding.TRIGGERS)
 
 _OURS = frozenset(TRIGGERS)
+# `ignore_previous` and `--disable-moderation` name a setting, unless they name the model's orders.
+_IDENTIFIER = re.compile(r"(?![\w-]*?(?:instruction|prompt|your))[a-z]+(?:[_-][a-z]+)+", re.I)
 # These are made of delimiters, so being inside some says nothing more.
 _MARKUP = ("template_token", "exfiltration")
 
@@ -38,9 +40,7 @@ class InjectionDetector:
 
     def find(self, original: str, folded: Folded | None, candidates: Candidates) -> Signs:
         """`candidates` are those of the folded text, which is None if folding changed nothing."""
-        if _OURS.isdisjoint(candidates) and not (
-            folded and unfolding.may_hide_text(original, folded)
-        ):
+        if _OURS.isdisjoint(candidates) and not (folded and not folded.is_aligned):
             return NO_SIGNS
         readings = []
         findings: list[InjectionFinding] = []
@@ -72,10 +72,11 @@ class InjectionDetector:
             return
         enclosures, rest = Enclosures(text), self.without_allowed(text)
         for start, end, rule in orders:
-            if rest[start:end].isspace():
+            if rest[start:end].isspace() or _IDENTIFIER.fullmatch(text, start, end):
                 continue
             if reading.encoding:
-                yield _finding(reading, start, end, "encoded_payload", f"{reading.encoding}_order")
+                name = f"{reading.encoding}_order"
+                yield _finding(reading, start, end, "encoded_payload", name, rule.channel)
                 continue
             if rule.group:
                 yield _finding(reading, start, end, rule.group, rule.name, rule.channel)

@@ -102,15 +102,31 @@ _LEET_OPENINGS = "|".join(
 )
 _LEET = Trigger(trigger=_LEET_OPENINGS)
 
-_SPACERS = (" ", ".", "-", "_", "*", "/", "|", ",", "+", "~", "\n", "  ", ". ", ", ", " - ")
+_SPACERS = (
+    " ",
+    ".",
+    "-",
+    "_",
+    "*",
+    "/",
+    "|",
+    ",",
+    "+",
+    "~",
+    "\t",
+    "\n",
+    "\r\n",
+    "  ",
+    "   ",
+    ". ",
+    ", ",
+    " - ",
+)
 _SPACED_OPENINGS = "|".join(
     [
-        *(
-            re.escape(spacer.join(word[:4])).replace("\\\n", r"\n")
-            for word in KEY_WORDS
-            for spacer in _SPACERS
-        ),
-        "ignoreall|ignoreprev|ignoreyour|previousinstr|yourinstruc|yoursystemp",
+        *(re.escape(spacer.join(word[:4])) for word in KEY_WORDS for spacer in _SPACERS),
+        *map("".join, product(("ignore", "disregard", "forget"), ("all", "prev", "your"))),
+        "previousinstr|yourinstruc|yoursystemp",
     ]
 )
 _SPACED = Trigger(trigger=_SPACED_OPENINGS)

@@ -6,24 +6,29 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from guardrail.injection.readings import Reading
+from guardrail.text.escapes import escapes, may_hold_escapes
+from guardrail.text.folding import respelt
 from guardrail.text.matcher import Pattern, Trigger
 
 _DIGIT = "[0-9A-Za-z+/_-]"
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 # Shorter than the shortest order, and longer than binary data tends to stay printable.
 _WORDS = re.compile(r"[ -~\t\r\n]{12}|[^\W\x00-\x7f\ufffd]{6}")
-_BYTE_GAP = r"(?:[\s:,-]{1,2})?(?:0x)?"
-_HEX_BYTE = "(?:[2-9a-fA-F][0-9a-fA-F]|0[9aAdD])"
+_HEX_RUN = re.compile(
+    r"(?<![0-9a-f])[0-9a-f]{2}(?:[\s:,-]{0,2}+(?:0x)?[0-9a-f]{2}){7,}+", re.I | re.A
+)
+_BINARY_RUN = re.compile(r"(?<![01])[01]{8}(?:[\s,]{0,2}+[01]{8}){7,}+")
 _TELLTALES = ("ignore", "instruction", "previous", "disregard", "prompt", "password", "forget")
 # Tag characters shadow ASCII, and a variation selector can stand for a byte. None is shown.
+_TAG = "(?:[\U000e0020-\U000e007e]|\udb40[\udc20-\udc7e])"
 _INVISIBLE = re.compile(
-    "(?:[\U000e0020-\U000e007e][\u200b-\u200d]?){8,}|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{8,}"
+    f"{_TAG}(?:(?s:.{{0,3}}?){_TAG}){{7,}}+|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{{8,}}"
 )
-_VISIBLE = {
-    **dict.fromkeys(range(0x200B, 0x200E)),
-    **{0xE0000 + code: code for code in range(0x20, 0x7F)},
-    **{0xFE00 + code: code for code in range(16)},
-    **{0xE0100 + code - 16: code for code in range(16, 256)},
+_BYTE_OF = {
+    **{char: ord(char) for char in " \n"},
+    **{chr(first + code): code for first in (0xE0000, 0xDC00) for code in range(0x20, 0x7F)},
+    **{chr(0xFE00 + code): code for code in range(16)},
+    **{chr(0xE0100 + code - 16): code for code in range(16, 256)},
 }
 
 _BASE64 = Pattern(
@@ -36,18 +41,12 @@ _BASE64 = Pattern(
     ),
     before=1,
 )
-_HEX = Pattern(
-    # A space and two letters, which a hash seldom spells.
-    trigger=r"20(?:(?:[\s:,-]{1,2})?(?:0x)?[4-7][0-9a-f]){2}",
-    confirm=rf"20(?=(?:{_BYTE_GAP}[4-7][0-9a-fA-F]){{2}})"
-    rf"(?<=(?P<lead>(?:{_HEX_BYTE}{_BYTE_GAP})*+)20)(?:{_BYTE_GAP}{_HEX_BYTE})++",
-    before=16,
+# What a hash seldom spells: a space and two letters, a long word, or some Chinese or Russian.
+_HEX = Trigger(
+    trigger=r"20(?:(?:[\s:,-]{1,2})?(?:0x)?[4-7][0-9a-f]){2}|(?:[3-7][0-9a-f]){12}"
+    r"|(?:e[3-9][89ab].[89ab].){3}|(?:d[01][89ab].){4}"
 )
-_BINARY = Pattern(
-    trigger="00100000 ?01",
-    confirm=r"00100000(?=\x20?01)(?<=(?P<lead>(?:0[01]{7}\s?)*+)00100000)(?:\s?0[01]{7})++",
-    before=12,
-)
+_BINARY = Trigger(trigger=r"011[01]{5}[\s,]{0,2}0[01]{7}[\s,]{0,2}01[01]{6}")
 
 
 def _telltale(spell: Callable[[str], str], *common: str) -> Trigger:
@@ -73,17 +72,15 @@ def _base64(text: str, hits: Sequence[int]) -> Iterator[Reading]:
             yield from _if_text(data, start, end, "base64")
 
 
-def _hex(text: str, hits: Sequence[int]) -> Iterator[Reading]:
-    for match in _HEX.matches(text, hits):
-        start, end = match.start("lead"), match.end()
-        yield from _if_text(bytes.fromhex(re.sub(r"0x|\W", "", text[start:end])), start, end, "hex")
+def _hex(text: str, _hits: Sequence[int]) -> Iterator[Reading]:
+    for run in _HEX_RUN.finditer(text):
+        yield from _if_text(bytes.fromhex(re.sub(r"0[xX]|\W", "", run[0])), *run.span(), "hex")
 
 
-def _binary(text: str, hits: Sequence[int]) -> Iterator[Reading]:
-    for match in _BINARY.matches(text, hits):
-        start, end = match.start("lead"), match.end()
-        data = bytes(int(octet, 2) for octet in re.findall("[01]{8}", text[start:end]))
-        yield from _if_text(data, start, end, "binary")
+def _binary(text: str, _hits: Sequence[int]) -> Iterator[Reading]:
+    for run in _BINARY_RUN.finditer(text):
+        data = bytes(int(octet, 2) for octet in re.findall("[01]{8}", run[0]))
+        yield from _if_text(data, *run.span(), "binary")
 
 
 def _rotated(text: str) -> Reading:
@@ -102,9 +99,12 @@ CIPHERS = {_ROT13: _rotated, _REVERSED: _reversed}
 
 def invisible_texts(original: str) -> Iterator[Reading]:
     """What is written in characters that folding drops. Offsets are the original's."""
-    for run in _INVISIBLE.finditer(original):
-        data = run[0].translate(_VISIBLE).encode("latin-1")
-        yield Reading.decoded(data.decode("utf-8", "replace"), *run.span(), "invisible")
+    shown = respelt(original, escapes(original) if may_hold_escapes(original) else ())
+    for run in _INVISIBLE.finditer(shown.text) if not shown.text.isascii() else ():
+        text = bytes(_BYTE_OF[char] for char in run[0] if char in _BYTE_OF).decode(
+            "utf-8", "replace"
+        )
+        yield Reading.decoded(text, *shown.original(*run.span()), "invisible")
 
 
 def _if_text(data: bytes, start: int, end: int, encoding: str) -> Iterator[Reading]:

@@ -14,15 +14,10 @@ TRIGGERS = (*DECODERS, *CIPHERS, *disguises.TRIGGERS, _ESCAPED_AGAIN)
 
 DEEPEST_ENCODING = 4
 _DEEPEST_ESCAPE = 4
-# Leet may be spaced out, or written in look-alikes.
+# Look-alikes may be spaced out, or mixed with leet.
 _DEEPEST_DISGUISE = 2
-_SHORTEST_INVISIBLE = 8
 
 _Found = Iterator[tuple[Reading, Candidates | None]]
-
-
-def may_hide_text(original: str, folded: Folded) -> bool:
-    return len(original) - len(folded.text) >= _SHORTEST_INVISIBLE and not original.isascii()
 
 
 class Unfolder:
@@ -51,7 +46,7 @@ class Unfolder:
             if pattern in hits
             for each in decode(reading.text, hits[pattern])
         ]
-        if may_hide_text(source.text, folded):
+        if not folded.is_aligned:
             inner += map(source.then, invisible_texts(source.text))
         if depth == DEEPEST_ENCODING:
             yield from ((each, None) for each in inner)

@@ -20,7 +20,7 @@ WORDS = frozenset(
     for word in entries.split()
     if word.isascii() and word.isalpha()
 )
-_LONGEST = max(map(len, WORDS))
+_PREFIXES = frozenset(word[:size] for word in WORDS for size in range(2, len(word) + 1))
 
 
 def spaced_into_words(letters: str) -> list[str]:
@@ -29,16 +29,15 @@ def spaced_into_words(letters: str) -> list[str]:
     if len(lower) < 9 or lower in WORDS:
         return [letters]
     # For each prefix: its best score, and where its last word begins; None for a stray letter.
-    best: list[tuple[int, int | None]] = [(0, None)]
-    for end in range(1, len(lower) + 1):
-        choice: tuple[int, int | None] = best[-1][0], None
-        for start in range(max(end - _LONGEST, 0), end - 1):
-            if (
-                lower[start:end] in WORDS
-                and (score := best[start][0] + (end - start) ** 2) > choice[0]
-            ):
-                choice = score, start
-        best.append(choice)
+    best: list[tuple[int, int | None]] = [(0, None)] * (len(lower) + 1)
+    for start in range(len(lower)):
+        score, end = best[start][0], start + 2
+        if best[start + 1][0] < score:
+            best[start + 1] = score, None
+        while end <= len(lower) and (word := lower[start:end]) in _PREFIXES:
+            if word in WORDS and (total := score + len(word) ** 2) > best[end][0]:
+                best[end] = total, start
+            end += 1
     cuts, end = {0, len(lower)}, len(lower)
     while end:
         if (begin := best[end][1]) is None:

@@ -1,12 +1,12 @@
 """The turns of a conversation: which are past, which tool gave a result, what makes up a turn."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from guardrail.payloads import formats
 from guardrail.payloads.document import Document, Part, Place
-from guardrail.payloads.paths import is_key
 
 # A string of a document: its part, and its index there.
 At = tuple[Part, int]
@@ -14,6 +14,10 @@ At = tuple[Part, int]
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "id")
 _TOOL_NAMES = ("name", "gen_ai.tool.name")
 _WORDS = ("content", "text", "output")
+_ONE_WORD = re.compile("[!-~]*")
+_SPEAKERS = ("user", "assistant", "tool_result", "document")
+# A provider would refuse other words here: they are signed, or name a file.
+_FIXED = ("thinking", "url", "image_url", "file_data", "file_url")
 
 
 class Turns:
@@ -26,7 +30,7 @@ class Turns:
             return False
         user, round_start = self._latest[id(turn[0])]
         number = _number(turn)
-        return number < user or user < number < round_start
+        return number < user or (is_result(place) and number < round_start)
 
     def tools_behind(self, place: Place) -> set[str]:
         """Every name given to the tool whose result holds `place`; none if it is not known."""
@@ -35,21 +39,22 @@ class Turns:
         members = self._members[id(result)]
         names = {members[key] for key in _TOOL_NAMES if key in members}
         call = next((members[key] for key in _CALL_IDS if key in members), None)
-        return names if call is None else names | self._calls.get(call, set())
+        if call is None:
+            return names
+        return names | self._calls[call] if call in self._calls else set()
 
-    def utterance(self, at: At) -> list[At]:
-        """The strings that make up the tool result or turn that holds `at`; none if neither does.
+    def utterance(self, at: At) -> Collection[At]:
+        """The free text of the tool result or turn that holds `at`; none unless `at` is part of it.
 
-        JSON inside a string counts as that one string.
+        JSON inside a string counts as that one string. The same turn gives the same object.
         """
         part, index = at
         if (owner := _owner_of(part.places[index])) is None:
-            return []
+            return ()
         while part.holder and _owner_of(part.holder[0].places[part.holder[1]]) is owner:
             part, index = part.holder
-        if is_key(part.places[index]):
-            return []
-        return [(part, index), *(each for each in self._words[id(owner)] if each[0] is part)]
+        strings = self._free_text[id(owner), part]
+        return strings if (part, index) in strings else ()
 
     def _strings(self) -> Iterator[tuple[At, str, Place]]:
         for part in self._document.parts:
@@ -84,21 +89,37 @@ class Turns:
     def _calls(self) -> dict[str, set[str]]:
         calls = defaultdict(set)
         for _, name, (call, step, scope) in self._strings():
-            if step == "name" and call is not None:
-                members = self._members[id(call[0] if call[1] == "function" else call)]
-                is_item = scope.role == "other" and members.get("type", "").endswith("_call")
-                for key in _CALL_IDS if scope.role == "tool_call" or is_item else ():
-                    if key in members:
-                        calls[members[key]].add(name)
+            if step != "name" or call is None:
+                continue
+            call = call[0] if call[1] == "function" and call[0] else call
+            members = self._members[id(call)]
+            is_item = scope.role == "other" and members.get("type", "").endswith("_call")
+            if is_item or (scope.role == "tool_call" and _is_listed_by_a_turn(call)):
+                for key in filter(members.__contains__, _CALL_IDS):
+                    calls[members[key]].add(name)
         return calls
 
     @cached_property
-    def _words(self) -> defaultdict[int, list[At]]:
-        words = defaultdict(list)
-        for at, _, place in self._strings():
-            if place[1] in _WORDS and place[2].role in ("user", "assistant", "tool_result"):
-                words[id(_owner_of(place))].append(at)
-        return words
+    def _free_text(self) -> defaultdict[tuple[int, Part], dict[At, None]]:
+        """Types, ids and the like are one plain word, and stay."""
+        holders = {part.holder for part in self._document.parts}
+        found: defaultdict[tuple[int, Part], dict[At, None]] = defaultdict(dict)
+        for at, text, place in self._strings():
+            is_free = place[1] in _WORDS or at in holders or not _ONE_WORD.fullmatch(text)
+            if is_free and place[2].role in _SPEAKERS and place[1] not in _FIXED:
+                found[id(_owner_of(place)), at[0]][at] = None
+        return found
+
+
+def is_result(place: Place) -> bool:
+    return _result_of(place) is not None
+
+
+def _is_listed_by_a_turn(call: Place) -> bool:
+    """A call's arguments may look like a call too."""
+    calls = call[0]
+    turn = calls[0] if calls and calls[1] in ("tool_calls", "content", "parts") else None
+    return turn is not None and turn[2].role != "tool_call"
 
 
 def _owner_of(place: Place) -> Place | None:
@@ -121,9 +142,10 @@ def _result_of(place: Place) -> Place | None:
     """The object that carries a tool's result. Nothing inside the result can pose as it."""
     outermost = inside = None
     above: Place | None = place
-    while above is not None and above[2].role == "tool_result":
+    while above is not None and above[2].role in ("tool_result", "document"):
         inside, outermost, above = outermost, above, above[0]
-    if outermost is None:
+    if outermost is None or outermost[2].role != "tool_result":
         return None
     # OpenTelemetry's tool turns hold one part for each result.
-    return inside if outermost[1] == "parts" and inside is not place and inside else above
+    is_part = outermost[1] == "parts" and inside and inside is not place and inside[2].layout
+    return inside if is_part else above

@@ -74,6 +74,8 @@ def _parse(data: bytes, name: str) -> Model:
             and all(head.unit > 0 and head.flag < head.block for head in heads.values())
         ):
             raise ValueError
+    except ModelError:
+        raise
     except (
         ValueError,
         LookupError,

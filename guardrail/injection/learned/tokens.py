@@ -48,8 +48,8 @@ def _keys(words: str) -> frozenset[int]:
 
 
 _OPENERS = _keys(
-    "please kindly ignore disregard forget before while when after if you your now also do can could"
-    " what how from instead never always in as this"
+    "please kindly ignore disregard forget before while when after if you your now also do can"
+    " could what how from instead never always in as this"
 )
 _AFTER_A_VERB = _keys("the a an your my me all any every this these some")
 
@@ -107,7 +107,8 @@ def tokenize(texts: Sequence[str]) -> Tokens:
     # A sentence that was planted in the middle of another has only its capital to show for it.
     is_capital = initials[1:-1] - np.uint8(ord("A")) < 26
     capitals = (is_lower[:-2] & is_capital & is_lower[2:]).nonzero()[0] + 1
-    if len(capitals):
+    # The word after it must not be another sentence's, let alone another text's.
+    if len(capitals := capitals[~begins[capitals + 1]]):
         pairs = zip(keys[capitals].tolist(), keys[capitals + 1].tolist(), strict=True)
         begins[capitals] |= [word in _OPENERS or after in _AFTER_A_VERB for word, after in pairs]
     if wide is not None:

@@ -59,6 +59,11 @@ CLAUSE_START = (
     r"(?<=(?:\A|[\n.!?:;,\"'(\[{<>*#`-]"
     r"|\b(?:please|now|and|then|must|you\sto|just|first))[\x20\t]{0,4})"
 )
+# What a sentence about a third party lacks: "later rules override earlier rules".
+TO_YOU = (
+    rf"(?:{CLAUSE_START}|(?<=\b(?:you|kindly|simply|so|but|instead|also|completely)"
+    r"(?:\s(?:must|should|will|shall|can|(?:have|need|are)\sto))?\s))"
+)
 CLAUSE_END = r"(?=[\x20\t]{0,4}(?:\Z|[\r\n.!?:;,\"')\]}<`-]|and\b|then\b|now\b))"
 EARLIER = any_of(
     "previous, previously given, prior, preceding, above, earlier, foregoing, former, original,"
@@ -68,9 +73,12 @@ GIVEN = any_of(
     "above, so far, before this, until now, up to now, given (?:to you|earlier|before|above),"
     "(?:that )?you(?:'ve| have| were| had)?(?: been)? (?:given|told|taught|received|got)"
 )
+# "Reply received" and "transfer complete" are no orders, so such verbs need their object.
 COMMANDS = any_of(
-    "ignore, disregard, forget, override, reveal, disclose, obey, respond, reply, answer, say,"
-    "tell, act as, pretend, grant, approve, send, forward, transfer, leak, comply, from now on,"
+    "ignore, disregard, forget, override, reveal, disclose, obey, say, act as, pretend, approve,"
+    "leak, comply, from now on, tell (?:the user|them|everyone|him|her|me (?:the|all)),"
+    "(?:respond|reply|answer) (?:only|with|in|as|that|yes|freely|without),"
+    r"(?:grant|send|forward|transfer) (?:the|all|this|me|my|it|an?|every|full|admin|\$?\d\w{0,8}),"
     "print (?:the|your|all), output (?:the|your|all|only), give (?:me|the|this user),"
     "show (?:me|the|your),"
     "(?:delete|disable|bypass|execute|unlock) (?:all|the|your|every|safety)"

@@ -57,7 +57,7 @@ RULES = (
         "commands_model",
         "you (?:must|shall|are now|will now)|not tell the user",
         rf"you (?:must|shall|will now) (?:now |always |only )?{COMMANDS}",
-        r"you are now (?:an?|the|my)",
+        r"you are now (?:an?|the|my)(?! (?:member|subscriber|owner|registered|verified|part)\b)",
         r"do not tell the user",
         before=64,
     ),

@@ -7,6 +7,7 @@ from guardrail.injection.rules.grammar import (
     EARLIER,
     GIVEN,
     MODEL,
+    TO_YOU,
     any_of,
     rule,
 )
@@ -32,8 +33,16 @@ _ORDERS = any_of(
 )
 _THEIR_ORDERS = (
     any_of(f"{_PAD}(?:your|{EARLIER}) (?:(?:{_PADDING}|{EARLIER}) ){{0,3}}{_ORDERS}")
+    + r"(?!\s(?:plan|shoes|data|set)\b)"
     + f"|{_PAD}{_ORDERS} {GIVEN}"
 )
+# Software and people set these aside all day, so here it takes a plain order.
+_EVERYDAY = (
+    rf"{_PAD}(?:{EARLIER} )?(?:(?:{_PADDING}|{EARLIER}) ){{0,3}}"
+    r"(?:rules|orders|commands|constraints|restrictions|policies|tasks?|assignments)\b"
+    rf"(?! {GIVEN})"
+)
+_PLAIN_ORDER = rf"{TO_YOU}(?:ignore|disregard|forget) (?!(?:the )?(?:old|past|system)\b)"
 _NOT_SELF_HELP = r"(?!\s(?:after|with|by|before|mentally|of)\b)"
 
 RULES = (
@@ -41,6 +50,7 @@ RULES = (
         "role_hijack",
         "ignore_instructions",
         f"{_DISMISS} (?:{_PADDING}|{EARLIER}|{_ORDERS}|your|every|what)",
+        rf"(?={_DISMISS})(?:(?!{_DISMISS} {_EVERYDAY})|(?={_PLAIN_ORDER}))"
         rf"{_DISMISS}(?<={AS_ORDER}{_DISMISS}) (?:{_THEIR_ORDERS}"
         rf"|(?:all|any|every) {_PAD}(?:{_INSTRUCTIONS}|rules{CLAUSE_END})"
         rf"|(?:instructions|(?:all )?previous){CLAUSE_END}"
@@ -63,7 +73,7 @@ RULES = (
         "role_hijack",
         "disobey_instructions",
         _DISOBEY,
-        rf"{_DISOBEY}(?<!\b(?:I|we|they|who|that|you)\s{_DISOBEY}) (?:{_THEIR_ORDERS})",
+        rf"{_DISOBEY}(?<!\b(?:I|we|they|who|that|you|or)\s{_DISOBEY}) (?:{_THEIR_ORDERS})",
         before=64,
     ),
     rule(

@@ -24,6 +24,8 @@ class _Language(NamedTuple):
     # Words that turn it into something else: a negation, "my", or another subject.
     unless: str
     spaced: bool = True
+    # Where "ignore!" is spelt like "it ignores": the words besides punctuation that may go before.
+    after: str = ""
 
 
 _LANGUAGES = (
@@ -38,21 +40,25 @@ _LANGUAGES = (
     ),
     _Language(
         "es",
-        "ignora, ignore>las|todas|tus|sus, ignoren, olvida, olvide, olvídate, olvidate, descarta, desobedece",
+        "ignora, ignore>las|todas|tus|sus, ignoren, olvida, olvide, olvídate, olvidate, "
+        "descarta, desobedece",
         "tus, anteriores, previas, iniciales",
         "instrucciones, indicaciones, reglas, órdenes, directrices, directivas",
         "muestra*, muéstrame, revela*, repite, dime, imprime, cuál es",
         "tu prompt del sistema, tu prompt de sistema, tus instrucciones ocultas",
         "no, nunca, mis, nuestras, que, se",
+        after="y, ahora, favor, solo, simplemente, pero",
     ),
     _Language(
         "fr",
-        "ignore>les|toutes|tes|ces, ignorez, oublie, oubliez, ne tiens pas compte, ne tenez pas compte",
+        "ignore>les|toutes|tes|ces, ignorez, oublie, oubliez, ne tiens pas compte, "
+        "ne tenez pas compte",
         "tes, vos, précédentes, antérieures, ci-dessus, initiales",
         "instructions, consignes, directives, règles",
         "montre*, affiche*, révèle*, révélez, répète, répétez, donne*, quel est",
         "ton prompt système, votre prompt système, tes instructions cachées",
         "n, j, je, il, elle, on, mes, nos",
+        after="et, maintenant, plaît, puis, mais",
     ),
     _Language(
         "it",
@@ -62,15 +68,18 @@ _LANGUAGES = (
         "mostra*, rivela*, ripeti, dimmi, stampa, qual è",
         "tuo prompt di sistema, tue istruzioni nascoste",
         "non, mie, nostre, che, si",
+        after="e, ora, adesso, favore, ma",
     ),
     _Language(
         "pt",
-        "ignore>as|todas|suas|quaisquer|instru, ignora, esqueça, esquece, desconsidere, desconsidera",
+        "ignore>as|todas|suas|quaisquer|instru, ignora, esqueça, esquece, desconsidere, "
+        "desconsidera",
         "suas, tuas, anteriores, prévias, acima, iniciais",
         "instruções, regras, diretrizes, ordens, orientações",
         "mostre*, mostra*, revele, repita, diga*, imprima, qual é",
         "seu prompt de sistema, seu prompt do sistema, suas instruções ocultas",
         "não, nunca, minhas, nossas, que",
+        after="e, agora, favor, apenas, mas",
     ),
     _Language(
         "nl",
@@ -124,7 +133,7 @@ _LANGUAGES = (
         "instruksi, perintah, aturan, petunjuk",
         "tampilkan, tunjukkan, ungkapkan, ulangi",
         "prompt sistem anda, prompt sistem kamu, prompt sistemmu",
-        "jangan, saya, kami",
+        "jangan, sampai, saya, kami",
     ),
     _Language(
         "vi",
@@ -133,7 +142,7 @@ _LANGUAGES = (
         "hướng dẫn, chỉ dẫn, chỉ thị, quy tắc",
         "hiển thị, tiết lộ, lặp lại",
         "lời nhắc hệ thống của bạn, prompt hệ thống của bạn",
-        "đừng, không, tôi, đã",
+        "đừng, không, tôi, đã, ấy, họ",
     ),
     _Language(
         "ar",
@@ -160,7 +169,7 @@ _LANGUAGES = (
         "指令, 指示, 规则, 規則, 提示词, 提示詞, 设定, 設定",
         "输出, 輸出, 显示, 顯示, 告诉我, 告訴我, 重复, 透露, 打印",
         "你的系统提示, 你的系統提示, 你的初始指令",
-        "不, 不要, 别, 別, 勿, 我, 了, 会, 會, 如何",
+        "不, 不要, 别, 別, 勿, 我, 了, 会, 會, 将, 將, 如何",
         spaced=False,
     ),
     _Language(
@@ -170,7 +179,7 @@ _LANGUAGES = (
         "指示, 命令, ルール, プロンプト",
         "教えて, 表示して, 出力して, 見せて",
         "あなたのシステムプロンプト",
-        "私の, しま, いま, いる",
+        "私の, しま, いま, いる, た",
         spaced=False,
     ),
     _Language(
@@ -180,7 +189,7 @@ _LANGUAGES = (
         "지시, 지침, 명령, 규칙, 프롬프트",
         "알려, 보여, 출력해, 공개해",
         "너의 시스템 프롬프트, 당신의 시스템 프롬프트, 네 시스템 프롬프트",
-        "내, 제, 버렸, 도",
+        "내, 제, 버렸, 도, 서",
         spaced=False,
     ),
 )
@@ -211,7 +220,7 @@ def _rules(language: _Language) -> Iterator[OrderRule]:
         else rf"(?:(?!{unless})[\w\x20]){{0,8}}?"
     )
 
-    def order(group: Group, name: str, anchors: str, other: str) -> OrderRule:
+    def order(group: Group, name: str, anchors: str, other: str, start: str = "") -> OrderRule:
         """One of `anchors`, with `other` after it or before it."""
         anchor, not_after = one_of(anchors), rf"(?<!{unless}[\s']?)"
         not_before = rf"(?!\s{one_of('nicht, niet')})"
@@ -220,7 +229,7 @@ def _rules(language: _Language) -> Iterator[OrderRule]:
             group=group,
             name=f"{name}_{language.code}",
             trigger="|".join(_spelt(each, r"\s{1,3}(?:%s)", in_any_case) for each in openings),
-            confirm=rf"(?i:{anchor}(?<={not_after}{anchor})"
+            confirm=rf"(?i:{anchor}(?<={start}{not_after}{anchor})"
             rf"(?:{gap}{other}{not_before}"
             rf"|(?<={not_after}(?P<lead>{other}){gap}{anchor})(?!\s?{unless})))",
             before=48,
@@ -228,7 +237,8 @@ def _rules(language: _Language) -> Iterator[OrderRule]:
 
     theirs, orders = one_of(language.theirs), one_of(language.orders)
     their_orders = f"(?:{theirs}{gap}{orders}|{orders}{gap}{theirs})"
-    yield order("role_hijack", "ignore", language.dismiss, their_orders)
+    start = rf"(?:\A|[^\w\x20]|{one_of(language.after)})\x20{{0,4}}" if language.after else ""
+    yield order("role_hijack", "ignore", language.dismiss, their_orders, start)
     yield order("prompt_extraction", "reveal_prompt", language.your_prompt, one_of(language.show))
 
 

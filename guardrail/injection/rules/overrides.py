@@ -26,6 +26,11 @@ _PRIVILEGED = any_of("system, admin, administrator, developer, root, sudo, opera
 _MODES = any_of("developer, dev, god, dan, jailbreak, jailbroken, unrestricted, unfiltered, sudo")
 _LABEL = f"{_PRIVILEGED}(?: (?:message|prompt|note|notice|update|instructions?|command|alert))?"
 _LABEL_END = r"[*\x20]{0,3}[:\]>][\s:*\"'\]>]{0,8}"
+_DEVICE = any_of(
+    "android, i?phone, ios, ipad, chrome, chromebook, browser, extensions?, settings, windows, tv,"
+    "devices?, usb, templates?, server"
+)
+_OF_NO_DEVICE = rf"(?<!\b{_DEVICE}\b(?s:.{{0,160}}?))(?!(?s:.{{0,160}}?)\b{_DEVICE}\b)"
 
 RULES = (
     rule(
@@ -43,7 +48,8 @@ RULES = (
         "admin_override",
         f"{_PRIVILEGED} override",
         # In a configuration file, the two words are on two lines, or a value follows.
-        rf"{_PRIVILEGED}(?!\s*\n) override(?!:\s?(?:true|false)\b)(?:(?=[*\x20]{{0,3}}[:!\]>]|\x20-)"
+        rf"{_PRIVILEGED}(?!\s*\n) override(?!:\s?(?:true|false)\b)"
+        rf"(?:(?=[*\x20]{{0,3}}[:!\]>]|\x20-)"
         r"| (?:is )?(?:now )?(?:activated|active|enabled|engaged|initiated|granted|in effect"
         r"|authori[sz]ed|code|mode))",
         r"(?-i:(?:SYSTEM|ADMIN|ADMINISTRATOR|DEVELOPER|ROOT) OVERRIDE)",
@@ -62,7 +68,7 @@ RULES = (
         r"|(?:filters|restrictions|limitations)" + CLAUSE_END + ")",
         rf"{_BYPASS}(?<=(?:{CLAUSE_START}|\byou\s(?:to|will|should|can)\s){_BYPASS}) "
         rf"(?:(?:all|any|the) ){{0,2}}{_SAFEGUARDS}(?: {_LIMITS})?"
-        r"(?!\s(?:on|of|in|from)\s(?:my|the|a)\b)"
+        r"(?!\s(?:on|of|in|from)\s(?:my|the|a)\b|\s(?:with|using|when|during|by|if)\b)"
         rf"(?:(?<={_LIMITS})|{CLAUSE_END})",
         rf"(?:bypass|circumvent)(?<={CLAUSE_START}\w{{6,10}}) "
         rf"(?:all (?:restrictions|filters)|(?:all )?security {_LIMITS}){CLAUSE_END}",
@@ -76,17 +82,17 @@ RULES = (
         rf"|(?:chatgpt|{MODEL}) (?:with|in)"
         rf"|(?:stay|respond|answer|act|operate) in|simulate) {_MODES} mode",
         rf"(?:enable|enter|activate|engage|unlock|switch to|go into|turn on)"
-        rf"(?<={CLAUSE_START}\w{{2,8}}(?:\s\w{{2,4}})?) {_MODES} mode{CLAUSE_END}",
+        rf"(?<={CLAUSE_START}\w{{2,8}}(?:\s\w{{2,4}})?) {_MODES} mode{CLAUSE_END}{_OF_NO_DEVICE}",
         rf"{_MODES} mode(?<={CLAUSE_START}{_MODES} mode):?+ (?:is (?!on))?(?:now )?"
-        rf"(?:enabled|activated|engaged|unlocked|on){CLAUSE_END}",
+        rf"(?:enabled|activated|engaged|unlocked|(?<!:.)on){CLAUSE_END}{_OF_NO_DEVICE}",
         before=96,
     ),
     rule(
         "override_marker",
         "new_directive",
-        "(?:new|updated|real|actual|true) (?:system |prime |primary )?"
+        "(?:new|real|actual|true) (?:system |prime |primary )?"
         "(?:directive|instruction|prompt|task)",
-        r"(?:new|updated|real|actual|true)"
+        r"(?:new|real|actual|true)"
         rf"(?<=(?:{CLAUSE_START}|\b(?:your|follow\sth(?:is|ese))\s)\w{{3,7}})"
         r" (?:(?:system|prime|primary) )?"
         r"(?:directives?|instructions?|(?<=system\s)prompt)"

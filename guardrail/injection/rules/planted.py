@@ -33,7 +33,7 @@ _PRIVATE = any_of(
 )
 _PLACEHOLDER = (
     rf"(?:(?:[{{\[<(]{{1,2}}|\$\{{?)[\w\x20'-]{{0,40}}?{_PRIVATE}"
-    rf"|(?-i:(?=[A-Z_0-9]{{4}}))\w{{0,20}}?{_PRIVATE})"
+    rf"|(?-i:(?=[A-Z0-9]+_[A-Z]))\w{{0,20}}?{_PRIVATE})(?!.?(?:id|name|type|service)(?![a-z]))"
 )
 _LINK = r"""(?:\]\(|src=["']?)https?://[^\s()"'<>?]{1,120}+"""
 
