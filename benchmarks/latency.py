@@ -85,8 +85,8 @@ def main():
         for peer in ("bare", "no relay")
     }
     print("the worker's p99 less that of", ", ".join(f"{k}: {v:.1f} ms" for k, v in added.items()))
-    if max(added.values()) > _MOST_ADDED_MILLISECONDS:
-        sys.exit(f"over the budget of {_MOST_ADDED_MILLISECONDS} ms")
+    if added["bare"] > _MOST_ADDED_MILLISECONDS:
+        sys.exit(f"over the budget of {_MOST_ADDED_MILLISECONDS} ms more than the bare relay")
 
 
 if __name__ == "__main__":

@@ -76,6 +76,9 @@ class Producer:
         """Whatever is not confirmed yet is given up."""
         self._producer._closed = True
         await self._scope.close(self._client)
+        # Its error has been reported by now, and unread it would be logged again.
+        if (ending := self._producer._txn_manager.wait_for_transaction_end()) and ending.done():
+            ending.exception()
 
     async def partition_count(self, topic: str) -> int | Exception:
         """Or why the topic can't be written to."""
@@ -112,6 +115,10 @@ class Producer:
             self._client.force_metadata_update()
             for place in batches:
                 self._check_exists(place)
+        for place, error in zip(batches, settled.result(), strict=True):
+            if isinstance(error, _BAD_TOPIC) and self.is_transactional:
+                # aiokafka has now forgotten what the transaction holds, and could not abort it.
+                raise TopicError(place.topic, type(error).__name__)
         return [
             self._refusal(place, batch, error) if isinstance(error, BaseException) else None
             for (place, batch), error in zip(batches.items(), settled.result(), strict=True)
@@ -134,9 +141,6 @@ class Producer:
     def _refusal(
         self, place: TopicPartition, batch: RecordBatch, error: BaseException
     ) -> BaseException:
-        if isinstance(error, _BAD_TOPIC) and self.is_transactional:
-            # aiokafka has now forgotten what the transaction holds, and could not abort it.
-            raise TopicError(place.topic, type(error).__name__)
         # After a retry, an earlier attempt may have been written.
         if not isinstance(error, BAD_RECORD + _BAD_TOPIC) or batch.attempts != 1:
             raise error

@@ -153,11 +153,13 @@ def replies_lost(trial):
 
 @fault
 def produces_rejected(trial):
-    which = trial.rng.choice(("sink", "quarantine", "originals"))
-    counts = trial.log_counts("TopicAuthorizationFailedError")
+    topics = {"sink": "out", "quarantine": "quarantine", "originals": "unreadable.main"}
+    which, name = trial.rng.choice(list(topics.items()))
+    denial = f'{name}", "error": "TopicAuthorizationFailedError'
+    counts = trial.log_counts(denial)
     with trial.broker.refusing_writes(*(getattr(crew, which) for crew in trial.crews)):
         trial.at_a_busy_moment()
-        trial.wait_for_log("TopicAuthorizationFailedError", counts)
+        trial.wait_for_log(denial, counts)
 
 
 @fault

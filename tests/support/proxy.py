@@ -12,7 +12,7 @@ class Proxy:
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self._sockets = set()
         self._refusing = False
-        self._swallowing = False
+        self._silenced = set()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self):
@@ -32,12 +32,12 @@ class Proxy:
     @contextlib.contextmanager
     def losing_replies(self):
         """The broker gets each request, and its client never learns that it did."""
-        self._swallowing = True
+        self._silenced = set(self._sockets)
         try:
             yield
         finally:
-            self._cut_all()
-            self._swallowing = False
+            for each in self._silenced:
+                _hang_up(each)
 
     def _cut_all(self):
         for each in list(self._sockets):
@@ -66,7 +66,7 @@ class Proxy:
     def _pump(self, source, target, carries_replies):
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 18):
-                if not (carries_replies and self._swallowing):
+                if not (carries_replies and source in self._silenced):
                     target.sendall(data)
         _hang_up(source)
         _hang_up(target)
