@@ -12,6 +12,8 @@ from guardrail.stream.records import Write
 
 # Under the broker's default limit of about 1 MiB a batch.
 _BATCH_BYTES = 900_000
+# Past its limit for a request, a broker hangs up instead of refusing.
+_PLAIN_BYTES = 16 * 1024 * 1024
 
 Reroute = Callable[[Write, bool], list[Write] | None]
 
@@ -36,6 +38,8 @@ class _Queue:
 
     writes: list[Write]
     most_records: int
+    # Set once the first write has been refused as too large without compression.
+    compresses_first: bool = False
 
 
 class Delivery:
@@ -67,6 +71,7 @@ class Delivery:
                 if error is None:
                     del queue.writes[: batch.record_count()]
                     queue.most_records *= 2
+                    queue.compresses_first = False
                 else:
                     refusals += self._narrow_down(place.topic, queue, batch, error)
                 if not queue.writes:
@@ -100,8 +105,7 @@ class Delivery:
         limit = self._batch_bytes.get(topic, _BATCH_BYTES)
         writes, in_transaction = queue.writes[: queue.most_records], self.producer.is_transactional
         batch = RecordBatch(writes, limit, self._codec, in_transaction)
-        if batch.record_count() == 1 and batch.plain_bytes > _BATCH_BYTES and self._codec == "none":
-            # It may have fitted into its source only because it was compressed there.
+        if self._codec == "none" and (queue.compresses_first or batch.plain_bytes > _PLAIN_BYTES):
             return RecordBatch(writes[:1], limit, "gzip", in_transaction)
         return batch
 
@@ -113,6 +117,11 @@ class Delivery:
             writes, queue.writes = queue.writes, []
             return [Refusal(write, error) for write in writes]
         if batch.record_count() == 1:
+            # It may have fitted into its source only because it was compressed there.
+            may_shrink = first.too_large and batch.plain_bytes > _BATCH_BYTES
+            queue.compresses_first = may_shrink and not queue.compresses_first
+            if queue.compresses_first:
+                return []
             del queue.writes[0]
             return [first]
         queue.most_records = batch.record_count() // 2

@@ -117,13 +117,15 @@ def test_slow_records_cost_no_heartbeat(kafka, line):
 
 def test_a_record_that_fitted_only_compressed_is_kept_compressed(kafka, line):
     kafka.create(line.source)
-    huge = b"so many words " * 1_700_000
+    kafka.create(line.originals)
+    large = [b"so many words " * count for count in (1_700_000, 200_000)]
     producer = kafka.producer(**{"compression.type": "zstd"})
-    producer.produce(line.source, huge)
+    for value in large:
+        producer.produce(line.source, value)
     assert producer.flush(30) == 0
     line.start()
-    line.wait_for_commit(1)
-    assert values(kafka, line.originals) == [huge]
+    line.wait_for_commit(2)
+    assert values(kafka, line.originals) == large
 
 
 def test_a_recreated_topic_gives_new_ids(kafka, line):
