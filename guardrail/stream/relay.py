@@ -148,12 +148,14 @@ class _Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self._leaving = True
         if self._shift:
             await self._shift.abandon()
+            self._shift = None
         await self._source.leave()
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
-        # Finishing the batch in hand spares the next owner from delivering it again.
+        # Finishing the batch in hand spares the next owner from delivering it again. Wait during
+        # a drain too: a shift that outlived its assignment would read the next one's positions.
+        await self._end_shift(_REVOKE_SECONDS)
         if not self._leaving:
-            await self._end_shift(_REVOKE_SECONDS)
             self._excuse_a_rebalance()
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:

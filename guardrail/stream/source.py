@@ -53,6 +53,7 @@ class Source:
         self._metrics = metrics
         self._log = get_logger(pipeline=pipeline.name)
         self._identify_at = 0.0
+        self._has_begun = False
         session_ms = int(kafka.session_timeout_seconds * 1000)
         waiting = {"fetch_max_wait_ms": _FETCH_WAIT_MILLISECONDS}
         self._consumer = AIOKafkaConsumer(
@@ -93,6 +94,7 @@ class Source:
 
     def withhold(self, partitions: Collection[int]) -> None:
         """Fetch nothing from these, and look up no offset for them, until `begin`."""
+        self._has_begun = False
         for place in map(self.place, partitions):
             self._consumer.pause(place)
             self._consumer.seek(place, 0)
@@ -109,6 +111,7 @@ class Source:
         for place, offset in (starts | await consumer.beginning_offsets(new)).items():
             consumer.seek(place, offset)
             consumer.resume(place)
+        self._has_begun = True
         return committed
 
     async def fetch(
@@ -136,6 +139,8 @@ class Source:
 
     async def position(self, partition: int) -> int:
         """Past the last record fetched, and past transaction markers and aborted records too."""
+        if not self._has_begun:
+            raise errors.IllegalStateError("a placeholder must never be committed")
         offset: int = await self._consumer.position(self.place(partition))
         return offset
 

@@ -1,6 +1,8 @@
 """What a transaction covers, and who is fenced. test_faults.py holds it to that under faults."""
 
 import json
+import time
+from contextlib import closing
 
 import pytest
 
@@ -38,6 +40,30 @@ def test_sink_quarantine_and_offset_appear_together_or_not_at_all(kafka, line):
 def wait_for_values(line, topic):
     # A transaction's markers reach its topics one by one.
     return wait_for(lambda: line.values(topic), f"records in {topic}")
+
+
+def test_a_rebalance_during_a_drain_rewinds_nothing(kafka, line, tmp_path):
+    kafka.create(line.source, 2)
+    (tmp_path / "go").touch()
+    worker = line.start(
+        kafka=EXACTLY_ONCE,
+        policy={"pii": {"custom": {"TICKET": {"patterns": ["T-1"]}}}},
+        process={"module": "tests.support.ailing_worker", "AILMENT": "lingering"},
+    )
+    kafka.send(line.source, [{"value": b"early", "partition": number} for number in (0, 1)])
+    line.wait_for_commit(2)
+    for name in ("go", "inspecting"):
+        (tmp_path / name).unlink()
+    kafka.send(line.source, [{"value": b"in hand", "partition": 0}])
+    wait_for((tmp_path / "inspecting").exists, "a batch in hand")
+    worker.process.terminate()
+    wait_for(lambda: worker.logged("draining"), "the drain")
+    with closing(kafka.member(f"{line.prefix}.relay.main", line.source)):
+        wait_for(lambda: worker.logged("because it is rebalancing"), "the rebalance")
+        time.sleep(1)
+        (tmp_path / "go").touch()
+        assert worker.process.wait(60) == 0
+    assert line.committed() == 3
 
 
 def test_a_fenced_worker_joins_again_and_rereads_the_offset_before_it_writes(kafka, line):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from pathlib import Path
 
 from guardrail.cli import main
 from guardrail.stream.routing import Router
@@ -31,11 +32,20 @@ def slow_with_a_pattern(router, records, topic_id):
     return inspect(router, records, topic_id)
 
 
+def lingering(router, records, topic_id):
+    """Says that it has a batch in hand, and keeps it until the file `go` exists."""
+    Path("inspecting").touch()
+    while not Path("go").exists():
+        time.sleep(0.05)
+    return inspect(router, records, topic_id)
+
+
 if __name__ == "__main__":
     ailments = {
         "deaf at first": (Source, "fetch", deaf_at_first),
         "deaf": (Source, "fetch", deaf),
         "slow": (Router, "inspect", slow_with_a_pattern),
+        "lingering": (Router, "inspect", lingering),
     }
     setattr(*ailments[os.environ["AILMENT"]])
     main()

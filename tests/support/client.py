@@ -51,6 +51,13 @@ class Client:
         consumer.assign([TopicPartition(topic, n, -2) for n in range(self.partitions(topic))])
         return consumer
 
+    def member(self, group, topic):
+        """One that joins the group, and commits nothing."""
+        settings = {"enable.auto.commit": False, "partition.assignment.strategy": "roundrobin"}
+        consumer = Consumer({**self._settings, "group.id": group, **settings})
+        consumer.subscribe([topic])
+        return consumer
+
     def create(self, topic, partitions=1, **config):
         config = {name.replace("_", "."): str(value) for name, value in config.items()}
         self.admin.create_topics([NewTopic(topic, partitions, 1, config=config)])[topic].result()

@@ -16,6 +16,7 @@ class Crew:
         self.workers = []
         self._client, self._folder = client, folder
         self._everyone = []
+        self._offsets = {}
         name = f"{traffic.topic}.{delivery}"
         self.group, self.sink = f"{name}.relay.main", f"{name}.out"
         self.quarantine, self.originals = f"{name}.quarantine", f"{name}.unreadable.main"
@@ -57,6 +58,12 @@ class Crew:
         worker = self.workers.pop(index)
         self.ledger.search("metrics", worker.get("/metrics")[1].encode())
         return worker
+
+    def committed(self):
+        """The group's offsets. At least once, a rewind would hide among the allowed repeats."""
+        before, self._offsets = self._offsets, self._client.offsets(self.group)
+        assert all(self._offsets[each] >= before[each] for each in before), (before, self._offsets)
+        return self._offsets
 
     def logged(self, event):
         return [entry for worker in self._everyone for entry in worker.logged(event)]

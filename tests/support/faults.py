@@ -53,7 +53,7 @@ class Trial:
         def is_done(crew):
             for worker in crew.workers:
                 assert worker.process.poll() is None, worker.log[-3000:]
-            offsets = self.client.offsets(crew.group)
+            offsets = crew.committed()
             return all(offsets.get(partition, 0) >= end for partition, end in ends.items())
 
         wait_for(
@@ -185,9 +185,9 @@ def source_truncated(trial):
             assert crew.dismiss().terminate() == 0
     trial.traffic.burst(1000)
     trial.traffic.flush()
-    firsts = [client.offsets(crew.group)[0] for crew in trial.crews]
+    firsts = [crew.committed()[0] for crew in trial.crews]
     cut = max(firsts) + 100
-    consumer = client.consumer(topic)
+    consumer = client.consumer(topic, **{"auto.offset.reset": "error"})
     consumer.assign([TopicPartition(topic, 0, min(firsts))])
     while (message := consumer.poll(30)).offset() < cut:
         for crew, first in zip(trial.crews, firsts, strict=True):
