@@ -53,7 +53,7 @@ class Trial:
         def is_done(crew):
             for worker in crew.workers:
                 assert worker.process.poll() is None, worker.log[-3000:]
-            offsets = self.client.offsets(crew.group)
+            offsets = crew.committed()
             return all(offsets.get(partition, 0) >= end for partition, end in ends.items())
 
         wait_for(
@@ -153,11 +153,13 @@ def replies_lost(trial):
 
 @fault
 def produces_rejected(trial):
-    which = trial.rng.choice(("sink", "quarantine", "originals"))
-    counts = trial.log_counts("TopicAuthorizationFailedError")
+    topics = {"sink": "out", "quarantine": "quarantine", "originals": "unreadable.main"}
+    which, name = trial.rng.choice(list(topics.items()))
+    denial = f'{name}", "error": "TopicAuthorizationFailedError'
+    counts = trial.log_counts(denial)
     with trial.broker.refusing_writes(*(getattr(crew, which) for crew in trial.crews)):
         trial.at_a_busy_moment()
-        trial.wait_for_log("TopicAuthorizationFailedError", counts)
+        trial.wait_for_log(denial, counts)
 
 
 @fault
@@ -183,9 +185,9 @@ def source_truncated(trial):
             assert crew.dismiss().terminate() == 0
     trial.traffic.burst(1000)
     trial.traffic.flush()
-    firsts = [client.offsets(crew.group)[0] for crew in trial.crews]
+    firsts = [crew.committed()[0] for crew in trial.crews]
     cut = max(firsts) + 100
-    consumer = client.consumer(topic)
+    consumer = client.consumer(topic, **{"auto.offset.reset": "error"})
     consumer.assign([TopicPartition(topic, 0, min(firsts))])
     while (message := consumer.poll(30)).offset() < cut:
         for crew, first in zip(trial.crews, firsts, strict=True):
