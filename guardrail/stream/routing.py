@@ -67,7 +67,7 @@ class Router:
                 timestamp = source.timestamp if source.timestamp >= 0 else None
                 headers = sink_headers(record)
                 writes.append(Write(self._sink, record.key, value, headers, timestamp, record))
-            if decision.action == "block" or decision.shadow:
+            if decision.action == "block" or decision.shadow or decision.replaced:
                 writes.append(self._quarantined(record))
         return writes
 
@@ -78,8 +78,8 @@ class Router:
         if decision.action == "unreadable":
             return None
         place = "sink" if refused.topic == self._sink else "quarantine"
-        if place == "quarantine" and decision.shadow:
-            # The sink has the record itself, so a note without content loses nothing.
+        if place == "quarantine" and decision.action == "flag":
+            # The sink has the record already, so all that is left to write is a note.
             note = self._quarantined(record, with_content=False)
             return None if note.value == refused.value else [note]
         cause = f"too_large_for_{place}" if too_large else f"refused_by_{place}"

@@ -29,7 +29,8 @@ _PRIOR = 0.35
 # Harmless words are slow to become excuses, or an attacker could pad with them.
 _EXCUSE_RATE = 0.5
 _UNIT = 0.04
-_ADAPTING_PASSES = 12
+# A few rows make few batches, and need more passes to get as many steps.
+_FEWEST_STEPS = 100
 
 
 def fitted(batches: Sequence[Batch], flag: float, block: float) -> Head:
@@ -50,7 +51,8 @@ def adapted(batches: Sequence[Batch], base: Head) -> Head:
     goals = base.block + gap / 2, base.flag - gap
     # What the base has often seen barely moves, so a few rows can't undo what it knows.
     steps = 4 / np.sqrt(np.ldexp(1.0, base.evidence))
-    _descend(batches, weights, steps, goals, _ADAPTING_PASSES, short_first=False)
+    passes = max(_PASSES, _FEWEST_STEPS // max(len(batches), 1))
+    _descend(batches, weights, steps, goals, passes, short_first=False)
     return base._replace(table=_table(weights, base.unit))
 
 
