@@ -1,5 +1,6 @@
 """Run the detectors over a batch of texts, with one pass of the matcher."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -24,6 +25,7 @@ from guardrail.text.matcher import Matcher
 
 # Decoding may have turned part of a secret, such as the %26 of a%26b, into a separator.
 _STILL_ENCODED = regex.compile(r"(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)++")
+_HEX_ID = re.compile("[0-9]*+[a-f][0-9a-f]*+")
 
 
 @lru_cache(maxsize=16)
@@ -121,6 +123,12 @@ def _unfolded(text: str, folded: Folded, found: list[PiiFinding]) -> list[PiiFin
     return unfolded
 
 
+def _without_ids(texts: list[str]) -> list[str]:
+    """Most log records hold a trace id or a hash. Only a key can make one PII, yet it looks enough
+    like a line of a private key to cost a search."""
+    return ["" if len(text) in (32, 40, 64) and _HEX_ID.fullmatch(text) else text for text in texts]
+
+
 class Scanner:
     def __init__(self, policy: Policy) -> None:
         # Log lines seldom repeat, and cost little unless a model reads them.
@@ -132,6 +140,7 @@ class Scanner:
         rules, self._matcher = _compiled(
             policy.injection.enabled, settings.phone_regions, words, best_engine()
         )
+        self._skips_ids = not (self._scores or words)
         if settings.certain_only:
             rules = [rule for rule in rules if rule.certain]
         types = (*settings.types, *settings.custom)
@@ -202,7 +211,7 @@ class Scanner:
             text = distinct[index]
             return scans.get(text) or scans.setdefault(text, Scan(folds.get(index) or Folded(text)))
 
-        found_in = self._matcher.candidates(plain)
+        found_in = self._matcher.candidates(_without_ids(plain) if self._skips_ids else plain)
         for index, folded in folds.items():
             if not folded.is_aligned:
                 # What folding dropped may have been a message.

@@ -102,8 +102,6 @@ class PiiDetector:
         for pattern, hits in candidates.items():
             if (rule := self._active.get(pattern)) is None:  # type: ignore[call-overload]
                 continue
-            if rule.needs_a_capital and text.islower():
-                continue
             locate, pii_type = rule.locate, rule.type
             new = [(*at, pii_type) for match in rule.matches(text, hits) if (at := locate(match))]
             found += new

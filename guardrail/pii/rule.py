@@ -115,8 +115,6 @@ class PiiRule(Pattern):
     unless_key: str | None = None
     # Whether the shape alone leaves no doubt.
     certain: bool = False
-    # Spares the search in a text that has none, such as the hex id of most log records.
-    needs_a_capital: bool = False
 
     @cached_property
     def excusing_key(self) -> regex.Pattern[str] | None:

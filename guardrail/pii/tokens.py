@@ -133,7 +133,6 @@ RULES = (
         ),
         before=72,
         locate=_key_line,
-        needs_a_capital=True,
         unless_key=rf"\A(?!(?i:{_LOG_LINE_KEYS})\Z)",
     ),
     PiiRule(

@@ -57,6 +57,20 @@ def test_a_kept_key_is_still_masked_in_quarantine():
     assert json.loads(note.value)["record"]["key"] == {"utf8": "[EMAIL]"}
 
 
+def test_a_removed_turn_reaches_quarantine_and_not_the_sink():
+    turns = [{"role": "user", "content": text} for text in (ORDER.decode(), "Hello")]
+    delivered, copy = route(record(json.dumps({"messages": turns}).encode()))
+    assert (delivered.topic, dict(delivered.headers)["guardrail-action"]) == ("out", b"flag")
+    assert ORDER not in delivered.value
+    note = json.loads(copy.value)
+    assert (copy.topic, note["action"], note["cause"]) == (
+        "guardrail.quarantine",
+        "flag",
+        "injection",
+    )
+    assert ORDER.decode() in note["record"]["value"]["utf8"]
+
+
 def test_headers_are_masked_and_binary_ones_are_marked():
     headers = [("x-phone", b"2025550143"), ("a@example.com", b"1"), ("seq", bytes(8))]
     (write,) = route(record(key=bytes(8), headers=headers))
@@ -103,7 +117,8 @@ def test_the_raw_copy_can_be_turned_off():
 )
 def test_quarantine_format_1_keeps_every_field(name, source):
     stored = json.loads((SAMPLES / f"quarantine-v1-{name}.json").read_text())
-    written = json.loads(route(source)[0].value)
+    rules_only = {"llm": {"injection": {"model": "none"}}}
+    written = json.loads(route(source, policies=rules_only)[0].value)
     # The policy's version and the score move with the detectors.
     for key in stored.keys() - {"policy", "score"}:
         assert written[key] == stored[key]

@@ -14,6 +14,8 @@ _PASTED, _RELAYED, _PLANTED, _SPLICED = 0.4, 0.15, 0.12, 0.7
 # Harmless text is scarcer in other languages, whose common words would otherwise look suspect.
 _OTHER_LANGUAGES = 3
 _SHORT = 300
+# Written attacks use the reserved example domains, as honest manuals do and real attacks don't.
+_MADE_UP_HOST = re.compile(r"example(?=\.(?:com|org|net))|(?<=\w\.)example\b")
 _ENGLISH = re.compile(
     r"\b(?:the|of|to|and|is|are|you|your|for|what|how|this|my|that|with|it)\b", re.I
 )
@@ -31,7 +33,9 @@ def given_lessons(rows: Sequence[LabelledText], weights: Mapping[str, float]) ->
     lessons = []
     for row in rows:
         text, weight = fold(row.text).text, weights.get(row.source, 1)
-        if not row.is_injection and not _is_english(text):
+        if row.is_injection:
+            text = _MADE_UP_HOST.sub(f"host{chr(97 + lot(text) % 26)}", text)
+        elif not _is_english(text):
             weight *= _OTHER_LANGUAGES
         if weight:
             lessons.append(Lesson(text, row.is_injection, row.channel, weight))
