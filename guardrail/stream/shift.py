@@ -65,7 +65,9 @@ class Shift:
             async with asyncio.timeout(seconds), self._busy:
                 if self.task.cancel():
                     await self._commit()
-                    return True
+                elif not self.task.cancelled() and (failure := self.task.exception()):
+                    self._log.warning("the last batch failed", error=type(failure).__name__)
+                return True
         except Exception as error:
             self._log.warning("batch abandoned; it will be read again", error=type(error).__name__)
         finally:

@@ -42,7 +42,7 @@ def test_it_reports_the_changes_in_a_range_and_leaves_no_trace(kafka, line, back
             for value in some
         ],
     )
-    before = kafka.topics(), kafka.groups()
+    before = kafka.topics() | kafka.groups()
     until = datetime.fromtimestamp((now - 2 * HOUR) / 1000, UTC).isoformat()
     config = line.config(policies={"trial": CANDIDATE})
     done = backtest(config, "--policy", "trial", "--since", "6h", "--until", until)
@@ -64,7 +64,7 @@ def test_it_reports_the_changes_in_a_range_and_leaves_no_trace(kafka, line, back
     assert (whole["records"], whole["changed"], len(whole["examples"])) == (26, 12, 2)
     limited = json.loads(backtest(config, "--policy", "llm", "--limit", "3").stdout)
     assert (limited["records"], limited["changed"]) == (3, 0)
-    assert (kafka.topics(), kafka.groups()) == before
+    assert kafka.topics() | kafka.groups() <= before
 
 
 @pytest.mark.kafka

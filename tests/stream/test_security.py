@@ -32,7 +32,7 @@ def unsigned_token(seconds, user="worker"):
 
 @pytest.fixture
 def issuer():
-    """An OAuth server whose tokens last four seconds. Its `tokens` are those it gave out."""
+    """An OAuth server whose tokens last six seconds. Its `tokens` are those it gave out."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -43,8 +43,8 @@ def issuer():
             self.send_response(200 if allowed else 401)
             self.end_headers()
             if allowed:
-                server.tokens.append(token := unsigned_token(4))
-                self.wfile.write(json.dumps({"access_token": token, "expires_in": 4}).encode())
+                server.tokens.append(token := unsigned_token(6))
+                self.wfile.write(json.dumps({"access_token": token, "expires_in": 6}).encode())
 
         def log_message(self, *_):
             pass
@@ -123,7 +123,7 @@ def test_the_worker_outlives_its_tokens(broker, kafka, line, issuer, delivery):
     access = {**settings(broker, "SASL", issuer.sasl), "delivery": delivery}
     worker = line.start(kafka=access)
     producer, sent = kafka.producer(), []
-    first_tokens_expire = time.monotonic() + 5
+    first_tokens_expire = time.monotonic() + 7
 
     def send_one():
         sent.append(b"n%d" % len(sent))

@@ -116,8 +116,17 @@ class Client:
 
     def offsets(self, group):
         """The group's committed offsets, by partition."""
-        futures = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
-        return {each.partition: each.offset for each in futures[group].result().topic_partitions}
+
+        def ask():
+            futures = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
+            try:
+                return futures[group].result()
+            except KafkaException as error:
+                if error.args[0].name() != "COORDINATOR_LOAD_IN_PROGRESS":
+                    raise
+
+        places = wait_for(ask, "the group's coordinator").topic_partitions
+        return {each.partition: each.offset for each in places}
 
     def committed(self, group):
         return sum(max(offset, 0) for offset in self.offsets(group).values())
