@@ -100,6 +100,7 @@ class Guard:
                 texts += part.texts
         self._scanner.scan(texts, scans)
         self._score(documents.values(), scans)
+        self._scanner.remember(scans)
 
         decisions = self._judge.all_clean(payloads)
         for index, parsed in documents.items():

@@ -142,7 +142,7 @@ class Limits(Settings):
     text_bytes: int = Field(default=_MIB, gt=0, le=256 * _MIB)
     media_bytes: int = Field(default=16 * _MIB, ge=0, le=256 * _MIB)
     depth: int = Field(default=64, gt=0, le=128)
-    cache_bytes: int = Field(default=32 * _MIB, ge=0)
+    cache_bytes: int = Field(default=16 * _MIB, ge=0)
 
 
 BUILT_IN: Mapping[str, Mapping[str, Any]] = {

@@ -61,8 +61,15 @@ class Scan:
 
 
 class _Known(NamedTuple):
-    folded: Folded | None
-    scan: Scan | None
+    """All that a batch learned of one text."""
+
+    folded: Folded | None = None
+    scan: Scan | None = None
+    # For each channel on which it was scored.
+    opinions: tuple[tuple[Channel, Sequence[InjectionFinding]], ...] = ()
+
+
+_PLAIN = _Known()
 
 
 class Scans(dict[str, Scan]):
@@ -70,10 +77,10 @@ class Scans(dict[str, Scan]):
 
     def __init__(self, detector: PiiDetector) -> None:
         self._detector = detector
-        # Every text of the batch, and those that an earlier batch had too.
-        self.seen: dict[str, object] = {}
-        self.recalled: set[str] = set()
+        self.seen: set[str] = set()
         self.scored: dict[Channel, set[str]] = {"user": set(), "document": set()}
+        # The texts of which this batch learned something.
+        self.news: dict[str, _Known] = {}
         # Every text of the batch that folding may have changed.
         self.folds: dict[str, Folded] = {}
         self._opinions: dict[tuple[str, Channel], Sequence[InjectionFinding]] = {}
@@ -82,6 +89,30 @@ class Scans(dict[str, Scan]):
         self._opinions[text, channel] = found
         if text not in self:
             self[text] = Scan(self.folds.get(text) or Folded(text))
+
+    def restore(self, text: str, known: _Known) -> None:
+        if known.folded:
+            self.folds[text] = known.folded
+        if known.scan:
+            self[text] = known.scan
+        for channel, found in known.opinions:
+            self.scored[channel].add(text)
+            self._opinions[text, channel] = found
+
+    def mark_scored(self, texts: Iterable[str], channel: Channel) -> list[str]:
+        """Returns those of `texts` that were not scored yet."""
+        scored = self.scored[channel]
+        new = dict.fromkeys(
+            filterfalse(scored.__contains__, texts), _Known(opinions=((channel, ()),))
+        )
+        scored.update(new)
+        self.news.update(new)
+        return list(new)
+
+    def known(self, text: str) -> _Known:
+        channels = [channel for channel, texts in self.scored.items() if text in texts]
+        opinions = tuple((each, self._opinions.get((text, each), ())) for each in channels)
+        return _Known(self.folds.get(text), self.get(text), opinions)
 
     def names_a_type(self, text: str) -> bool:
         return text in self and self[text].cue is not None
@@ -133,7 +164,7 @@ class Scanner:
     def __init__(self, policy: Policy) -> None:
         # Log lines seldom repeat, and cost little unless a model reads them.
         remembers = policy.limits.cache_bytes and (policy.injection.enabled or policy.pii.ner)
-        self._recent = Recent[_Known | None](policy.limits.cache_bytes // 2) if remembers else None
+        self._recent = Recent[_Known](policy.limits.cache_bytes) if remembers else None
         self._scores = policy.injection.enabled
         settings = policy.pii
         words = tuple((name, custom.words) for name, custom in settings.custom.items())
@@ -160,37 +191,30 @@ class Scanner:
     def scan(self, texts: Iterable[str], scans: Scans | None = None) -> Scans:
         """Each distinct text is scanned once, however often keys and prompts repeat."""
         scans = Scans(self._pii) if scans is None else scans
-        new = dict.fromkeys(filterfalse(scans.seen.__contains__, texts) if scans.seen else texts)
-        if not new:
-            return scans
+        new = dict.fromkeys(filterfalse(scans.seen.__contains__, texts), _PLAIN)
         scans.seen.update(new)
-        if not self._recent:
-            self._scan(list(new), scans)
-            return scans
-        for text, known in self._recent.recall(new).items():
-            del new[text]
-            scans.recalled.add(text)
-            if known and known.folded:
-                scans.folds[text] = known.folded
-            if known and known.scan:
-                scans[text] = known.scan
+        if self._recent and new:
+            for text, known in self._recent.recall(new).items():
+                del new[text]
+                scans.restore(text, known)
+            scans.news.update(new)
         self._scan(list(new), scans)
-        self._remember(new, scans, self._recent)
         return scans
 
-    @staticmethod
-    def _remember(
-        new: dict[str, _Known | None], scans: Scans, recent: Recent[_Known | None]
-    ) -> None:
-        extra_bytes = 0
-        for text in filter(new.__contains__, {*scans, *scans.folds}):
-            folded, scan = new[text] = _Known(scans.folds.get(text), scans.get(text))
-            size = (folded.size if folded else 0) + (scan.size if scan else 0)
+    def remember(self, scans: Scans) -> None:
+        """Keep what a finished batch learned, for the next ones."""
+        if not (recent := self._recent):
+            return
+        news, extra_bytes = scans.news, 0
+        on_both = scans.scored["user"] & scans.scored["document"]
+        for text in filter(news.__contains__, {*scans, *scans.folds, *on_both}):
+            folded, scan, _ = news[text] = scans.known(text)
+            size = 200 + (folded.size if folded else 0) + (scan.size if scan else 0)
             if (scan and scan.timed_out) or size > recent.most_bytes / 4:
-                del new[text]
+                del news[text]
             else:
                 extra_bytes += size
-        recent.keep(new, extra_bytes)
+        recent.keep(news, extra_bytes)
 
     def _scan(self, distinct: list[str], scans: Scans) -> None:
         if not distinct:

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import filterfalse
-from typing import get_args
 
-from guardrail.engine.recent import Recent
 from guardrail.engine.scanner import Scan, Scanner, Scans
 from guardrail.injection.custom import CustomRule, ask
 from guardrail.injection.findings import LEARNED_MODEL, Channel, InjectionFinding
@@ -18,10 +15,7 @@ _Findings = dict[str, tuple[InjectionFinding, ...]]
 
 class Scoring:
     def __init__(self, policy: Policy, scanner: Scanner) -> None:
-        settings, room = policy.injection, policy.limits.cache_bytes // 4
-        self._recent: dict[Channel, Recent[tuple[InjectionFinding, ...]]] = {
-            channel: Recent(room) for channel in get_args(Channel) if room
-        }
+        settings = policy.injection
         self._without_allowed = scanner.injection.without_allowed if settings.allow else None
         self._scorer = settings.scorer
         self._rules = [
@@ -36,13 +30,8 @@ class Scoring:
 
     def score(self, texts: Iterable[str], channel: Channel, scans: Scans) -> None:
         """Add to `scans`, which has seen all of `texts`."""
-        scored, recent = scans.scored[channel], self._recent.get(channel)
-        found: _Findings = dict.fromkeys(filterfalse(scored.__contains__, texts), ())
-        scored.update(found)
-        known = recent.recall(filter(found.__contains__, scans.recalled)) if recent else {}
-        for text in known:
-            del found[text]
-        new = list(found)
+        new = scans.mark_scored(texts, channel)
+        found: _Findings = dict.fromkeys(new, ())
         if self._model and new:
             self._ask_the_model(new, channel, scans, found)
         if self._rules or self._scorer:
@@ -52,11 +41,8 @@ class Scoring:
                 except TimeoutError:
                     del found[text]
                     scans[text] = replace(scans.get(text) or Scan(fold(text)), timed_out=True)
-        if recent:
-            recent.keep(found)
-        for each in (known, found):
-            for text in filter(each.get, each):
-                scans.add_scored(text, channel, each[text])
+        for text in filter(found.get, found):
+            scans.add_scored(text, channel, found[text])
 
     def _ask_the_model(
         self, texts: list[str], channel: Channel, scans: Scans, found: _Findings

@@ -27,13 +27,9 @@ def find_media(text: str, declared: bool) -> list[tuple[int, int]]:
     return []
 
 
-def may_be_media(text: str) -> bool:
-    """False if `find_media` can find nothing in `text` unless the format declares it a file."""
-    return (
-        (";" in text and ";base64," in text)
-        or text.startswith(_SIGNATURES)
-        or (len(text) >= _SHORTEST_UNKNOWN and " " not in text)
-    )
+def may_be_a_file(text: str) -> bool:
+    """False if `text` as a whole is a file only where the format declares it one."""
+    return len(text) >= _SHORTEST_UNKNOWN or text.startswith(_SIGNATURES)
 
 
 def outside(

@@ -118,8 +118,13 @@ def needs_parsing(texts: Collection[str]) -> list[str]:
         text
         for text in texts
         # A search for one character is the quickest, so it goes first.
-        if text.endswith("delta")
-        or ('"' in text and "delta" in text)
-        or (text[:1] in MAY_OPEN_JSON and text.rstrip(WHITESPACE)[-1:] in ("}", "]", '"'))
-        or (len(text) >= media.SHORTEST and media.may_be_media(text))
+        if ('"' in text and ("delta" in text or _may_be_json(text)))
+        or (";" in text and ";base64," in text)
+        or (" " not in text and (text.endswith("delta") or media.may_be_a_file(text)))
+        or ("[" in text and _may_be_json(text))
+        or ("{" in text and _may_be_json(text))
     ]
+
+
+def _may_be_json(text: str) -> bool:
+    return text[0] in MAY_OPEN_JSON and text.rstrip(WHITESPACE)[-1:] in ("}", "]", '"')

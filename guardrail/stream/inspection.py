@@ -15,7 +15,8 @@ _MOST_BATCH_BYTES = 2 * 1024 * 1024
 _BATCH_SECONDS = 0.5
 _GROWTH = 4
 # After inspecting this much, let the other pipelines have a turn.
-_SLICE_BYTES = 128 * 1024
+_SLICE_BYTES = 512 * 1024
+_LARGE_RECORD_BYTES = 128 * 1024
 _SLOW_SECONDS = 0.05
 _TURN_SECONDS = 0.01
 # Several times the worst that we know of. Past this, the watchdog takes an inspection as hung.
@@ -42,7 +43,7 @@ class Inspector:
         router, started = self.router, time.monotonic()
         inspected = []
         for part, size in _slices(records):
-            if _may_be_slow(router) or size > 2 * _SLICE_BYTES:
+            if _may_be_slow(router) or len(part[-1].value or b"") > _LARGE_RECORD_BYTES:
                 inspected += await self._on_a_thread(router, part, size, topic_id)
             else:
                 before = time.monotonic()
@@ -75,8 +76,8 @@ def _may_be_slow(router: Router) -> bool:
 def _slices(records: list[SourceRecord]) -> Iterator[tuple[list[SourceRecord], int]]:
     start = size = 0
     for index, record in enumerate(records, 1):
-        size += len(record.value or b"")
-        if size >= _SLICE_BYTES:
+        size += (own := len(record.value or b""))
+        if size >= _SLICE_BYTES or own > _LARGE_RECORD_BYTES:
             yield records[start:index], size
             start, size = index, 0
     if start < len(records):

@@ -79,7 +79,10 @@ class Matcher:
 
     def candidates(self, texts: Sequence[str]) -> dict[int, Candidates]:
         """For each text with a hit, by its index, where each pattern's trigger ended."""
-        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
+        try:
+            encoded = list(map(str.encode, texts))
+        except UnicodeEncodeError:
+            encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
         hits = self._engine.scan(b"\n".join([b"", *encoded, b""]))
         if not hits:
             return {}
