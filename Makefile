@@ -19,11 +19,12 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.dev
-	$(BIN)/python -m benchmarks.relay --exactly-once
+	$(BIN)/python -m benchmarks.one_message
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.sizes
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.relay --exactly-once
 
 # Rebuilds the injection model that ships. docs/model.md describes the data.
 DATA ?= ../shared/data/injection
