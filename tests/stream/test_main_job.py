@@ -95,7 +95,7 @@ def test_a_mix_of_records_ends_in_the_right_topics_and_nothing_leaks(kafka, line
         assert (entry["v"], entry["pipeline"], entry["action"]) == (1, "main", action)
         if action == "block":
             assert entry["record"]["value"] == {"utf8": outcome.decode()}
-            (reason,) = entry["reasons"]
+            (reason,) = (each for each in entry["reasons"] if each["group"] != "learned_model")
             assert reason["path"] == "messages[0].content"
             assert f"[EMAIL] here. {ORDER}"[reason["start"] : reason["end"]] == ORDER
         else:

@@ -13,8 +13,8 @@ from guardrail.injection.learned.model import Model
 
 # The margins at which the model's finding weighs 1 and 2; docs/model.md says how they were chosen.
 _THRESHOLDS: Mapping[Channel, tuple[float, float]] = {
-    "user": (0.99, 1.45),
-    "document": (1.17, 1.72),
+    "user": (1.02, 1.45),
+    "document": (1.19, 1.72),
 }
 
 
