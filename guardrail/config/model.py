@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
+from guardrail.config.monitor import MonitorSettings, TenantSettings
 from guardrail.config.security import SaslSettings, TlsSettings
 from guardrail.policy import BUILT_IN, Policy, Settings
 from guardrail.results import Action, Channel
@@ -69,6 +70,30 @@ class TopicSettings(Settings):
     def quarantine(self) -> str:
         return f"{self.prefix}quarantine"
 
+    @property
+    def samples(self) -> str:
+        return f"{self.prefix}samples"
+
+    @property
+    def reviews(self) -> str:
+        return f"{self.prefix}reviews"
+
+    @property
+    def audit(self) -> str:
+        return f"{self.prefix}audit"
+
+    @property
+    def alerts(self) -> str:
+        return f"{self.prefix}alerts"
+
+    @property
+    def baselines(self) -> str:
+        return f"{self.prefix}baselines"
+
+    @property
+    def of_the_monitor(self) -> tuple[str, ...]:
+        return self.samples, self.reviews, self.audit, self.alerts, self.baselines
+
     def unreadable_topic(self, pipeline: str) -> str:
         return f"{self.prefix}unreadable.{pipeline}"
 
@@ -85,6 +110,7 @@ class Pipeline(Settings):
     sink: _Name | None = None
     policy: str = "llm"
     mostly_unreadable: UnreadableAlarm = UnreadableAlarm()
+    tenant: TenantSettings | None = None
 
 
 class WatchdogSettings(Settings):
@@ -118,6 +144,7 @@ class Config(Settings):
     policies: dict[str, Policy] = Field(default_factory=dict)
     topics: TopicSettings = TopicSettings()
     http: HttpSettings = HttpSettings()
+    monitor: MonitorSettings = MonitorSettings()
     watchdog: WatchdogSettings = WatchdogSettings()
     pseudonym_secret: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
     pseudonym_secret_file: Path | None = None

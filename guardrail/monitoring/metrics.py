@@ -8,6 +8,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from guardrail.injection.findings import GROUPS
+from guardrail.monitoring.quality import QualityMetrics
 from guardrail.pii.detector import PII_TYPES
 from guardrail.results import Action, Decision
 
@@ -17,6 +18,12 @@ NOT_ADDITIVE = frozenset(
         "guardrail_stalled",
         "guardrail_mostly_unreadable",
         "guardrail_policy_info",
+        "guardrail_false_positive_ratio",
+        "guardrail_miss_ratio",
+        "guardrail_false_block_ratio",
+        "guardrail_drawn_items",
+        "guardrail_spike_open",
+        "guardrail_injection_ratio",
         "process_start_time_seconds",
     )
 )
@@ -27,6 +34,7 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
+        self.quality = QualityMetrics(self.registry)
         self._records = self._counter("records", "Records settled, by action.", "action")
         self._reasons = self._counter(
             "injection_reasons", "Records that showed a feature group.", "group"
@@ -94,6 +102,7 @@ class Metrics:
             metric.labels(pipeline)
         for outcome in ("applied", "refused"):
             self.reloads.labels(outcome)
+        self.quality.declare(pipeline)
 
     def show_lag(self, pipeline: str, partition: int, records: int) -> None:
         self._lag.labels(pipeline, partition).set(max(records, 0))
