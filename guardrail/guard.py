@@ -14,7 +14,7 @@ from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document
 from guardrail.payloads.skimming import CHAT_WORDS, Skimmer, needs_parsing, skim_chat
 from guardrail.policy import Policy
-from guardrail.results import Channel, Decision
+from guardrail.results import Channel, Decision, ReviewCopy
 
 
 class Guard:
@@ -146,6 +146,14 @@ class Guard:
 
     def _unreadable(self, cause: str) -> Decision:
         return Decision.unreadable(self._judge.version, cause)
+
+
+def review_copy(guard: Guard, payload: Payload) -> ReviewCopy:
+    """For a payload that passed, whose decision holds none. Raises `UnreadableError`."""
+    document = read(payload, guard.policy, "user", guard.policy.format == "text")
+    scans = guard._scanner.scan(text for part in document.parts for text in part.texts)
+    guard._score([document], scans)
+    return guard._judge.review_copy(document, scans)
 
 
 def _readable(decision: Decision) -> Decision:

@@ -14,6 +14,8 @@ from guardrail.results import Action, Channel
 _ADDRESS = re.compile(r"(?:\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(?P<port>\d{1,5}))?")
 _SHORTEST_SECRET = 16
 
+ROLES = ("relay", "monitor", "jobs")
+
 
 def _kafka_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name) or name in (".", ".."):

@@ -98,6 +98,9 @@ class Judge:
         except UnreadableError as error:
             return Decision.unreadable(self.version, error.cause)
 
+    def review_copy(self, document: Document, scans: Scans) -> ReviewCopy:
+        return _Case(self, document, scans).review_copy()
+
 
 class _Case:
     """The findings in one document."""
@@ -159,12 +162,19 @@ class _Case:
         if self._signs:
             decision.reasons = tuple(self._reasons({}))
         if action != "pass":
-            everything = [value._replace(masked=True) for value in self._values + self._skipped]
-            files = [(*at, *each) for at, found in self._document.media.items() for each in found]
-            edits = self._edits(everything, files)
-            text, _ = rewrite(self._document, edits)
-            decision.review_copy = ReviewCopy(text, tuple(self._reasons(edits)))
+            decision.review_copy = self._review_copy()
         return decision
+
+    def review_copy(self) -> ReviewCopy:
+        self._collect()
+        return self._review_copy()
+
+    def _review_copy(self) -> ReviewCopy:
+        everything = [value._replace(masked=True) for value in self._values + self._skipped]
+        files = [(*at, *each) for at, found in self._document.media.items() for each in found]
+        edits = self._edits(everything, files)
+        text, _ = rewrite(self._document, edits)
+        return ReviewCopy(text, tuple(self._reasons(edits)))
 
     def _cause_to_block(self, is_injection: bool) -> str | None:
         policy = self._policy

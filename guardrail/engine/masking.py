@@ -28,6 +28,10 @@ def keyed_digest(secret: str, data: bytes) -> str:
     return hmac.digest(decoding.encode(secret), data, "sha256").hex()
 
 
+def tenant_pseudonym(secret: str, tenant: bytes) -> str:
+    return keyed_digest(secret, b"tenant/" + tenant)[:16]
+
+
 def needs_secret(policy: Policy) -> bool:
     return "pseudonym" in policy.pii.replace.values()
 

@@ -13,6 +13,7 @@ from structlog.typing import EventDict, WrappedLogger
 
 _OURS = "guardrail"
 _QUIET_SECONDS = 10
+_SILENCE = logging.CRITICAL + 1
 
 
 def get_logger(**context: object) -> structlog.stdlib.BoundLogger:
@@ -61,12 +62,12 @@ def set_level(level: str) -> None:
 def libraries_silenced() -> Iterator[None]:
     """For steps whose failure we report ourselves, in one message."""
     root = logging.getLogger()
-    level = root.level
-    root.setLevel(logging.CRITICAL + 1)
+    # Not saved and restored: in concurrent tasks, two such steps may end in either order.
+    root.setLevel(root.level + _SILENCE)
     try:
         yield
     finally:
-        root.setLevel(level)
+        root.setLevel(max(root.level - _SILENCE, logging.WARNING))
 
 
 class _Repeats(logging.Filter):

@@ -1,6 +1,7 @@
 """Reach the broker, create the topics that are missing, and see where the sources end."""
 
 import asyncio
+from collections.abc import Collection
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -19,6 +20,7 @@ from guardrail.stream.connection import connection, diagnose
 from guardrail.stream.errors import StartupError
 from guardrail.stream.offsets import end_offsets
 from guardrail.stream.scopes import Scope
+from guardrail.stream.topics import Need, check_partitions, needed_topics
 
 _CONNECT_SECONDS = 10
 _PROBE_SECONDS = 5
@@ -27,8 +29,9 @@ _USUAL_REPLICAS = 3
 
 
 class Cluster:
-    def __init__(self, config: Config, kafka: KafkaSettings) -> None:
+    def __init__(self, config: Config, kafka: KafkaSettings, roles: Collection[str]) -> None:
         self._config = config
+        self._roles = roles
         self._kafka = kafka
         self._servers = ", ".join(kafka.bootstrap_servers)
         self._admin: Any = None
@@ -48,7 +51,7 @@ class Cluster:
 
     async def source_ends(self) -> dict[str, dict[int, int]] | None:
         """Where each partition of each source ends; None if the broker does not answer."""
-        sources = {pipeline.source for pipeline in self._config.pipelines}
+        sources = {each.source for each in self._config.pipelines if "relay" in self._roles}
         # The first try may only find that the broker has closed an idle or expired connection.
         for _ in range(2):
             try:
@@ -87,30 +90,29 @@ class Cluster:
             topic["topic"]: len(topic["partitions"])
             for topic in await self._admin.describe_topics()
         }
-        pipelines = self._config.pipelines
-        sources = {each.sink: each.source for each in pipelines if each.sink}
-        wanted = [settings.quarantine, *(each.source for each in pipelines), *sources]
-        if settings.unreadable == "copy":
-            wanted += [settings.unreadable_topic(each.name) for each in pipelines if each.sink]
-        for topic in dict.fromkeys(wanted):
-            if topic in partitions:
+        for need in needed_topics(self._config, self._roles):
+            if need.topic in partitions:
                 continue
-            # In a chain of pipelines, the model is the nearest topic upstream that was there.
-            model = topic
-            while model in sources and model not in partitions:
-                model = sources[model]
-            if model in partitions:
-                await self._create(topic, partitions[model], await self._cleanup_policy(model))
-            else:
-                await self._create(topic, settings.partitions, "delete")
+            model = next(filter(partitions.__contains__, need.models), None)
+            # The sink of a compacted source must be compacted too, or old keys would expire.
+            policy = need.cleanup_policy or (model and await self.cleanup_policy(model))
+            count = partitions[model] if model else settings.partitions
+            try:
+                await self._create(need, count, policy or "delete")
+            except StartupError as error:
+                if not need.is_optional:
+                    raise
+                get_logger().warning("the monitor will lack a topic", reason=str(error))
+        if "monitor" in self._roles:
+            check_partitions(settings, partitions)
 
-    async def _create(self, topic: str, partitions: int, cleanup_policy: str) -> None:
-        settings = self._config.topics
+    async def _create(self, need: Need, partitions: int, cleanup_policy: str) -> None:
+        settings, topic = self._config.topics, need.topic
         brokers = len((await self._admin.describe_cluster())["brokers"])
         replicas = settings.replication_factor or min(_USUAL_REPLICAS, brokers)
         options = {
             "cleanup.policy": cleanup_policy,
-            "retention.ms": str(settings.retention_hours * 3_600_000),
+            "retention.ms": str(int((need.hours or settings.retention_hours) * 3_600_000)),
             "max.message.bytes": str(settings.max_message_bytes),
         }
         try:
@@ -131,12 +133,12 @@ class Cluster:
                 "topic created", topic=topic, partitions=partitions, replicas=replicas, **options
             )
 
-    async def _cleanup_policy(self, topic: str) -> str:
-        """The sink of a compacted source must be compacted too, or old keys would expire."""
+    async def cleanup_policy(self, topic: str) -> str | None:
+        """None if we may not see it."""
         wanted = ConfigResource(ConfigResourceType.TOPIC, topic, {"cleanup.policy": None})
         try:
             (reply,) = await self._admin.describe_configs([wanted])
         except IncompatibleBrokerVersion:
             return "delete"
         *_, entries = reply.resources[0]
-        return str(entries[0][1]) if entries else "delete"
+        return str(entries[0][1]) if entries else None

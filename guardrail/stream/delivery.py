@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
-from guardrail.stream.producer import BAD_RECORD, TOO_LARGE, Producer, RecordBatch
+from guardrail.stream.producer import BAD_RECORD, BATCH_BYTES, TOO_LARGE, Producer, RecordBatch
 from guardrail.stream.records import Write
 
-# Under the broker's default limit of about 1 MiB a batch.
-_BATCH_BYTES = 900_000
 # Past its limit for a request, a broker hangs up instead of refusing.
 _PLAIN_BYTES = 16 * 1024 * 1024
 
@@ -102,7 +100,7 @@ class Delivery:
         return queues, refusals
 
     def _fill(self, topic: str, queue: _Queue) -> RecordBatch:
-        limit = self._batch_bytes.get(topic, _BATCH_BYTES)
+        limit = self._batch_bytes.get(topic, BATCH_BYTES)
         writes, in_transaction = queue.writes[: queue.most_records], self.producer.is_transactional
         batch = RecordBatch(writes, limit, self._codec, in_transaction)
         if self._codec == "none" and (queue.compresses_first or batch.plain_bytes > _PLAIN_BYTES):
@@ -118,7 +116,7 @@ class Delivery:
             return [Refusal(write, error) for write in writes]
         if batch.record_count() == 1:
             # It may have fitted into its source only because it was compressed there.
-            may_shrink = first.too_large and batch.plain_bytes > _BATCH_BYTES
+            may_shrink = first.too_large and batch.plain_bytes > BATCH_BYTES
             queue.compresses_first = may_shrink and not queue.compresses_first
             if queue.compresses_first:
                 return []

@@ -19,3 +19,7 @@ class TopicError(Exception):
         super().__init__(topic, reason)
         self.topic = topic
         self.reason = reason
+
+
+class RecordError(TopicError):
+    """The broker refused a record, say as too large, but the topic would take others."""

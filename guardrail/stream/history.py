@@ -1,26 +1,20 @@
 """Read a time range of a topic, in no consumer group, so that nothing is committed."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
 from guardrail.config.model import KafkaSettings
-from guardrail.stream.connection import connection, diagnose
 from guardrail.stream.errors import StartupError
-from guardrail.stream.lenient import read_leniently
+from guardrail.stream.reader import fetch, groupless, partitions_of
 from guardrail.stream.records import SourceRecord
-from guardrail.stream.scopes import Scope
-from guardrail.stream.unpacking import unpack_quickly
 
-_BATCH_RECORDS = 200
 # Timestamps need not be in order, so one late record does not end a partition's range.
 _LATE_RECORDS = 1000
-_CONNECT_SECONDS = 10
-_SILENT_POLLS = 60
+_SILENT_POLLS = 150
 
 
 class History:
@@ -37,11 +31,8 @@ class History:
 
     async def locate(self) -> None:
         consumer = self._consumer
-        # Asking for it by name could have the broker create it.
-        numbers = (await consumer._client.fetch_all_metadata()).partitions_for_topic(self._topic)
-        if not numbers:
+        if not (places := await partitions_of(consumer, [self._topic])):
             raise StartupError(f"the topic {self._topic} does not exist, or we may not read it")
-        places = [TopicPartition(self._topic, number) for number in numbers]
         consumer.assign(places)
         consumer.pause(*places)
         ends = await consumer.end_offsets(places)
@@ -78,37 +69,17 @@ class History:
 
     async def _fetch(self) -> Any:
         positions = {place: await self._consumer.position(place) for place in self._ends}
-        try:
-            return await self._consumer.getmany(timeout_ms=500, max_records=_BATCH_RECORDS)
-        except UnicodeDecodeError:
-            read_leniently()
-            for place, offset in positions.items():
-                self._consumer.seek(place, offset)
-            return {}
+        return await fetch(self._consumer, positions)
 
 
 @asynccontextmanager
 async def history(
     kafka: KafkaSettings, topic: str, since: int, until: int | None
 ) -> AsyncIterator[History]:
-    unpack_quickly()
-    scope, consumer = Scope(), None
     try:
-        try:
-            consumer = AIOKafkaConsumer(
-                **connection(kafka), auto_offset_reset="earliest", isolation_level="read_committed"
-            )
-            async with asyncio.timeout(_CONNECT_SECONDS):
-                with scope.entered():
-                    await consumer.start()
-        except (KafkaError, OSError):
-            raise StartupError(await diagnose(kafka)) from None
-        found = History(consumer, topic, since, until)
-        await found.locate()
-        yield found
+        async with groupless(kafka) as consumer:
+            found = History(consumer, topic, since, until)
+            await found.locate()
+            yield found
     except KafkaError as error:
         raise StartupError(f"could not read {topic} ({type(error).__name__})") from None
-    finally:
-        if consumer:
-            consumer._closed = True
-            await scope.close(consumer._client)

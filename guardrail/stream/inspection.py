@@ -69,8 +69,11 @@ class Inspector:
 
 
 def _may_be_slow(router: Router) -> bool:
-    pii = router.policy.pii
-    return pii.ner or any(each.patterns for each in pii.custom.values())
+    pii, injection = router.policy.pii, router.policy.injection
+    has_patterns = any(each.patterns for each in pii.custom.values()) or any(
+        each.patterns for each in injection.rules.values()
+    )
+    return pii.ner or injection.scorer is not None or has_patterns
 
 
 def _slices(records: list[SourceRecord]) -> Iterator[tuple[list[SourceRecord], int]]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.producer.message_accumulator import BatchBuilder
@@ -10,9 +10,11 @@ from aiokafka.record.default_records import DefaultRecordBatch
 
 from guardrail.stream.connection import Connection
 from guardrail.stream.errors import TopicError
-from guardrail.stream.records import Write
+from guardrail.stream.records import Header
 from guardrail.stream.scopes import Scope
 
+# Under the broker's default limit of about 1 MiB a batch.
+BATCH_BYTES = 900_000
 _RETRY_SECONDS = 0.5
 _CHECK_SECONDS = 1
 _SEQUENCE_NUMBERS = 2**31
@@ -37,16 +39,29 @@ BAD_RECORD = (
 _BAD_TOPIC = (errors.TopicAuthorizationFailedError, errors.InvalidTopicError)
 
 
+class _Record(Protocol):
+    @property
+    def timestamp(self) -> int | None: ...
+    @property
+    def key(self) -> bytes | None: ...
+    @property
+    def value(self) -> bytes | None: ...
+    @property
+    def headers(self) -> Sequence[Header]: ...
+
+
 class RecordBatch(BatchBuilder):  # type: ignore[misc]
     """As many of `writes` as fit in `limit` bytes, and at least one."""
 
-    def __init__(self, writes: Sequence[Write], limit: int, codec: str, in_transaction: bool):
+    def __init__(self, writes: Sequence[_Record], limit: int, codec: str, in_transaction: bool):
         number = getattr(DefaultRecordBatch, f"CODEC_{codec.upper()}")
         super().__init__(limit, number, is_transactional=in_transaction)
         self.attempts = 0
+        # Of its first record, once the broker has said.
+        self.offset = -1
         append, count = self._builder.append, 0
         for write in writes:
-            if append(count, write.timestamp, write.key, write.value, write.headers) is None:
+            if append(count, write.timestamp, write.key, write.value, write.headers or []) is None:
                 break
             count += 1
         self._relative_offset = count
@@ -115,10 +130,12 @@ class Producer:
             self._client.force_metadata_update()
             for place in batches:
                 self._check_exists(place)
-        for place, error in zip(batches, settled.result(), strict=True):
-            if isinstance(error, _BAD_TOPIC) and self.is_transactional:
+        for (place, batch), outcome in zip(batches.items(), settled.result(), strict=True):
+            if not isinstance(outcome, BaseException):
+                batch.offset = outcome.offset
+            elif isinstance(outcome, _BAD_TOPIC) and self.is_transactional:
                 # aiokafka has now forgotten what the transaction holds, and could not abort it.
-                raise TopicError(place.topic, type(error).__name__)
+                raise TopicError(place.topic, type(outcome).__name__)
         return [
             self._refusal(place, batch, error) if isinstance(error, BaseException) else None
             for (place, batch), error in zip(batches.items(), settled.result(), strict=True)
@@ -129,6 +146,9 @@ class Producer:
 
     async def commit(self, group: str, source: TopicPartition, offset: int) -> None:
         await self._producer.send_offsets_to_transaction({source: offset}, group)
+        await self.end()
+
+    async def end(self) -> None:
         await self._producer.commit_transaction()
 
     async def abort(self) -> None:

@@ -6,7 +6,6 @@ offsets. That is the only way in which a fenced producer is ever replaced.
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Collection
 from concurrent.futures import Executor
 
@@ -18,11 +17,11 @@ from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.alarm import Alarm
 from guardrail.stream.connection import connection
-from guardrail.stream.errors import CredentialsError, TopicError
 from guardrail.stream.guarantees import AtLeastOnce, ExactlyOnce, Guarantee
 from guardrail.stream.inspection import Inspector
 from guardrail.stream.lenient import read_leniently
 from guardrail.stream.progress import Progress
+from guardrail.stream.retrying import Backoff, report
 from guardrail.stream.routing import Router
 from guardrail.stream.shift import Shift, Station
 from guardrail.stream.source import Source
@@ -32,9 +31,6 @@ _DRAIN_SECONDS = 20
 # The whole group waits for this.
 _REVOKE_SECONDS = 10
 _CHECK_SECONDS = 0.2
-_FIRST_RETRY_SECONDS = 0.25
-_LAST_RETRY_SECONDS = 5
-_STEADY_SECONDS = 10
 
 
 class Relay:
@@ -61,9 +57,8 @@ class Relay:
         metrics.show_policy(pipeline.name, router.policy.version)
 
     async def run(self) -> None:
-        delay = _FIRST_RETRY_SECONDS
+        backoff = Backoff()
         while not self._draining.is_set():
-            started = time.monotonic()
             self._interrupted.clear()
             try:
                 await self._take_part()
@@ -72,11 +67,8 @@ class Relay:
             self.progress.excuse(0)
             if not self._draining.is_set():
                 self._station.metrics.restarts.labels(self.pipeline.name).inc()
-            if time.monotonic() - started > _STEADY_SECONDS:
-                delay = _FIRST_RETRY_SECONDS
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._draining.wait(), delay)
-            delay = min(delay * 2, _LAST_RETRY_SECONDS)
+                await asyncio.wait_for(self._draining.wait(), backoff.next())
 
     def drain(self) -> None:
         """Have `run` return once the batch in hand is delivered and committed."""
@@ -108,12 +100,8 @@ class Relay:
             read_leniently()
         elif isinstance(error, ProducerFenced):
             self._log.warning("fenced by another worker or a time-out; joining the group again")
-        elif isinstance(error, TopicError):
-            self._log.error("a topic takes no writes", topic=error.topic, error=error.reason)
-        elif isinstance(error, CredentialsError):
-            self._log.error("can't connect", reason=str(error))
         else:
-            self._log.error("relay failed; resuming from the committed offsets", exc_info=error)
+            report(self._log, "relay failed; resuming from the committed offsets", error)
 
 
 class _Member(ConsumerRebalanceListener):  # type: ignore[misc]

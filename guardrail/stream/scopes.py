@@ -41,10 +41,10 @@ class Scope:
             _TASKS.reset(token)
 
     async def close(self, client: Any) -> None:
-        """Cancel the tasks and drop the connections of `client`, an `AIOKafkaClient`."""
+        """Cancel the tasks and drop the connections of `client`, an `AIOKafkaClient` or None."""
         # Some of aiokafka's tasks answer a cancellation by waiting for others.
         for _ in range(_CANCEL_ROUNDS):
-            for link in client._conns.values():
+            for link in client._conns.values() if client else ():
                 if link._writer:
                     link._writer.transport.abort()
                 link.close()

@@ -1,7 +1,6 @@
 """A pipeline's consumer: where it starts, what it fetches, and what it can no longer get."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import TypeVar
@@ -12,6 +11,7 @@ from guardrail.config.model import KafkaSettings, Pipeline
 from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.connection import Connection
+from guardrail.stream.membership import check_alive, group_timing, leave_group
 from guardrail.stream.offsets import committed_offsets
 from guardrail.stream.records import SourceRecord
 from guardrail.stream.scopes import Scope
@@ -26,13 +26,8 @@ _FETCH_BYTES = 8 * 1024 * 1024
 _FETCH_WAIT_MILLISECONDS = 200
 # A transaction takes five requests, so the broker is asked to gather records for each.
 _GATHERING = {"fetch_min_bytes": 256 * 1024, "fetch_max_wait_ms": 100}
-_REBALANCE_MILLISECONDS = 120_000
-_METADATA_MILLISECONDS = 10_000
-# The watchdog, not aiokafka, decides when a slow pipeline has stalled.
-_NEVER = 2**31 - 1
 _IDENTITY_SECONDS = 5
 _RETRY_SECONDS = 0.2
-_LEAVE_SECONDS = 3
 
 T = TypeVar("T")
 
@@ -54,21 +49,16 @@ class Source:
         self._log = get_logger(pipeline=pipeline.name)
         self._identify_at = 0.0
         self._has_begun = False
-        session_ms = int(kafka.session_timeout_seconds * 1000)
         waiting = {"fetch_max_wait_ms": _FETCH_WAIT_MILLISECONDS}
         self._consumer = AIOKafkaConsumer(
             **connection,
             **(_GATHERING if kafka.delivery == "exactly_once" else waiting),
+            **group_timing(kafka),
             group_id=self.group,
             enable_auto_commit=False,
             # "earliest" would pass over expired records in silence.
             auto_offset_reset="none",
             isolation_level="read_committed",
-            session_timeout_ms=session_ms,
-            heartbeat_interval_ms=min(3000, session_ms // 3),
-            rebalance_timeout_ms=_REBALANCE_MILLISECONDS,
-            max_poll_interval_ms=_NEVER,
-            metadata_max_age_ms=_METADATA_MILLISECONDS,
             fetch_max_bytes=_FETCH_BYTES,
         )
 
@@ -80,17 +70,10 @@ class Source:
         await self._consumer.start()
 
     async def leave(self) -> None:
-        # Leaving in good order spares the others the session time-out, if the broker answers.
-        with self.scope.entered():
-            await asyncio.wait([asyncio.create_task(self._stop())], timeout=_LEAVE_SECONDS)
-        await self.scope.close(self._consumer._client)
+        await leave_group(self._consumer, self.scope)
 
     def check(self) -> None:
-        """Raise what one of aiokafka's background tasks has died of or is waiting to report."""
-        self._consumer._coordinator.check_errors()
-        if (fetching := self._consumer._fetcher.error_future).done():
-            fetching.result()
-            raise errors.ConsumerStoppedError
+        check_alive(self._consumer)
 
     def withhold(self, partitions: Collection[int]) -> None:
         """Fetch nothing from these, and look up no offset for them, until `begin`."""
@@ -160,10 +143,6 @@ class Source:
 
     async def commit(self, offsets: Mapping[int, int]) -> None:
         await self._consumer.commit({self.place(each): offsets[each] for each in offsets})
-
-    async def _stop(self) -> None:
-        with contextlib.suppress(Exception):
-            await self._consumer.stop()
 
     async def _find_the_log(self, place: TopicPartition, offset: int) -> None:
         first = (await self._consumer.beginning_offsets([place]))[place]

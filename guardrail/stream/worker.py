@@ -1,17 +1,19 @@
-"""The worker: a faust app whose services are the relays, one for each pipeline."""
+"""The worker: a faust app whose services are the relays, one for each pipeline, and the roles."""
 
 import asyncio
 import faulthandler
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from typing import Protocol
 
 import faust
 from mode import Service, ServiceT
 
-from guardrail.config.model import Config
+from guardrail.config.model import ROLES, Config
 from guardrail.monitoring.logs import get_logger, libraries_silenced
 from guardrail.monitoring.metrics import Metrics
+from guardrail.stream.agents import Role
 from guardrail.stream.cluster import Cluster
 from guardrail.stream.errors import StartupError
 from guardrail.stream.relay import Relay
@@ -23,23 +25,29 @@ _TICKS_A_PERIOD = 4
 _SHORTEST_FREEZE_SECONDS = 60
 
 
-class _RelayService(Service):
-    def __init__(self, relays: list[Relay]) -> None:
+class _Runner(Protocol):
+    async def run(self) -> None: ...
+
+    def drain(self) -> None: ...
+
+
+class _Runners(Service):
+    def __init__(self, runners: Sequence[_Runner]) -> None:
         super().__init__()
-        self._relays = relays
-        self.running: dict[Relay, asyncio.Task[None]] = {}
+        self._runners = runners
+        self.running: dict[_Runner, asyncio.Task[None]] = {}
 
     async def on_start(self) -> None:
-        self.running = {relay: asyncio.create_task(relay.run()) for relay in self._relays}
+        self.running = {each: asyncio.create_task(each.run()) for each in self._runners}
 
     async def on_stop(self) -> None:
-        for relay in self._relays:
-            relay.drain()
+        for runner in self._runners:
+            runner.drain()
         await asyncio.gather(*self.running.values(), return_exceptions=True)
 
 
 class _App(faust.App):
-    """Faust's own consumer, producer and web server stay off: the relays bring their clients."""
+    """Faust's own consumer, producer and web server stay off: the services bring theirs."""
 
     def __init__(self, name: str, brokers: Iterable[str], services: list[ServiceT]) -> None:
         urls = [f"kafka://{address}" for address in brokers]
@@ -54,8 +62,8 @@ class _App(faust.App):
 
 
 class Worker:
-    def __init__(self, config: Config) -> None:
-        if config.kafka is None or not config.pipelines:
+    def __init__(self, config: Config, roles: Collection[str] = ROLES) -> None:
+        if config.kafka is None or not (config.pipelines or {"monitor", "jobs"} & {*roles}):
             raise StartupError("there is nothing to run; add kafka and pipelines to the file")
         self.config = config
         self.metrics = Metrics()
@@ -64,16 +72,17 @@ class Worker:
         thread = ThreadPoolExecutor(1)
         self.relays = [
             Relay(pipeline, config.kafka, Router(pipeline, config), self.metrics, thread)
-            for pipeline in config.pipelines
+            for pipeline in (config.pipelines if "relay" in roles else ())
         ]
+        self._roles: list[Role] = []
         stall_seconds = config.watchdog.stall_seconds
         self._watches = {relay: Watch(relay.progress, stall_seconds) for relay in self.relays}
         self._tick_seconds = min(_LONGEST_TICK_SECONDS, stall_seconds / _TICKS_A_PERIOD)
         self._freeze_seconds = max(_SHORTEST_FREEZE_SECONDS, PERIODS * stall_seconds)
-        self._cluster = Cluster(config, config.kafka)
+        self._cluster = Cluster(config, config.kafka, roles)
         self._reachable = True
         self._stopping = False
-        self._service = _RelayService(self.relays)
+        self._service = _Runners([*self.relays, *self._roles])
         self._app = _App(config.kafka.group, config.kafka.bootstrap_servers, [self._service])
         self._app.timer(self._tick_seconds)(self._watch)
 
@@ -104,11 +113,16 @@ class Worker:
         """Reasons to restart this process."""
         if self._stopping and not self.gave_up.is_set():
             return []
-        stopped = [relay for relay, task in self._service.running.items() if task.done()]
+        stopped = [each for each in self.relays if self._has_stopped(each)]
         stalled = [relay for relay, watch in self._watches.items() if watch.periods]
         return [
             *(f"pipeline {relay.pipeline.name} has stopped" for relay in stopped),
             *(f"pipeline {relay.pipeline.name} makes no progress" for relay in stalled),
+            *(
+                f"the {each.name} role has stopped"
+                for each in self._roles
+                if self._has_stopped(each)
+            ),
         ]
 
     def unready(self) -> list[str]:
@@ -125,7 +139,12 @@ class Worker:
                 reasons.append(f"pipeline {relay.pipeline.name} is paused: mostly unreadable")
             elif not relay.progress.reading:
                 reasons.append(f"pipeline {relay.pipeline.name} has not joined its group")
-        return reasons
+        idle = [role.name for role in self._roles if not role.is_reading]
+        return reasons + [f"the {name} role has not joined its group" for name in idle]
+
+    def _has_stopped(self, runner: _Runner) -> bool:
+        task = self._service.running.get(runner)
+        return task is not None and task.done()
 
     async def _watch(self) -> None:
         # This timer is a C thread, so it ends the process even if Python is stuck for good.
@@ -150,7 +169,7 @@ class Worker:
             hopeless = watch.periods >= PERIODS and (
                 everything_stalls or not watch.waits_on_a_topic
             )
-            if hopeless or self._service.running[relay].done():
+            if hopeless or self._has_stopped(relay):
                 get_logger(pipeline=relay.pipeline.name).error("no recovery; exiting")
                 self.gave_up.set()
 

@@ -1,0 +1,1 @@
+"""What reviewers see and decide: items, verdicts and their index. Nothing here knows Kafka."""

@@ -1,0 +1,195 @@
+"""An index in memory of the items and their reviews. It only mirrors the topics.
+
+The topics are read side by side, so an item, its draw and its verdicts may arrive in any order.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, get_args
+
+from guardrail.monitoring.estimates import Evidence, Stratum
+from guardrail.monitoring.quality import Judgement
+from guardrail.results import Action
+from guardrail.review.conversation import excerpt
+from guardrail.review.items import Item
+from guardrail.review.verdicts import Position, Receipt, Verdict, is_injection, parse_review
+
+Status = Literal["open", "confirmed", "false_positive", "missed_injection", "released"]
+
+# Past this, the oldest items that were not drawn are left out.
+MOST_ITEMS = 500_000
+_STRATA: tuple[Stratum, ...] = get_args(Stratum)
+_SCHEMA = """
+CREATE TABLE items (
+    id TEXT PRIMARY KEY, at INT, pipeline TEXT, action TEXT, cause TEXT, shadow INT, score REAL,
+    tenant TEXT, groups TEXT, excerpt TEXT, quarantined INT, partition INT, offset INT,
+    status TEXT, drawn INT);
+CREATE INDEX newest ON items (at, id);
+CREATE TABLE draws (
+    id TEXT PRIMARY KEY, at INT, pipeline TEXT, stratum TEXT, rate REAL,
+    pass INT, flag INT, block INT);
+CREATE TABLE reviews (
+    id TEXT, request TEXT, kind TEXT, at INT, partition INT, offset INT, result TEXT, record BLOB,
+    PRIMARY KEY (id, request, kind));
+"""
+_LATEST = """SELECT result FROM reviews WHERE reviews.id = {} AND kind = 'verdict'
+    AND result IS NOT NULL ORDER BY offset DESC LIMIT 1"""
+_DELIVERED = "SELECT 1 FROM reviews WHERE reviews.id = :id AND result = 'delivered'"
+_STATUS = f"IIF(EXISTS ({_DELIVERED}), 'released', COALESCE(({_LATEST.format(':id')}), 'open'))"
+
+
+class Row(NamedTuple):
+    id: str
+    # When it was written, in milliseconds.
+    at: int
+    pipeline: str
+    action: Action
+    cause: str | None
+    shadow: bool
+    score: float | None
+    tenant: str | None
+    groups: tuple[str, ...]
+    excerpt: str
+    # Otherwise it is in the samples topic alone.
+    quarantined: bool
+    partition: int
+    offset: int
+    status: Status
+    drawn: bool
+
+
+@dataclass(frozen=True)
+class Filter:
+    pipeline: str | None = None
+    action: Action | None = None
+    cause: str | None = None
+    status: Status | None = None
+    tenant: str | None = None
+    drawn: bool | None = None
+    quarantined: bool | None = None
+    group: str | None = None
+    # Part of the excerpt, or the start of the id.
+    text: str | None = None
+    min_score: float | None = None
+    since: int | None = None
+    until: int | None = None
+
+
+_CONDITIONS = {
+    "group": "instr(' ' || groups || ' ', ' ' || :group || ' ')",
+    "text": "(instr(lower(excerpt), lower(:text)) OR instr(id, :text) = 1)",
+    "min_score": "score >= :min_score",
+    "since": "at >= :since",
+    "until": "at < :until",
+}
+
+
+class Index:
+    def __init__(self) -> None:
+        self._db = sqlite3.connect(":memory:", isolation_level=None)
+        self._db.executescript(_SCHEMA)
+
+    def add_item(self, item: Item, at: int, position: Position) -> None:
+        """A later record with the same id replaces the item, but only the first draw counts."""
+        if item.draw and item.stratum:
+            seen = [item.draw.seen.get(each, 0) for each in _STRATA]
+            draw = item.id, at, item.pipeline, item.stratum, item.draw.rate, *seen
+            self._db.execute("INSERT OR IGNORE INTO draws VALUES (?, ?, ?, ?, ?, ?, ?, ?)", draw)
+            if self._db.execute("UPDATE items SET drawn = 1 WHERE id = ?", [item.id]).rowcount:
+                return
+        by_weight = sorted(item.reasons, key=lambda each: -each.weight)
+        self._db.execute(
+            f"""INSERT OR REPLACE INTO items VALUES (
+                :id, :at, :pipeline, :action, :cause, :shadow, :score, :tenant, :groups, :excerpt,
+                :quarantined, :partition, :offset, {_STATUS},
+                EXISTS (SELECT 1 FROM draws WHERE id = :id))""",
+            {
+                **vars(item),
+                **vars(position),
+                "at": at,
+                "groups": " ".join(dict.fromkeys(each.group for each in by_weight)),
+                "excerpt": excerpt(item),
+                "quarantined": item.draw is None,
+            },
+        )
+
+    def add_review(self, review: Verdict | Receipt, position: Position) -> None:
+        result = review.verdict if isinstance(review, Verdict) else review.outcome
+        record = review.model_dump_json()
+        self._db.execute(
+            """INSERT OR IGNORE INTO reviews
+            VALUES (:id, :request, :kind, :at, :partition, :offset, :result, :record)""",
+            {**vars(review), **vars(position), "result": result, "record": record},
+        )
+        self._db.execute(f"UPDATE items SET status = {_STATUS} WHERE id = :id", {"id": review.id})
+
+    def forget(self, items_before: int, reviews_before: int) -> None:
+        self._db.execute("DELETE FROM items WHERE at < ?", [items_before])
+        self._db.execute("DELETE FROM draws WHERE at < ?", [items_before])
+        self._db.execute("DELETE FROM reviews WHERE at < ?", [reviews_before])
+        self._db.execute(
+            """DELETE FROM items WHERE NOT drawn
+            AND at <= (SELECT at FROM items ORDER BY at DESC LIMIT 1 OFFSET ?)""",
+            [MOST_ITEMS],
+        )
+
+    def count(self, wanted: Filter) -> int:
+        query = f"SELECT COUNT(*) FROM items WHERE {_where(wanted)}"
+        return int(self._db.execute(query, vars(wanted)).fetchone()[0])
+
+    def rows(self, wanted: Filter, limit: int = -1, skip: int = 0) -> list[Row]:
+        """The newest first."""
+        query = f"""SELECT * FROM items WHERE {_where(wanted)}
+            ORDER BY at DESC, id DESC LIMIT :limit OFFSET :skip"""
+        found = self._db.execute(query, {**vars(wanted), "limit": limit, "skip": skip})
+        return list(map(_row, found))
+
+    def starting_with(self, prefix: str) -> list[Row]:
+        """Two at most, which is enough to tell that a short id is ambiguous."""
+        query = "SELECT * FROM items WHERE id >= ?1 AND id < ?1 || char(0x10FFFF) LIMIT 2"
+        return list(map(_row, self._db.execute(query, [prefix])))
+
+    def reviews(self, item_id: str) -> list[Verdict | Receipt]:
+        """The oldest first."""
+        query = "SELECT record FROM reviews WHERE id = ? ORDER BY offset"
+        return [parse_review(record) for (record,) in self._db.execute(query, [item_id])]
+
+    def receipt(self, item_id: str, request: str) -> Receipt | None:
+        query = "SELECT record FROM reviews WHERE id = ? AND request = ? AND kind = 'receipt'"
+        found = self._db.execute(query, [item_id, request]).fetchone()
+        return Receipt.model_validate_json(found[0]) if found else None
+
+    def verdict(self, item_id: str) -> Judgement | None:
+        """The latest."""
+        found = self._db.execute(_LATEST.format("?"), [item_id]).fetchone()
+        return found[0] if found else None
+
+    def evidence(self, since: int) -> Iterator[tuple[str, dict[Stratum, Evidence]]]:
+        """For each pipeline, what its randomly drawn items say. No other item counts."""
+        pipelines: dict[str, dict[Stratum, Evidence]] = {}
+        query = f"""SELECT pipeline, stratum, rate, ({_LATEST.format("draws.id")}),
+            pass, flag, block FROM draws WHERE at >= ?"""
+        for pipeline, stratum, rate, verdict, *seen in self._db.execute(query, [since]):
+            if pipeline not in pipelines:
+                pipelines[pipeline] = {each: Evidence() for each in _STRATA}
+            strata = pipelines[pipeline]
+            for each, records in zip(_STRATA, seen, strict=True):
+                strata[each].records += records
+            strata[stratum].add(rate, verdict and is_injection(verdict, stratum))
+        yield from pipelines.items()
+
+
+def _where(wanted: Filter) -> str:
+    given = [name for name, value in vars(wanted).items() if value is not None]
+    return " AND ".join(_CONDITIONS.get(name, f"{name} = :{name}") for name in given) or "1"
+
+
+def _row(values: Any) -> Row:
+    row = Row(*values)
+    return row._replace(
+        shadow=bool(row.shadow),
+        groups=tuple(values[Row._fields.index("groups")].split()),
+        quarantined=bool(row.quarantined),
+        drawn=bool(row.drawn),
+    )

@@ -1,0 +1,105 @@
+"""The two records of the reviews topic, and the rules for delivering an item."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter
+
+from guardrail.config.model import Config
+from guardrail.monitoring.quality import Judgement
+from guardrail.results import Action
+from guardrail.review.items import Item, Number, Stored
+
+# `confirm` says that the guard was right and `mark` that it was wrong. `release` also delivers.
+Deed = Literal["confirm", "mark", "release", "retry"]
+LONGEST_NOTE = 1000
+
+OUTCOMES = {
+    "delivered": "delivered to the sink",
+    "already_delivered": "delivered before, so not again",
+    "blocked": "the current policy blocks it, so it is in quarantine as a block",
+    "unreadable": "it still can't be inspected",
+    "not_withheld": "it was never withheld from the sink",
+    "not_unreadable": "only an unreadable record can be retried",
+    "not_readable": "it was never inspected, so there is nothing to judge; retry it",
+    "http": "an HTTP call has no sink; mark it instead",
+    "no_sink": "its pipeline has no sink in this configuration; mark it instead",
+    "too_old": "it is older than monitor.review.max_age_hours; mark it, or force the delivery",
+    "compacted": "its sink is compacted, so it may hide a newer value; mark it, or force it",
+    "sink_unknown": "we may not see whether its sink is compacted; mark it, or force the delivery",
+    "overruled": "a later verdict says that it is an injection",
+    "gone": "its content is no longer on any topic",
+    "refused_by_sink": "the broker refused it",
+}
+SUCCESSES = ("delivered", "already_delivered")
+
+
+class Position(Stored):
+    partition: Number
+    offset: Number
+
+
+class Verdict(Stored):
+    v: Literal[1] = 1
+    kind: Literal["verdict"] = "verdict"
+    # The item's.
+    id: str
+    pipeline: str
+    action: Action
+    # Unique to this record. A receipt repeats it.
+    request: str
+    # None for a retry, which judges nothing.
+    verdict: Judgement | None
+    deliver: bool = False
+    force: bool = False
+    who: str
+    at: Number
+    why: str = ""
+    # Where the item is in the quarantine topic. Its content is always read from there.
+    quarantined: Position | None = None
+
+
+class Receipt(Stored):
+    v: Literal[1] = 1
+    kind: Literal["receipt"] = "receipt"
+    id: str
+    pipeline: str
+    request: str
+    outcome: str
+    at: Number
+
+
+Review = Annotated[Verdict | Receipt, Field(discriminator="kind")]
+parse_review = TypeAdapter[Verdict | Receipt](Review).validate_json
+
+
+def judgement(deed: Deed, action: Action) -> Judgement | None:
+    if deed == "retry":
+        return None
+    if deed == "confirm":
+        return "confirmed"
+    return "missed_injection" if action == "pass" else "false_positive"
+
+
+def is_injection(verdict: Judgement, action: Action) -> bool:
+    return verdict == "missed_injection" or (verdict == "confirmed" and action != "pass")
+
+
+def sink_of(item: Item, config: Config) -> str | None:
+    return next((each.sink for each in config.pipelines if each.name == item.pipeline), None)
+
+
+def obstacle(deed: Deed, item: Item, written_at: int, now: int, config: Config) -> str | None:
+    """The outcome that keeps `deed` from being done to `item`. `too_old` comes last of all."""
+    if (item.action == "unreadable") != (deed == "retry"):
+        return "not_unreadable" if deed == "retry" else "not_readable"
+    if deed in ("confirm", "mark"):
+        return None
+    if item.source is None:
+        return "http"
+    if item.shadow or item.action in ("pass", "flag"):
+        return "not_withheld"
+    if sink_of(item, config) is None:
+        return "no_sink"
+    # A producer's clock may be wrong, but the request is at least as old as our record of it.
+    made_at = min(written_at, item.source.timestamp) if item.source.timestamp > 0 else written_at
+    return "too_old" if now - made_at > config.monitor.review.max_age_hours * 3_600_000 else None

@@ -1,0 +1,61 @@
+"""The topics that each role needs, and how a missing one is to be made."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from guardrail.config.model import Config, TopicSettings
+from guardrail.stream.errors import StartupError
+
+
+class Need(NamedTuple):
+    topic: str
+    # It gets as many partitions as the first of these that exists.
+    models: tuple[str, ...] = ()
+    # None takes the model's.
+    cleanup_policy: str | None = "delete"
+    # None means `topics.retention_hours`.
+    hours: float | None = None
+    is_optional: bool = False
+
+
+def needed_topics(config: Config, roles: Collection[str]) -> list[Need]:
+    """The role `serve` is the HTTP API's."""
+    topics = config.topics
+    needs = []
+    if {"relay", "monitor", "serve"} & {*roles}:
+        needs.append(Need(topics.quarantine))
+        # A relay works without them, so it does not insist.
+        is_optional = "monitor" not in roles
+        hours = max(topics.retention_hours, config.monitor.review.estimate_hours)
+        needs.append(Need(topics.samples, hours=hours, is_optional=is_optional))
+        needs.append(Need(topics.audit, (topics.baselines,), is_optional=is_optional))
+    if "relay" in roles:
+        needs += _of_the_pipelines(config)
+    if "monitor" in roles:
+        # A verdict must outlive its item, or the item could be delivered again.
+        needs.append(Need(topics.reviews, hours=2 * hours))
+        needs.append(Need(topics.alerts))
+        needs.append(Need(topics.baselines, (topics.audit,), "compact"))
+    return list({need.topic: need for need in needs}.values())
+
+
+def _of_the_pipelines(config: Config) -> Iterator[Need]:
+    sources = {each.sink: each.source for each in config.pipelines if each.sink}
+    for topic in (*(each.source for each in config.pipelines), *sources):
+        upstream = [topic]
+        while upstream[-1] in sources:
+            upstream.append(sources[upstream[-1]])
+        yield Need(topic, tuple(upstream[1:]), cleanup_policy=None)
+    if config.topics.unreadable == "copy":
+        for each in config.pipelines:
+            if each.sink:
+                yield Need(config.topics.unreadable_topic(each.name))
+
+
+def check_partitions(topics: TopicSettings, partitions: Mapping[str, int]) -> None:
+    counts = {partitions[each] for each in (topics.audit, topics.baselines) if each in partitions}
+    if len(counts) > 1:
+        raise StartupError(
+            f"the topics {topics.audit} and {topics.baselines} must have the same number of"
+            " partitions; add partitions to the smaller one"
+        )
