@@ -1,0 +1,113 @@
+"""Rescan a published record, with no regard to the policy that published it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from guardrail.config.monitor import LeakageSettings
+from guardrail.engine.reading import read
+from guardrail.monitoring.leakage.allowances import Allowances
+from guardrail.monitoring.leakage.search import Found, Search, Text
+from guardrail.payloads import decoding, framing, paths
+from guardrail.payloads.document import Document, Place, parse
+from guardrail.payloads.formats import DATA
+from guardrail.policy import Limits, Policy
+
+# What the record's key and headers are called in a path.
+_KEY, _HEADERS = "(key)", "(headers)"
+_OUR_HEADERS = "guardrail-"
+_LIMITS = Limits(text_bytes=4 * 1024 * 1024, depth=128)
+_READING = Policy(stream_fragments="mark", limits=_LIMITS)
+_MOST_PATHS_OF_A_TYPE = 10
+# Any other key may be data of a kind that we can't recognise.
+_FIELD_NAME = re.compile(r"[@$_]{0,2}[A-Za-z](?:[A-Za-z_./-]|[0-9]{1,2}(?![0-9])){0,63}")
+
+
+class Suspicion(NamedTuple):
+    type: str
+    path: str
+
+
+class Auditor:
+    def __init__(self, settings: LeakageSettings) -> None:
+        self._settings = settings
+        self._allowances: dict[str, Allowances] = {}
+        self._search = Search(settings.ner)
+
+    @property
+    def ner_problem(self) -> str | None:
+        """Why the name model is not in use, once an audit has needed it and failed to load it."""
+        return self._search.names.problem
+
+    def audit(
+        self,
+        pipeline: str,
+        key: bytes | None,
+        headers: Sequence[tuple[str, bytes | None]],
+        value: bytes | None,
+    ) -> list[Suspicion]:
+        """Each type and path once. Raises `UnreadableError` if the value can't be read."""
+        located = list(_metadata(key, headers))
+        if value:
+            prefix = framing.json_prefix(value, framing.VALUE_HEADER in dict(headers))
+            located += _texts(read(value[len(prefix) :], _READING, "user", as_text=False))
+        found = self._search.find([text for text, _ in located])
+        if pipeline not in self._allowances:
+            self._allowances[pipeline] = Allowances(self._settings.allowances(pipeline))
+        is_allowed = self._allowances[pipeline].for_record()
+        suspicions: dict[Suspicion, None] = {}
+        counts: Counter[str] = Counter()
+        for text, place in located:
+            for pii_type, suspect in found.get(text, ()):
+                if counts[pii_type] < _MOST_PATHS_OF_A_TYPE and not is_allowed(
+                    pii_type, suspect, place
+                ):
+                    path = paths.render(place, lambda name: _shown(name, found))
+                    counts[pii_type] += Suspicion(pii_type, path) not in suspicions
+                    suspicions[Suspicion(pii_type, path)] = None
+        return list(suspicions)
+
+
+def _shown(key: str, found: dict[Text, list[Found]]) -> str:
+    if suspects := found.get(Text(key)):
+        return f"[{suspects[0][0]}]"
+    return key if key in (_KEY, _HEADERS) or _FIELD_NAME.fullmatch(key) else "*"
+
+
+def _texts(document: Document) -> Iterator[tuple[Text, Place]]:
+    for part in document.parts:
+        for index, (text, place) in enumerate(zip(part.texts, part.places, strict=True)):
+            if files := document.media.get((part, index)):
+                edges = [0, *(edge for file in files for edge in file), len(text)]
+                text = " ".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+            if text:
+                # In a pair such as {"name": "ssn", "value": ...}, either may name the value.
+                labels = {paths.label(part, index, answer) for answer in (bool, _never)}
+                for label in sorted(filter(None, labels)) or [""]:
+                    yield Text(text, "" if paths.is_key(place) else label), place
+
+
+def _never(_name: str) -> bool:
+    return False
+
+
+def _metadata(
+    key: bytes | None, headers: Sequence[tuple[str, bytes | None]]
+) -> Iterator[tuple[Text, Place]]:
+    scope = DATA["other"]
+    root: Place = (None, None, scope)
+    yield from _field(key, "", (root, _KEY, scope))
+    parent: Place = (root, _HEADERS, scope)
+    for name, value in headers:
+        if not name.startswith(_OUR_HEADERS):
+            yield Text(name), (parent, None, scope)
+            yield from _field(value, name, (parent, name, scope))
+
+
+def _field(data: bytes | None, name: str, place: Place) -> Iterator[tuple[Text, Place]]:
+    """A key or a header. Binary ones are read too, since text inside them is as much a leak."""
+    if data:
+        document = parse(decoding.decode(data), role="user", max_depth=_LIMITS.depth)
+        for text, _ in _texts(document):
+            yield Text(text.text, text.label or name), place
