@@ -7,8 +7,8 @@ from guardrail.payloads.document import Place
 from guardrail.payloads.paths import PathRules
 from guardrail.pii.allowing import AllowList
 
-# Takes a type, a value and its place. Without a value, it asks about every value of the type.
-IsAllowed = Callable[[str, str | None, Place], bool]
+# Takes a type, a value and its place.
+IsAllowed = Callable[[str, str, Place], bool]
 
 
 class Allowances:
@@ -21,13 +21,15 @@ class Allowances:
         )
 
     def for_record(self) -> IsAllowed:
-        """The places that it is asked about must live as long as it does."""
         covering = self._fields.for_document()
+        # The lookup remembers places by their ids, so none may be freed.
+        asked = []
 
-        def is_allowed(pii_type: str, value: str | None, place: Place) -> bool:
+        def is_allowed(pii_type: str, value: str, place: Place) -> bool:
+            asked.append(place)
             return any(
                 (not each.types or pii_type in each.types)
-                and (not each.values or (value is not None and values.allows(value, pii_type)))
+                and (not each.values or values.allows(value, pii_type))
                 and (not each.fields or number in covering(place))
                 for number, (each, values) in enumerate(self._allowances)
             )

@@ -14,7 +14,7 @@ from guardrail.monitoring.leakage.planting import Spot, planted, spots
 from guardrail.monitoring.leakage.shrinking import shrunk
 from guardrail.payloads import decoding, framing
 from guardrail.payloads.causes import UnreadableError
-from guardrail.payloads.document import Document, Place, parse
+from guardrail.payloads.document import Document, parse
 from guardrail.pii.detector import PII_TYPES
 from guardrail.policy import Limits
 
@@ -39,11 +39,10 @@ class Canaries:
             return []
         fields = spots(document)
         is_allowed = self._allowances.for_record()
-        asked: list[Place] = []
         plantings = [
             planting
             for pii_type in (PII_TYPES if fields else ())
-            if (planting := self._choose(pii_type, document, fields, is_allowed, asked))
+            if (planting := self._choose(pii_type, document, fields, is_allowed))
         ]
         copies = [planted(document, spot, canary, self._rng) for canary, spot in plantings]
         return [
@@ -70,18 +69,13 @@ class Canaries:
         return document
 
     def _choose(
-        self,
-        pii_type: str,
-        document: Document,
-        fields: list[list[Spot]],
-        is_allowed: IsAllowed,
-        asked: list[Place],
+        self, pii_type: str, document: Document, fields: list[list[Spot]], is_allowed: IsAllowed
     ) -> tuple[Canary, Spot] | None:
         """A canary and a spot that no allowance covers, and of which the record shows nothing."""
         for _ in range(_ATTEMPTS):
             canary = draw(pii_type, self._rng)
             spot = self._rng.choice(self._rng.choice(fields))
-            asked.append(place := spot.place(canary))
+            place = spot.place(canary)
             surroundings = document.parts[0].source + canary.phrase.replace(canary.value, " ")
             if not is_allowed(pii_type, canary.value, place) and not _shows(canary, surroundings):
                 return canary, spot
