@@ -10,6 +10,7 @@ from guardrail.engine.reading import read
 from guardrail.monitoring.leakage.allowances import Allowances
 from guardrail.monitoring.leakage.search import Found, Search, Text
 from guardrail.payloads import decoding, framing, paths
+from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document, Place, parse
 from guardrail.payloads.formats import DATA
 from guardrail.policy import Limits, Policy
@@ -52,7 +53,11 @@ class Auditor:
         if value:
             prefix = framing.json_prefix(value, framing.VALUE_HEADER in dict(headers))
             located += _texts(read(value[len(prefix) :], _READING, "user", as_text=False))
-        found = self._search.find([text for text, _ in located])
+        try:
+            found = self._search.find(text for text, _ in located)
+        except Exception:
+            # Its message may quote the record.
+            raise UnreadableError("detector_error") from None
         if pipeline not in self._allowances:
             self._allowances[pipeline] = Allowances(self._settings.allowances(pipeline))
         is_allowed = self._allowances[pipeline].for_record()

@@ -75,6 +75,8 @@ class Canaries:
         for _ in range(_ATTEMPTS):
             canary = draw(pii_type, self._rng)
             spot = self._rng.choice(self._rng.choice(fields))
+            if spot.is_member and canary.key in spot.part.texts:
+                continue
             place = spot.place(canary)
             surroundings = document.parts[0].source + canary.phrase.replace(canary.value, " ")
             if not is_allowed(pii_type, canary.value, place) and not _shows(canary, surroundings):

@@ -43,7 +43,14 @@ _LOOK_BACK = 80
 
 
 def numbers(text: str, label: str) -> Iterator[tuple[str, str]]:
-    text = _SPELT.sub(_in_figures, text)
+    for match in _SPELT.finditer(text):
+        # Few other numbers are read out digit by digit, so that is a cue in itself.
+        digits, before = (
+            _in_figures(match),
+            text[max(match.start() - _LOOK_BACK, 0) : match.start()],
+        )
+        if pii_type := _type_of(digits, before) or _type_of(digits, "phone "):
+            yield pii_type, digits
     for match in _RUN.finditer(text):
         if 9 <= len(match[0]) <= 60:
             before = text[max(match.start() - _LOOK_BACK, 0) : match.start()]
@@ -95,7 +102,9 @@ def _is_phone(run: str, sizes: tuple[int, ...], before: str) -> bool:
     # German numbers vary so much in length that nearly any digits are one.
     regions = ("GB", "FR", "NL", "AU", "JP", *(("DE",) if run.startswith("01") else ()))
     return (
-        bool(_NATIONAL_LAYOUT.fullmatch(run)) and sum(sizes) > 9 and _can_be_dialled(run, regions)
+        bool(_NATIONAL_LAYOUT.fullmatch(run))
+        and 9 < sum(sizes) < 13
+        and _can_be_dialled(run, regions)
     )
 
 

@@ -56,6 +56,17 @@ _NEAR_BIRTH = regex.compile(
     r"(?i)\b(?:born|birth(?:day|date)?|dob|b-?day)\b[^\n.█0-9]{0,60}?\b"
     rf"(?P<value>(?:{_DAY}(?: of)? {_MONTH}|{_MONTH} {_DAY}),? (?:19|20)\d\d"
     r"|\d\d?[-./ ]\d\d?[-./ ](?:19|20)\d\d|(?:19|20)\d\d[-./]\d\d?[-./]\d\d?)\b"
+    # Two dates are a life that has ended, as an encyclopedia gives it.
+    r"(?! ?- )"
+)
+_STREET_NAME = r"\p{Lu}[\p{L}'.-]{2,30}(?: \p{L}[\p{L}'.-]{0,30}){0,3}"
+_HOUSE = rf"(?:\d{{1,5}} {_STREET_NAME}|{_STREET_NAME} \d{{1,4}}\b)"
+_NEAR_HOME = regex.compile(
+    r"\b(?i:(?:liv(?:es?|ed|ing)|resid(?:es?|ing)) (?:at|on)|address(?: is|:| to)"
+    rf"|(?:deliver|ship)(?:ped|ed)?(?: it| them)? to)\s{{1,3}}(?P<value>{_HOUSE})"
+)
+_BEFORE_A_UNIT = regex.compile(
+    rf"(?r)\b(?P<value>{_HOUSE})[,\s]{{1,4}}(?:Apt\.?|Apartment|Suite|Flat) #?\d"
 )
 
 
@@ -68,6 +79,8 @@ _CUED = (
     ("SECRET", _PASSWORD_FLAG),
     ("SECRET", _NEAR_PASSWORD),
     ("DATE_OF_BIRTH", _NEAR_BIRTH),
+    ("ADDRESS", _NEAR_HOME),
+    ("ADDRESS", _BEFORE_A_UNIT),
     ("PASSPORT", _near("passport")),
     ("DRIVER_LICENSE", _near("driv(?:er'?s?|ing) (?:licen[cs]e|permit)")),
 )

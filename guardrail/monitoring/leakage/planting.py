@@ -16,9 +16,11 @@ _STRUCTURAL = re.compile(
     r"role|type|object|model|id|status|format|detail|level|stream|severityText|event[._]?[nN]ame"
     r"|(?:finish|stop)_reason|(?:tool_call|tool_use|call|item|response|trace|span)_id|tool_choice"
     r"|(?:trace|span|parentSpan)Id|(?:media|mime)_type|signature|encrypted_content|required"
-    r"|service_tier|system_fingerprint|reasoning_effort|schemaUrl"
+    r"|service_tier|system_fingerprint|reasoning_effort|schemaUrl|severityNumber|kind"
+    r"|finishReason|stopReason|mimeType"
 )
 _NUMBER_OR_TIME = re.compile(r"-?[0-9][0-9.eE+-]*|[0-9]{4}-[0-9-]{5}[T ][0-9:.,Z+-]+")
+_OTLP_NON_TEXT = otlp.WRAPPERS - {"stringValue"}
 _PAUSE = re.compile(r"(?<=[a-z][.!?]) (?=[A-Z])|\n")
 _NEW_MEMBER = "\ue000new member\ue000"
 
@@ -50,12 +52,16 @@ def spots(document: Document) -> list[list[Spot]]:
     for part in document.parts:
         for index, (text, place) in enumerate(zip(part.texts, part.places, strict=True)):
             keys = _keys_to(place)
-            if paths.is_key(place):
+            if "logprobs" in keys:
+                # Any edit empties them, so a canary there would always look caught.
+                is_open = False
+            elif paths.is_key(place):
                 is_open = not has_schema or _takes_any_member(part, keys)
             else:
                 is_open = not part.is_json or (
                     (part, index) not in holders
                     and (part, index) not in document.media
+                    and part.texts[index - 1] not in _OTLP_NON_TEXT
                     and _takes_any_text(text, keys, has_schema)
                 )
             if is_open:

@@ -38,7 +38,7 @@ class _Shrinker:
             kept = self._some(value, _MOST_ITEMS, 0)
             return [kept[at] for at in sorted(kept)]
         if isinstance(value, dict):
-            # Members say what their object is, so they are the last to go.
+            # Members are the last to go.
             keys = list(value)
             kept = self._some(list(value.values()), _MOST_MEMBERS, -_BUDGET)
             return {self._cut(keys[at]): kept[at] for at in sorted(kept)}
@@ -47,9 +47,10 @@ class _Shrinker:
     def _some(self, values: list[Any], most: int, least_room: int) -> dict[int, Any]:
         kept: dict[int, Any] = {}
         for at in self._rng.sample(range(len(values)), min(len(values), most)):
-            if kept and self._room < least_room:
-                break
-            kept[at] = self.shrink(values[at])
+            # A role or a type is short, and says what its object is.
+            is_a_tag = least_room and isinstance(values[at], str) and len(values[at]) < 40
+            if is_a_tag or not kept or self._room >= least_room:
+                kept[at] = self.shrink(values[at])
         return kept
 
     def _string(self, text: str) -> str:

@@ -39,14 +39,15 @@ _VENDORS = (
     ("npm_", _ALNUM, 36),
     ("dop_v1_", "0123456789abcdef", 64),
 )
-# In a layout, # is any digit, N one from 2 to 9, and @ a capital.
+# In a layout, # is any digit, % one from 2 to 9, and @ a capital.
+_BLANKS = {"#": string.digits, "%": "23456789", "@": _CAPITALS}
 _PHONES = (
-    "(415) N#2-####|(212) N#5-####|312-N#4-####|617.N#3.####|+1 206 N#7 ####|+1-416-N#8-####"
-    "|+1 (305) N#6-####|+1646N#2####|+44 77## ######|+44 20 7### ####|+49 151 ########"
-    "|+49 30 N#######|+33 6 ## ## ## ##|+34 6## ### ###|+91 98### #####|+61 4## ### ###"
-    "|+55 11 9####-####|+81 90-N###-####|+86139########"
+    "(415) %#2-####|(212) %#5-####|312-%#4-####|617.%#3.####|+1 206 %#7 ####|+1-416-%#8-####"
+    "|+1 (305) %#6-####|+1646%#2####|+44 77## ######|+44 20 7### ####|+49 151 ########"
+    "|+49 30 %#######|+33 6 ## ## ## ##|+34 6## ### ###|+91 98### #####|+61 4## ### ###"
+    "|+55 11 9####-####|+81 90-%###-####|+86139########"
 )
-_NATIONAL_PHONES = "07### ######|020 7### ####|0151 ########|06 ## ## ## ##|04## ### ###|503N#4####"
+_NATIONAL_PHONES = "07### ######|020 7### ####|0151 ########|06 ## ## ## ##|04## ### ###|503%#4####"
 _IBANS = (
     "DE37040044##########|GBNWBK##############|FR#######################|NLABNA0#########"
     "|ES####################|CH#################|PL109########1############|AT################"
@@ -58,11 +59,8 @@ def _word(rng: Random, words: str) -> str:
 
 
 def _filled(rng: Random, layouts: str) -> str:
-    choices = {"#": string.digits, "@": _CAPITALS}
     layout = rng.choice(layouts.split("|"))
-    if not layout[:2].isalpha():
-        choices["N"] = "23456789"
-    return "".join(rng.choice(choices.get(char, char)) for char in layout)
+    return "".join(rng.choice(_BLANKS.get(char, char)) for char in layout)
 
 
 def _noise(rng: Random, alphabet: str, length: int) -> str:
@@ -134,7 +132,7 @@ def sin(rng: Random) -> str:
 
 
 def aadhaar(rng: Random) -> str:
-    number = _filled(rng, "N##########")
+    number = _filled(rng, "%##########")
     return _in_fours(number + verhoeff.calc_check_digit(number), " ")
 
 
@@ -145,9 +143,9 @@ def spanish_id(rng: Random) -> str:
 
 def ip_address(rng: Random) -> str:
     if rng.random() < 0.2:
-        network = rng.choice((0x2001, 0x2600, 0x2A02)) << 112
-        return str(ipaddress.IPv6Address(network | rng.getrandbits(112)))
-    network = _filled(rng, "10.#|192.168|172.2#|N#.1##|N#.N#|18#.N#|20#.1##|N#.N|13#.20#")
+        prefix = rng.choice((0x2001, 0x2600, 0x2A02)) << 112
+        return str(ipaddress.IPv6Address(prefix | rng.getrandbits(112)))
+    network = _filled(rng, "10.#|192.168|172.2#|%#.1##|%#.%#|18#.%#|20#.1##|%#.%|13#.20#")
     return f"{network}.{rng.randint(0, 255)}.{rng.randint(1, 254)}"
 
 
@@ -182,5 +180,5 @@ def _laid_out(layouts: str) -> Callable[[Random], str]:
 
 phone = _laid_out(_PHONES)
 national_phone = _laid_out(_NATIONAL_PHONES)
-passport = _laid_out("N########|@########|@@#######|@#######|##@@#####")
-driver_license = _laid_out("@#######|N#######|@###-####-####|@###-###-##-###-#|N## ### ###")
+passport = _laid_out("%########|@########|@@#######|@#######|##@@#####")
+driver_license = _laid_out("@#######|%#######|@###-####-####|@###-###-##-###-#|%## ### ###")
