@@ -1,0 +1,1 @@
+"""The source of the dashboards in grafana/. `python -m dashboards` writes them anew."""
