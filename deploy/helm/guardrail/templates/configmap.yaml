@@ -1,0 +1,17 @@
+{{- $kafka := .Values.config.kafka | default dict }}
+{{- $tls := ternary $kafka.tls dict (kindIs "map" $kafka.tls) }}
+{{- $sasl := $kafka.sasl | default dict }}
+{{- range $key, $value := dict "pseudonym_secret" .Values.config.pseudonym_secret "kafka.sasl.password" $sasl.password "kafka.sasl.token" $sasl.token "kafka.tls.key_password" $tls.key_password }}
+{{- if $value }}
+{{- fail (printf "config.%s would be readable in a ConfigMap; give it as GUARDRAIL_%s in secrets.env or secrets.existingSecret" $key (replace "." "__" $key | upper)) }}
+{{- end }}
+{{- end }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "guardrail.name" . }}
+  labels:
+    {{- include "guardrail.labels" . | nindent 4 }}
+data:
+  guardrail.yaml: |
+    {{- toYaml .Values.config | nindent 4 }}

@@ -1,0 +1,129 @@
+"""The image and the Compose stack, as far as they can be checked without a container engine."""
+
+import json
+import random
+import re
+import tomllib
+from collections import Counter
+from pathlib import Path, PurePosixPath
+
+import pytest
+import yaml
+
+from deploy.compose import traffic
+from guardrail import Guard
+from guardrail.config.loading import load
+from tests.deploy.commands import check, parse
+from tests.deploy.files import BOARDS, ROOT, RULE_FILES, STACK, run
+
+DOCKERFILE = (ROOT / "deploy" / "Dockerfile").read_text().replace("\\\n", "")
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+
+def instruction(name):
+    """Its last use, which is in the final stage."""
+    return re.findall(rf"(?m)^{name} (.*)", DOCKERFILE)[-1]
+
+
+@pytest.fixture(scope="module")
+def services():
+    text = run("docker-compose", "--file", STACK / "compose.yml", "config", "--format=json")
+    return json.loads(text)["services"]
+
+
+def on_host(service, path):
+    """Where a path in the container comes from."""
+    (mount,) = [
+        each for each in service["volumes"] if PurePosixPath(path).is_relative_to(each["target"])
+    ]
+    return Path(mount["source"], PurePosixPath(path).relative_to(mount["target"]))
+
+
+def test_the_stack_is_whole_and_published_on_loopback_only(services):
+    assert services.keys() == {
+        "kafka",
+        "worker",
+        "traffic",
+        "prometheus",
+        "alertmanager",
+        "grafana",
+    }
+    ports = [port for service in services.values() for port in service.get("ports", ())]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    mounts = [mount for service in services.values() for mount in service["volumes"]]
+    for mount in (each for each in mounts if each["type"] == "bind"):
+        assert Path(mount["source"]).exists()
+        assert mount["read_only"]
+
+
+def test_the_workers_command_and_configuration_pass(services):
+    worker = services["worker"]
+    *command, inside = json.loads(instruction("CMD"))
+    path = on_host(worker, inside)
+    parse([*command, str(path)])
+    variables = (
+        dict(re.findall(r"(GUARDRAIL_\w+)=(\S+)", instruction("ENV"))) | worker["environment"]
+    )
+    assert "1 of 1 examples pass" in check(path, variables)
+
+    config = load(path, variables)
+    listeners = services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+    assert config.kafka.bootstrap_servers + load(path, {}).kafka.bootstrap_servers == tuple(
+        re.findall(r"://([^,]+)", listeners)
+    )
+    assert services["traffic"]["command"] == ["--brokers", *config.kafka.bootstrap_servers]
+    (job,) = yaml.safe_load((STACK / "prometheus.yml").read_text())["scrape_configs"]
+    assert job["static_configs"] == [{"targets": [f"worker:{config.http.port}"]}]
+
+
+def test_prometheus_and_alertmanager_accept_their_files_and_find_the_rules(services):
+    path = on_host(services["prometheus"], "/etc/prometheus/prometheus.yml")
+    run("promtool", "check", "config", "--syntax-only", path)
+    (pattern,) = yaml.safe_load(path.read_text())["rule_files"]
+    rules = on_host(services["prometheus"], pattern)
+    assert sorted(rules.parent.glob(rules.name)) == RULE_FILES
+    path = on_host(services["alertmanager"], "/etc/alertmanager/alertmanager.yml")
+    run("amtool", "check-config", path)
+
+
+def test_grafana_is_given_the_dashboards_and_prometheus(services):
+    grafana = services["grafana"]
+
+    def provisioned(kind):
+        (path,) = on_host(grafana, f"/etc/grafana/provisioning/{kind}").iterdir()
+        return yaml.safe_load(path.read_text())
+
+    (provider,) = provisioned("dashboards")["providers"]
+    assert {path.name for path in on_host(grafana, provider["options"]["path"]).iterdir()} == {
+        *BOARDS
+    }
+    home = grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
+    assert on_host(grafana, home).is_file()
+    (source,) = provisioned("datasources")["datasources"]
+    assert source["url"] == f"http://prometheus:{services['prometheus']['ports'][0]['target']}"
+    scraping = yaml.safe_load((STACK / "prometheus.yml").read_text())["global"]
+    assert source["jsonData"]["timeInterval"] == scraping["scrape_interval"]
+
+
+def test_the_image_runs_as_the_charts_user_and_has_no_extras_unless_asked(services):
+    chart = ROOT / "deploy" / "helm" / "guardrail"
+    context = yaml.safe_load((chart / "values.yaml").read_text())["defaults"]["podSecurityContext"]
+    assert context["runAsUser"] > 0
+    assert instruction("USER") == f"{context['runAsUser']}:{context['runAsGroup']}"
+    assert set(re.findall(r"ARG EXTRAS=(.*)", DOCKERFILE)) == {'""'}
+    assert services["worker"]["build"]["args"] == {"EXTRAS": ""}
+    assert yaml.safe_load((chart / "Chart.yaml").read_text())["appVersion"] == PROJECT["version"]
+
+
+def test_the_build_context_holds_what_the_package_is_built_from():
+    admitted = re.findall(r"(?m)^!(.*)", (ROOT / ".dockerignore").read_text())
+    assert {"guardrail", "pyproject.toml", PROJECT["readme"], "requirements.lock"} <= {*admitted}
+    assert all((ROOT / name).exists() for name in admitted)
+
+
+@pytest.mark.parametrize(("attack_share", "actions"), [(0, {"pass"}), (1, {"block"})])
+def test_the_generators_attacks_are_blocked_and_its_questions_pass(attack_share, actions):
+    guard = Guard(load(STACK / "worker" / "guardrail.yaml", {}).policy("support"))
+    dice = random.Random(1)
+    found = Counter(guard.check(traffic.chat(dice, attack_share)).action for _ in range(300))
+    assert found.keys() == actions
