@@ -21,6 +21,10 @@ _PREFIX = "GUARDRAIL_"
 _LARGEST_FILE = 1024 * 1024
 _MOST_NODES = 100_000
 _SECRETS = ("secret", "password", "token")
+_SHORT_NAMES = {
+    "GUARDRAIL_HTTP_TOKEN": ["http", "token"],
+    "GUARDRAIL_REVIEW_TOKEN": ["http", "review_token"],
+}
 
 
 class _Loader(yaml.SafeLoader):
@@ -35,17 +39,18 @@ class _Loader(yaml.SafeLoader):
     }
 
 
-def load(path: Path, environ: Mapping[str, str] = os.environ) -> Config:
-    data, lines = _read(path)
+def load(path: Path | None, environ: Mapping[str, str] = os.environ) -> Config:
+    """With no file, the environment is laid over the defaults."""
+    data, lines = _read(path) if path else ({}, {})
     variables: dict[Location, str] = {}
     for name, value in sorted(environ.items()):
-        keys = name.removeprefix(_PREFIX).lower().split("__")
+        keys = _SHORT_NAMES.get(name) or name.removeprefix(_PREFIX).lower().split("__")
         # Kubernetes sets GUARDRAIL_PORT and the like for a service of this name.
         if name.startswith(_PREFIX) and (len(keys) > 1 or keys[0] in Config.model_fields):
             variables[_override(data, keys, value, name)] = name
 
     def describe(problem: Problem) -> str:
-        location, where = problem.location, str(path)
+        location, where = problem.location, str(path or "the environment")
         for size in range(len(location), 0, -1):
             if location[:size] in lines:
                 where = f"{path}, line {lines[location[:size]]}"

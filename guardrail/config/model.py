@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
+from guardrail.config.http import HttpSettings
 from guardrail.config.monitor import MonitorSettings, TenantSettings
 from guardrail.config.security import SaslSettings, TlsSettings
 from guardrail.policy import BUILT_IN, Policy, Settings
@@ -115,11 +116,6 @@ class Pipeline(Settings):
 
 class WatchdogSettings(Settings):
     stall_seconds: float = Field(default=60, ge=2, le=86_400)
-
-
-class HttpSettings(Settings):
-    host: str = Field(default="127.0.0.1", min_length=1)
-    port: int = Field(default=8080, ge=0, le=65535)
 
 
 class Example(Settings):

@@ -11,7 +11,7 @@ from aiohttp.typedefs import Handler
 from prometheus_client import disable_created_metrics
 from prometheus_client.aiohttp import make_aiohttp_handler
 
-from guardrail.config.model import HttpSettings
+from guardrail.config.http import HttpSettings
 from guardrail.stream.errors import StartupError
 
 if TYPE_CHECKING:

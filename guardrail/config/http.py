@@ -1,0 +1,112 @@
+"""The keys under `http`. They are described in docs/http.md."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+
+from guardrail.config.problems import Location
+from guardrail.config.security import SecretFileError, read_secret
+from guardrail.policy import Settings
+
+_MIB = 1024 * 1024
+_IDENTITIES = ("key_hash", "key_alias", "team_id", "team_alias")
+
+
+def _fits_a_header(token: SecretStr) -> SecretStr:
+    text = token.get_secret_value().strip()
+    # An empty variable must not quietly mean that no token is needed.
+    if not re.fullmatch("[!-~]+", text):
+        raise ValueError("a token is one or more ASCII characters, with no spaces")
+    return SecretStr(text)
+
+
+def _host_name(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]+|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*", name):
+        raise ValueError("write a host's name alone, with no scheme or port")
+    return name.lower()
+
+
+def _split(value: Any) -> Any:
+    return [each.strip() for each in value.split(",")] if isinstance(value, str) else value
+
+
+_Token = Annotated[SecretStr, AfterValidator(_fits_a_header)]
+_Word = Annotated[str, Field(min_length=1, max_length=256)]
+
+
+class HttpLimits(Settings):
+    # LiteLLM sends every text and image twice.
+    body_bytes: int = Field(default=40 * _MIB, gt=0, le=1024 * _MIB)
+    body_seconds: float = Field(default=30, gt=0, le=3600)
+    batch_inputs: int = Field(default=1000, gt=0, le=100_000)
+    concurrent_requests: int = Field(default=1024, gt=0, le=1_000_000)
+
+
+class Caller(Settings):
+    """A LiteLLM key or team, and how its calls are treated."""
+
+    key_hash: _Word | None = None
+    key_alias: _Word | None = None
+    team_id: _Word | None = None
+    team_alias: _Word | None = None
+    policy: str | None = None
+    tenant: _Word | None = None
+
+    @model_validator(mode="after")
+    def _names_somebody(self) -> Self:
+        if not any(getattr(self, key) for key in _IDENTITIES):
+            raise ValueError(f"say who is meant, with one of {', '.join(_IDENTITIES)}")
+        return self
+
+
+class LiteLlmSettings(Settings):
+    callers: tuple[Caller, ...] = ()
+    tool_call_pii: Literal["count", "block"] = "count"
+
+
+class HttpSettings(Settings):
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8080, ge=0, le=65535)
+    token: _Token | None = None
+    token_file: Path | None = None
+    review_token: _Token | None = None
+    review_token_file: Path | None = None
+    allowed_hosts: Annotated[
+        tuple[Annotated[str, AfterValidator(_host_name)], ...], BeforeValidator(_split)
+    ] = ()
+    limits: HttpLimits = HttpLimits()
+    policy: str = "llm"
+    litellm: LiteLlmSettings = LiteLlmSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_token_files(cls, data: Any) -> Any:
+        for key in ("token", "review_token"):
+            if isinstance(data, Mapping) and (path := data.get(f"{key}_file")) is not None:
+                if data.get(key) is not None:
+                    raise ValueError(f"set {key} or {key}_file, not both")
+                try:
+                    data = {**data, key: read_secret(Path(str(path)))}
+                except SecretFileError as error:
+                    raise ValueError(f"{key}_file: {error}") from None
+        return data
+
+    @model_validator(mode="after")
+    def _tokens_differ(self) -> Self:
+        if self.token and self.token == self.review_token:
+            raise ValueError("the two tokens must differ, or a gateway could read the quarantine")
+        return self
+
+    def named_policies(self) -> Iterator[tuple[Location, str]]:
+        """Each policy that these settings name, and the section that names it."""
+        yield ("http",), self.policy
+        for index, caller in enumerate(self.litellm.callers):
+            if caller.policy is not None:
+                yield ("http", "litellm", "callers", index), caller.policy
+
+    def reloaded(self, new: "HttpSettings") -> Self:
+        """These settings, with those of `new` that can change without a restart."""
+        return self.model_copy(update={"policy": new.policy, "litellm": new.litellm})

@@ -1,0 +1,60 @@
+"""Who may ask: tokens, and what keeps another site's page away from a server without one."""
+
+import hashlib
+import hmac
+import re
+from ipaddress import ip_address
+
+from aiohttp import web
+from pydantic import SecretStr
+
+from guardrail.config.http import HttpSettings
+
+_HOST = re.compile(r"(?:\[(?P<literal>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::[0-9]{1,5})?")
+
+
+def token_matches(given: str | None, expected: SecretStr | None) -> bool:
+    """In constant time. Comparing digests hides the token's length too."""
+    if given is None or expected is None:
+        return False
+    return hmac.compare_digest(_digest(given), _digest(expected.get_secret_value()))
+
+
+def has_token(request: web.BaseRequest, expected: SecretStr | None) -> bool:
+    """Whether the request carries `expected`, as a bearer token or in `x-api-key`."""
+    scheme, _, rest = request.headers.get("Authorization", "").partition(" ")
+    bearer = rest.strip() if scheme.lower() == "bearer" else None
+    key = request.headers.get("x-api-key")
+    return token_matches(bearer, expected) | token_matches(key, expected)
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a name or address means this machine alone. No name is looked up."""
+    try:
+        return host.lower() == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def is_own_host(request: web.BaseRequest, settings: HttpSettings) -> bool:
+    """False for a page whose own name was pointed at this machine (DNS rebinding)."""
+    if not (match := _HOST.fullmatch(request.headers.get("Host", "").lower())):
+        return False
+    name = match["literal"] or match["name"]
+    return name in ("127.0.0.1", *settings.allowed_hosts) or is_loopback(name)
+
+
+def is_same_origin(request: web.BaseRequest) -> bool:
+    """False if a browser says that another site's page made the request. Programs say nothing."""
+    headers = request.headers
+    if headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
+        return False
+    if (origin := headers.get("Origin")) is None:
+        return True
+    # A proxy in front of us may have ended the TLS, so either scheme will do.
+    host = headers.get("Host", "").lower()
+    return origin.lower() in (f"http://{host}", f"https://{host}")
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode("utf-8", "replace")).digest()
