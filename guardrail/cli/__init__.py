@@ -9,12 +9,13 @@ from guardrail.cli.evaluate import evaluate
 from guardrail.cli.mask import mask
 from guardrail.cli.run import run
 from guardrail.cli.scan import scan
+from guardrail.cli.serve import serve
 from guardrail.cli.train import train
 from guardrail.cli.tune import tune
 
 
 @click.group(
-    commands=[backtest, check, demo, evaluate, mask, run, scan, train, tune],
+    commands=[backtest, check, demo, evaluate, mask, run, scan, train, tune, serve],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="guardrail-stream", prog_name="guardrail")

@@ -31,7 +31,7 @@ class InputError(click.ClickException):
     exit_code = 2
 
 
-def load_config(path: Path) -> Config:
+def load_config(path: Path | None) -> Config:
     try:
         return load(path)
     except ConfigError as error:

@@ -23,6 +23,7 @@ from guardrail.config.model import Config
 from guardrail.stream.errors import StartupError
 
 if TYPE_CHECKING:
+    from guardrail.stream.reloading import Reloader
     from guardrail.stream.worker import Worker
 
 
@@ -52,37 +53,35 @@ async def _run_one(config_path: Path, listener: int | None) -> None:
     from guardrail.stream.reloading import Reloader
 
     reloader = Reloader(config_path)
-    _on_hangup(reloader.request)
+    on_hangup(reloader.request)
     config = load_config(config_path)
     if listener is not None:
         _stop_with_supervisor()
     given = None if listener is None else socket.socket(fileno=listener)
-    async with started(config, given) as (worker, _):
-        reloading = asyncio.create_task(reloader.run(worker))
-        try:
-            await worker.gave_up.wait()
-        finally:
-            reloading.cancel()
+    async with started(config, given, reloader) as (worker, _):
+        await worker.gave_up.wait()
 
 
 def _run_several(config_path: Path, workers: int) -> None:
     from guardrail.cli.supervisor import Supervisor
+    from guardrail.stream.reloading import Reloader
 
     if os.name != "posix":
         raise InputError("--workers needs Linux or macOS; start several workers instead")
-    supervisor = Supervisor(config_path, load_config(config_path), workers)
+    reloader = Reloader(config_path)
+    supervisor = Supervisor(config_path, load_config(config_path), workers, reloader)
     if not config_path.is_file():
         raise InputError(f"{config_path}: each worker reads this, so it can't be a pipe")
 
     async def supervise() -> None:
-        _on_hangup(supervisor.reload)
+        on_hangup(supervisor.reload)
         await supervisor.run()
 
     until_signalled(supervise())
     raise SystemExit(supervisor.exit_code)
 
 
-def _on_hangup(react: Callable[[], None]) -> None:
+def on_hangup(react: Callable[[], None]) -> None:
     if hasattr(signal, "SIGHUP"):
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, react)
 
@@ -100,21 +99,39 @@ def _stop_with_supervisor() -> None:
 
 @contextlib.asynccontextmanager
 async def started(
-    config: Config, listener: socket.socket | None = None
+    config: Config, listener: socket.socket | None = None, reloader: "Reloader | None" = None
 ) -> AsyncIterator[tuple["Worker", str]]:
-    """Run the worker, and yield it with its URL."""
+    """Run the worker, and yield it with its URL. Behind a supervisor it serves no API."""
     from guardrail.monitoring import logs
+    from guardrail.stream.reloading import relays_of
     from guardrail.stream.worker import Worker
-    from guardrail.web.operations import endpoints_of, serving
+    from guardrail.web.api import Api
+    from guardrail.web.application import serving_publicly
+    from guardrail.web.operations import endpoints_of, operations_application, serving
 
     logs.configure(config.log_level)
     with model_errors_reported():
         worker = Worker(config)
+        endpoints = endpoints_of(worker.metrics, worker.unhealthy, worker.unready)
+        parts = [relays_of(worker)]
+        if listener:
+            server = serving(operations_application(endpoints), listener)
+        else:
+            api = Api(config, worker.metrics)
+            server = serving_publicly(config, endpoints, api)
+            parts.append(api.policies.prepare)
     try:
-        async with serving(endpoints_of(worker), listener or config.http) as url, worker.running():
+        async with server as url, worker.running():
             logs.get_logger().info("started", **({} if listener else {"url": url}))
             collect_rarely()
-            yield worker, url
+            reloading = reloader and asyncio.create_task(
+                reloader.run(config, parts, worker.metrics)
+            )
+            try:
+                yield worker, url
+            finally:
+                if reloading:
+                    reloading.cancel()
     finally:
         if not worker.ended_well:
             # An ordinary exit would wait for the inspection thread, which may be what is stuck.

@@ -1,4 +1,7 @@
-"""`guardrail run --workers N`: N worker processes that start, reload and end together."""
+"""`guardrail run --workers N`: N worker processes that start, reload and end together.
+
+The process in front serves the API itself, so that all calls of one stream meet in one place.
+"""
 
 import asyncio
 import contextlib
@@ -10,10 +13,15 @@ from pathlib import Path
 
 from aiohttp import ClientSession
 
+from guardrail.cli.options import collect_rarely, model_errors_reported
 from guardrail.config.model import Config
 from guardrail.monitoring import logs
+from guardrail.monitoring.metrics import Metrics
+from guardrail.stream.reloading import Reloader
+from guardrail.web.api import Api
+from guardrail.web.application import serving_publicly
 from guardrail.web.fleet import Fleet
-from guardrail.web.operations import serving
+from guardrail.web.operations import endpoints_of
 
 _POLL_SECONDS = 0.1
 # A worker needs up to 20 s to drain and 3 s to leave its group.
@@ -21,7 +29,8 @@ _STOP_SECONDS = 27
 
 
 class Supervisor:
-    def __init__(self, path: Path, config: Config, size: int) -> None:
+    def __init__(self, path: Path, config: Config, size: int, reloader: Reloader) -> None:
+        self._reloader = reloader
         self._path = path
         self._config = config
         self._size = size
@@ -38,20 +47,29 @@ class Supervisor:
         return 2 if 2 in codes else int(failed or self._first_to_end is not None)
 
     def reload(self) -> None:
+        self._reloader.request()
         for worker in self._started:
             with contextlib.suppress(ProcessLookupError):
                 worker.send_signal(signal.SIGHUP)
 
     async def run(self) -> None:
         """Until cancelled, or until a worker ends: restarting is left to what started us."""
-        logs.configure(self._config.log_level)
+        config, metrics = self._config, Metrics()
+        logs.configure(config.log_level)
+        with model_errors_reported():
+            api = Api(config, metrics)
         async with ClientSession() as session:
-            fleet = Fleet(self._size, session)
-            async with serving(fleet.endpoints, self._config.http) as url:
+            fleet = Fleet(self._size, session, endpoints_of(metrics))
+            async with serving_publicly(config, fleet.endpoints, api) as url:
+                collect_rarely()
+                # The workers count the reloads.
+                parts = [api.policies.prepare]
+                reloading = asyncio.create_task(self._reloader.run(config, parts, None))
                 starting = asyncio.create_task(self._start_all(fleet, url))
                 try:
                     await self._until_one_ends(starting)
                 finally:
+                    reloading.cancel()
                     starting.cancel()
                     await asyncio.wait([starting])
                     await self._stop_all()

@@ -107,6 +107,7 @@ class HttpSettings(Settings):
             if caller.policy is not None:
                 yield ("http", "litellm", "callers", index), caller.policy
 
-    def reloaded(self, new: "HttpSettings") -> Self:
+    def reloaded(self, new: Self) -> Self:
         """These settings, with those of `new` that can change without a restart."""
-        return self.model_copy(update={"policy": new.policy, "litellm": new.litellm})
+        fixed = {key: value for key, value in self if key not in ("policy", "litellm")}
+        return new.model_copy(update=fixed)

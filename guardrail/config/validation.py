@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from guardrail.config.model import Config, Pipeline
-from guardrail.config.problems import InvalidSettingsError, Problem, explain, suggest
+from guardrail.config.problems import InvalidSettingsError, Location, Problem, explain, suggest
 from guardrail.config.security import SecretFileError, read_secret
 from guardrail.engine.masking import needs_secret
 from guardrail.policy import BUILT_IN, Policy
@@ -63,9 +63,10 @@ def _policy(name: str, declared: Mapping[str, Any], children: tuple[str, ...]) -
 
 def _mismatches(config: Config) -> Iterator[Problem]:
     names = config.policy_names()
-    used = {
+    used: dict[Location, str] = {
         **{("pipelines", index): each.policy for index, each in enumerate(config.pipelines)},
         **{("examples", index): each.policy for index, each in enumerate(config.examples)},
+        **dict(config.http.named_policies()),
     }
     for at, policy in used.items():
         if policy not in names:

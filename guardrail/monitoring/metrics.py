@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from guardrail.injection.findings import GROUPS
 from guardrail.monitoring.quality import QualityMetrics
 from guardrail.pii.detector import PII_TYPES
-from guardrail.results import Action, Decision
+from guardrail.results import Action, Decision, Span
 
 # Across processes, these are not added up: the greatest value stands for all.
 NOT_ADDITIVE = frozenset(
@@ -140,6 +140,11 @@ class Metrics:
             self._records.labels(pipeline, action).inc(amount)
         for (counter, *labels), amount in Tally(series).items():
             counter.labels(pipeline, *labels).inc(amount)
+
+    def count_pii(self, pipeline: str, spans: Sequence[Span]) -> None:
+        """More PII, in a record that is counted already."""
+        for span in spans:
+            (self._masked if span.masked else self._counted).labels(pipeline, span.type).inc()
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(

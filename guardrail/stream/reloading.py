@@ -2,20 +2,27 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from guardrail.config.loading import load
 from guardrail.config.model import Config, Pipeline
 from guardrail.config.problems import ConfigError
 from guardrail.monitoring import logs
+from guardrail.monitoring.metrics import Metrics
 from guardrail.ner import ModelError
 from guardrail.stream.routing import Router
-from guardrail.stream.worker import Worker
+
+if TYPE_CHECKING:
+    from guardrail.stream.worker import Worker
 
 _POLL_SECONDS = 1
 _FIXED_SECTIONS = ("kafka", "topics", "http", "watchdog", "pseudonym_secret")
 
 _Stamp = tuple[int, int, int] | None
+# Loads a new configuration on a thread. The result puts it in force, and returns the versions.
+Prepare = Callable[[Config], Callable[[], dict[str, str]]]
 
 
 def _stamp(path: Path) -> _Stamp:
@@ -38,7 +45,7 @@ class Reloader:
     def request(self) -> None:
         self._requested.set()
 
-    async def run(self, worker: Worker) -> None:
+    async def run(self, running: Config, parts: Sequence[Prepare], metrics: Metrics | None) -> None:
         seen = self._loaded
         while True:
             with contextlib.suppress(TimeoutError):
@@ -49,27 +56,40 @@ class Reloader:
             if self._requested.is_set() or (seen != self._loaded and seen == before):
                 self._requested.clear()
                 self._loaded = seen
-                await self._reload(worker)
+                outcome = await self._reload(running, parts)
+                if metrics:
+                    metrics.reloads.labels(outcome).inc()
 
-    async def _reload(self, worker: Worker) -> None:
+    async def _reload(self, running: Config, parts: Sequence[Prepare]) -> str:
         log = logs.get_logger()
         try:
             config = await asyncio.to_thread(load, self._path)
-            changes = await asyncio.to_thread(_routers, worker.config, config)
+            changes = [await asyncio.to_thread(prepare, config) for prepare in parts]
         except Exception as error:
-            worker.metrics.reloads.labels("refused").inc()
             ours = isinstance(error, ConfigError | ModelError)
             why = {"reason": str(error)} if ours else {"exc_info": error}
             log.error("configuration refused; the old policies stay in force", **why)
-            return
-        for relay in worker.relays:
-            relay.use(*changes[relay.pipeline.name])
+            return "refused"
+        versions = {name: version for apply in changes for name, version in apply().items()}
         logs.set_level(config.log_level)
-        worker.metrics.reloads.labels("applied").inc()
-        versions = {name: router.policy.version for name, (_, router) in changes.items()}
         log.info("policies reloaded", versions=versions)
-        if ignored := _needing_restart(worker.config, config):
+        if ignored := _needing_restart(running, config):
             log.warning("some changes apply only after a restart", keys=ignored)
+        return "applied"
+
+
+def relays_of(worker: "Worker") -> Prepare:
+    def prepare(config: Config) -> Callable[[], dict[str, str]]:
+        changes = _routers(worker.config, config)
+
+        def apply() -> dict[str, str]:
+            for relay in worker.relays:
+                relay.use(*changes[relay.pipeline.name])
+            return {name: router.policy.version for name, (_, router) in changes.items()}
+
+        return apply
+
+    return prepare
 
 
 def _routers(running: Config, new: Config) -> dict[str, tuple[Pipeline, Router]]:
@@ -88,5 +108,6 @@ def _needing_restart(running: Config, new: Config) -> list[str]:
     def routes(config: Config) -> set[tuple[str, str, str | None]]:
         return {(each.name, each.source, each.sink) for each in config.pipelines}
 
+    running = running.model_copy(update={"http": running.http.reloaded(new.http)})
     keys = [key for key in _FIXED_SECTIONS if getattr(running, key) != getattr(new, key)]
     return keys + ["pipelines"] * (routes(running) != routes(new))

@@ -12,26 +12,32 @@ _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class Fleet:
-    def __init__(self, size: int, session: ClientSession) -> None:
+    def __init__(self, size: int, session: ClientSession, own: Endpoints) -> None:
+        """`own` are those of the process in front, which serves the API."""
+        self._own = own
         self._size = size
         self._session = session
         # The last page of each worker. If a slow one were left out, counters would seem to reset.
         self._pages: dict[str, str] = {}
         self._scraping = asyncio.Lock()
         self.urls: list[str] = []
-        self.endpoints = Endpoints(self._metrics, self._unhealthy, self._unready)
+        self.endpoints = Endpoints(self._metrics, self._page, self._unhealthy, self._unready)
 
     async def has_started(self, url: str) -> bool:
         return await self._get(f"{url}/readyz") not in (None, "starting\n")
 
     async def _metrics(self, _request: web.Request) -> web.Response:
+        page = await self._page()
+        return web.Response(body=page.encode(), headers={"Content-Type": _CONTENT_TYPE})
+
+    async def _page(self) -> str:
         async with self._scraping:
             for url, page in await self._ask_all("/metrics"):
                 if page is not None:
                     self._pages[url] = page
-        return web.Response(
-            body=merge(self._pages.values()), headers={"Content-Type": _CONTENT_TYPE}
-        )
+        pages = [*self._pages.values(), await self._own.metrics_page()]
+        # Parsing takes milliseconds for each worker, and the API shares this loop.
+        return (await asyncio.to_thread(merge, pages)).decode()
 
     async def _unhealthy(self) -> list[str]:
         return await self._problems("/healthz")

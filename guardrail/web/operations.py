@@ -4,47 +4,65 @@ import os
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import disable_created_metrics
+from prometheus_client import disable_created_metrics, generate_latest
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from guardrail.config.http import HttpSettings
+from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.errors import StartupError
 
-if TYPE_CHECKING:
-    from guardrail.stream.worker import Worker
+# For the requests in hand. aiohttp may wait this long twice.
+_DRAIN_SECONDS = 2
+# Connections that wait to be accepted. A gateway opens one for each call that it has in flight.
+_BACKLOG = 1024
 
 Problems = Callable[[], Awaitable[list[str]]]
 
 
 class Endpoints(NamedTuple):
     metrics: Handler
+    # The text of /metrics.
+    metrics_page: Callable[[], Awaitable[str]]
     unhealthy: Problems
     unready: Problems
 
 
-def endpoints_of(worker: "Worker") -> Endpoints:
-    async def unhealthy() -> list[str]:
-        return worker.unhealthy()
+def endpoints_of(
+    metrics: Metrics,
+    unhealthy: Callable[[], list[str]] = list,
+    unready: Callable[[], list[str]] = list,
+) -> Endpoints:
+    """Those of one process."""
 
-    async def unready() -> list[str]:
-        return worker.unready()
+    async def page() -> str:
+        return generate_latest(metrics.registry).decode()
+
+    async def why_unhealthy() -> list[str]:
+        return unhealthy()
+
+    async def why_unready() -> list[str]:
+        return unready()
 
     disable_created_metrics()  # type: ignore[no-untyped-call]
-    return Endpoints(make_aiohttp_handler(worker.metrics.registry), unhealthy, unready)
+    return Endpoints(make_aiohttp_handler(metrics.registry), page, why_unhealthy, why_unready)
 
 
-@asynccontextmanager
-async def serving(endpoints: Endpoints, at: HttpSettings | socket.socket) -> AsyncIterator[str]:
-    """Yields the server's URL."""
+def operations_application(endpoints: Endpoints) -> web.Application:
     app = web.Application()
     app.router.add_get("/metrics", endpoints.metrics)
     app.router.add_get("/healthz", _status(endpoints.unhealthy))
     app.router.add_get("/readyz", _status(endpoints.unready))
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    return app
+
+
+@asynccontextmanager
+async def serving(app: web.Application, at: HttpSettings | socket.socket) -> AsyncIterator[str]:
+    """Yields the server's URL."""
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_DRAIN_SECONDS)
     await runner.setup()
     try:
         if isinstance(at, HttpSettings):
@@ -59,7 +77,7 @@ async def serving(endpoints: Endpoints, at: HttpSettings | socket.socket) -> Asy
 
 async def _listen(runner: web.AppRunner, settings: HttpSettings) -> None:
     try:
-        await web.TCPSite(runner, settings.host, settings.port).start()
+        await web.TCPSite(runner, settings.host, settings.port, backlog=_BACKLOG).start()
     except OSError as error:
         why = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
         raise StartupError(

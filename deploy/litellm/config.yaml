@@ -1,0 +1,28 @@
+# LiteLLM in front of your models, with Guardrail on every request and reply. See docs/http.md.
+model_list:
+  - model_name: gpt-4o
+    litellm_params:
+      model: openai/gpt-4o
+      api_key: os.environ/OPENAI_API_KEY
+
+guardrails:
+  - guardrail_name: guardrail
+    litellm_params:
+      guardrail: generic_guardrail_api
+      # Not during_call: the model would have the request before it is masked.
+      mode: [pre_call, post_call]
+      default_on: true
+      api_base: os.environ/GUARDRAIL_URL
+      api_key: os.environ/GUARDRAIL_HTTP_TOKEN
+      timeout: 30
+      # If Guardrail does not answer, the call fails.
+      unreachable_fallback: fail_closed
+      fail_on_error: true
+      # Without this, a streamed reply reaches the client unmasked.
+      streaming_transform_mode: incremental_diff
+      streaming_sampling_rate: 5
+      # Without this, LiteLLM hides the fields and blocks that OpenAI's format lacks.
+      forward_messages_as_sent: true
+
+general_settings:
+  master_key: os.environ/LITELLM_MASTER_KEY

@@ -1,0 +1,53 @@
+"""`guardrail serve`."""
+
+import asyncio
+from pathlib import Path
+
+import click
+
+from guardrail.cli.options import (
+    collect_rarely,
+    load_config,
+    model_errors_reported,
+    optional_config,
+)
+from guardrail.cli.run import on_hangup, until_signalled
+
+
+@click.command()
+@optional_config
+@click.option("--port", type=click.IntRange(0, 65535), help="In place of http.port (8080).")
+def serve(config_path: Path | None, port: int | None) -> None:
+    """Serve the HTTP API until SIGTERM or Ctrl-C. It needs no broker.
+
+    Policies are loaded again on SIGHUP, and when the file changes.
+    """
+    until_signalled(_serve(config_path, port))
+
+
+async def _serve(config_path: Path | None, port: int | None) -> None:
+    from guardrail.monitoring import logs
+    from guardrail.monitoring.metrics import Metrics
+    from guardrail.stream.reloading import Reloader
+    from guardrail.web.api import Api
+    from guardrail.web.application import serving_publicly
+    from guardrail.web.operations import endpoints_of
+
+    reloader = Reloader(config_path) if config_path else None
+    on_hangup(reloader.request if reloader else lambda: None)
+    config = as_written = load_config(config_path)
+    if port is not None:
+        config = config.model_copy(update={"http": config.http.model_copy(update={"port": port})})
+    logs.configure(config.log_level)
+    metrics = Metrics()
+    with model_errors_reported():
+        api = Api(config, metrics, preloaded=config.policy_names())
+    async with serving_publicly(config, endpoints_of(metrics), api) as url:
+        log = logs.get_logger()
+        log.info("started", url=url)
+        if api.is_closed:
+            log.warning("only health and metrics are served; set GUARDRAIL_HTTP_TOKEN")
+        collect_rarely()
+        if reloader:
+            await reloader.run(as_written, [api.policies.prepare], metrics)
+        await asyncio.Event().wait()

@@ -1,0 +1,91 @@
+"""Bytes to a request and an answer to bytes. No error quotes the body, not even one of its keys."""
+
+import json
+import math
+from typing import Any, TypeVar
+
+import orjson
+from pydantic import BaseModel, ValidationError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+# The parser holds the GIL throughout, for about 0.1 µs a value.
+MOST_VALUES = 250_000
+
+
+class RefusedError(Exception):
+    """A request that gets no decision. `cause` is for programs, the message for people."""
+
+    def __init__(self, status: int, cause: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.cause = cause
+
+
+def parse(body: bytes, model: type[Model]) -> Model:
+    if _has_too_many_values(body):
+        raise RefusedError(413, "too_many_values", f"a body may hold {MOST_VALUES:,} JSON values")
+    try:
+        data = _decode(body.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise RefusedError(400, "invalid_json", f"not UTF-8 at byte {error.start}") from None
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise RefusedError(400, "invalid_json", f"not valid JSON at {where}") from None
+    except ValueError:
+        raise RefusedError(400, "invalid_json", "a number is too large or not finite") from None
+    except RecursionError:
+        raise RefusedError(400, "too_deep", "the JSON is nested too deeply") from None
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise RefusedError(422, "invalid_request", _explain(error, model)) from None
+
+
+def serialise(answer: object) -> bytes:
+    try:
+        return orjson.dumps(answer)
+    except TypeError:
+        # Half of a surrogate pair, or an integer past 64 bits.
+        return json.dumps(answer).encode()
+
+
+def _has_too_many_values(body: bytes) -> bool:
+    def too_many(text: bytes) -> bool:
+        return len(text) > MOST_VALUES and sum(map(text.count, (b",", b"[", b"{"))) > MOST_VALUES
+
+    if not too_many(body):
+        return False
+    # Commas inside strings, as in a CSV file, cost nothing.
+    pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MOST_VALUES)
+    return too_many(b"".join(pieces[::2]))
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    # We would inspect one of the values, and the caller's model might read the other.
+    if len(found) < len(pairs):
+        raise RefusedError(400, "repeated_key", "an object has the same key twice")
+    return found
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError
+    return number
+
+
+_decode = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite
+).decode
+
+
+def _explain(error: ValidationError, model: type[BaseModel]) -> str:
+    detail = error.errors(include_input=False, include_url=False, include_context=False)[0]
+    location = detail["loc"]
+    if detail["type"] == "extra_forbidden" or (location and location[0] not in model.model_fields):
+        return f"unknown field; the fields are {', '.join(model.model_fields)}"
+    if not location:
+        return "the body must be a JSON object"
+    index = "".join(f"[{step}]" for step in location[1:2] if isinstance(step, int))
+    return f"{location[0]}{index}: {detail['msg'].removeprefix('Value error, ')}"

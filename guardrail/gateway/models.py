@@ -1,0 +1,126 @@
+"""The bodies of the API. The OpenAPI document is generated from these."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator
+from typing_extensions import TypedDict
+
+from guardrail.results import Action, Channel, Decision, Reason, Unscanned
+
+Object = dict[str, Any]
+_Payload = str | Object | list[Any]
+
+
+def _payload(value: object) -> object:
+    if not isinstance(value, str | dict | list):
+        raise ValueError("expected text, an object or a list")
+    return value
+
+
+_Input = Annotated[_Payload, PlainValidator(_payload, json_schema_input_type=_Payload)]
+
+
+class _Options(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", hide_input_in_errors=True)
+
+    policy: str | None = Field(default=None, description="By default, the one in http.policy.")
+    channel: Channel = Field(
+        default="user", description="`document` for tool results and retrieved content."
+    )
+    tenant: str | None = Field(
+        default=None, max_length=256, description="Whose traffic this is, for spike detection."
+    )
+
+
+class CheckRequest(_Options):
+    input: _Input = Field(description="Text, or a JSON payload such as a chat request.")
+
+
+class BatchRequest(_Options):
+    inputs: list[_Input] = Field(fail_fast=True)
+
+
+class CheckResult(TypedDict):
+    id: Annotated[str, Field(description="The id of its quarantine record, if it has one.")]
+    action: Action
+    score: Annotated[float | None, Field(ge=0, le=1)]
+    reasons: list[Reason]
+    output: Annotated[_Payload | None, Field(description="Masked. Null if it was unreadable.")]
+    cause: Annotated[str | None, Field(description="Why it is blocked or unreadable.")]
+    masked: Annotated[dict[str, int], Field(description="The instances masked, by type.")]
+    unscanned: list[Unscanned]
+    replaced: Annotated[list[str], Field(description="The paths of turns that were removed.")]
+    shadow: Annotated[bool, Field(description="Only shadow mode kept it from being blocked.")]
+    policy_version: str
+
+
+class BatchResult(TypedDict):
+    results: list[CheckResult]
+
+
+class Problem(TypedDict):
+    cause: str
+    message: str
+
+
+class Refusal(TypedDict):
+    error: Problem
+
+
+class Identity(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    user_api_key_hash: str | None = None
+    user_api_key_alias: str | None = None
+    user_api_key_team_id: str | None = None
+    user_api_key_team_alias: str | None = None
+
+
+class LiteLlmCall(BaseModel):
+    """LiteLLM's generic guardrail request. Its other fields are accepted and not used."""
+
+    model_config = ConfigDict(strict=True, hide_input_in_errors=True)
+
+    input_type: Literal["request", "response"]
+    request_data: Identity | None = None
+    litellm_call_id: str | None = None
+    texts: Annotated[list[str], Field(fail_fast=True)] | None = None
+    structured_messages: Annotated[list[Object], Field(fail_fast=True)] | None = None
+    tools: Annotated[list[Object], Field(fail_fast=True)] | None = None
+    tool_calls: Annotated[list[Object], Field(fail_fast=True)] | None = None
+    images: Annotated[list[str], Field(fail_fast=True)] | None = None
+
+
+class LiteLlmAnswer(TypedDict):
+    action: Literal["NONE", "BLOCKED", "GUARDRAIL_INTERVENED"]
+    blocked_reason: NotRequired[str]
+    texts: NotRequired[list[str]]
+    structured_messages: NotRequired[list[Object]]
+    tools: NotRequired[list[Object]]
+    stream_holdback_chars: NotRequired[list[int]]
+
+
+def result_of(record_id: str, decision: Decision) -> CheckResult:
+    spans = decision.spans
+    reasons: list[Any] = [asdict(reason) for reason in decision.reasons]
+    return {
+        "id": record_id,
+        "action": decision.action,
+        "score": decision.score,
+        "reasons": reasons,
+        "output": decision.output,
+        "cause": decision.cause,
+        "masked": dict(Counter(span.type for span in spans if span.masked)) if spans else {},
+        "unscanned": list(decision.unscanned),
+        "replaced": list(decision.replaced),
+        "shadow": decision.shadow,
+        "policy_version": decision.policy,
+    }
+
+
+def blocked(record_id: str, cause: str | None) -> LiteLlmAnswer:
+    """LiteLLM shows the reason to its caller, who may be the attacker, so it names no rule."""
+    reason = f"Blocked by the guardrail ({cause}). Reference: {record_id}"
+    return {"action": "BLOCKED", "blocked_reason": reason}

@@ -1,0 +1,51 @@
+"""Everything that is served on the configured port."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from guardrail.config.model import Config
+from guardrail.monitoring.requests import RequestMetrics
+from guardrail.web.api import Api
+from guardrail.web.operations import Endpoints, operations_application, serving
+
+
+def public_application(config: Config, endpoints: Endpoints, api: Api) -> web.Application:
+    app = operations_application(endpoints)
+    requests = RequestMetrics(api.metrics.registry)
+    app.middlewares.append(_counting(requests))
+    app.add_routes(routes := api.routes())
+    for route in routes:
+        for code in (200, 429, 500):
+            requests.declare(route.path, code)
+    return app
+
+
+@asynccontextmanager
+async def serving_publicly(config: Config, endpoints: Endpoints, api: Api) -> AsyncIterator[str]:
+    """Yields the server's URL."""
+    app = public_application(config, endpoints, api)
+    async with api.running(), serving(app, config.http) as url:
+        yield url
+
+
+def _counting(requests: RequestMetrics) -> Middleware:
+    @web.middleware
+    async def count(request: web.Request, handler: Handler) -> web.StreamResponse:
+        started, code = time.perf_counter(), 500
+        try:
+            response = await handler(request)
+            code = response.status
+            return response
+        except web.HTTPException as error:
+            code = error.status
+            raise
+        finally:
+            resource = request.match_info.route.resource
+            route = resource.canonical if resource else "other"
+            requests.count(route, code, time.perf_counter() - started)
+
+    return count

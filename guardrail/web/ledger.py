@@ -1,0 +1,53 @@
+"""Count each call once."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+
+from guardrail.config.model import Config
+from guardrail.gateway.outcomes import Outcome
+from guardrail.gateway.replies import Reply
+from guardrail.gateway.streams import Streams
+from guardrail.monitoring.logs import get_logger
+from guardrail.monitoring.metrics import Metrics
+
+_TICK_SECONDS = 0.25
+
+
+class Ledger:
+    def __init__(self, config: Config, metrics: Metrics) -> None:
+        self.streams = Streams()
+        self._metrics = metrics
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        ticking = asyncio.create_task(self._count_quiet_streams())
+        try:
+            yield
+        finally:
+            ticking.cancel()
+            self.count_replies(self.streams.gone_quiet(math.inf))
+
+    def count(self, outcomes: Sequence[Outcome]) -> None:
+        """`outcomes` have one policy."""
+        if not outcomes:
+            return
+        guards = outcomes[0].guards
+        self._metrics.count(guards.pipeline, [each.decision for each in outcomes])
+
+    def count_replies(self, replies: Iterable[Reply]) -> None:
+        for outcome, again in filter(None, map(Reply.news, replies)):
+            if again:
+                self._metrics.count_pii(outcome.guards.pipeline, outcome.decision.spans)
+            else:
+                self.count([outcome])
+
+    async def _count_quiet_streams(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            try:
+                self.count_replies(self.streams.gone_quiet(time.monotonic()))
+            except Exception as error:
+                get_logger().error("replies could not be counted", exc_info=error)

@@ -1,0 +1,71 @@
+"""Where inspection runs: small payloads together on the event loop, the rest on threads."""
+
+import asyncio
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from guardrail.engine.reading import Payload
+from guardrail.guard import Guard
+from guardrail.results import Channel, Decision
+
+T = TypeVar("T")
+
+# Enough that a long conversation need not queue behind a few huge requests.
+_THREADS = 8
+# The loop gives up the GIL dozens of times for one request. At Python's default it would wait 5 ms
+# to get it back from a busy thread, each time.
+_SWITCH_SECONDS = 0.0001
+
+_Waiting = list[tuple[Payload, asyncio.Future[Decision]]]
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(_THREADS, "inspection")
+        self._on_threads = 0
+        self._usual_switch_seconds = sys.getswitchinterval()
+        self._waiting: dict[tuple[Guard, Channel], _Waiting] = {}
+
+    async def run(self, is_quick: bool, work: Callable[[], T]) -> T:
+        if is_quick:
+            return work()
+        self._on_threads += 1
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        finally:
+            self._on_threads -= 1
+            if not self._on_threads:
+                sys.setswitchinterval(self._usual_switch_seconds)
+
+    async def check(
+        self, is_quick: bool, guard: Guard, payload: Payload, channel: Channel = "user"
+    ) -> Decision:
+        """Requests that arrive in one turn of the loop share a batch. None waits for company."""
+        if not is_quick:
+            return await self.run(False, lambda: guard.check(payload, channel=channel))
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._check_waiting)
+        decided: asyncio.Future[Decision] = loop.create_future()
+        self._waiting.setdefault((guard, channel), []).append((payload, decided))
+        return await decided
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def _check_waiting(self) -> None:
+        batches, self._waiting = self._waiting, {}
+        for (guard, channel), batch in batches.items():
+            payloads, futures = zip(*batch, strict=True)
+            try:
+                decisions = guard.check_many(payloads, channel=channel)
+                for future, decision in zip(futures, decisions, strict=True):
+                    if not future.done():
+                        future.set_result(decision)
+            except Exception as error:
+                for future in futures:
+                    if not future.done():
+                        future.set_exception(error)

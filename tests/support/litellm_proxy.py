@@ -1,0 +1,87 @@
+"""The real LiteLLM proxy on loopback, from an environment of its own."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import yaml
+
+from tests.support.processes import clean_environment, free_port, wait_for
+from tests.support.worker import http_get
+
+VERSION = "1.108.22"
+MASTER_KEY = "sk-only-for-the-tests-0123456789"
+SHIPPED = Path(__file__).parents[2] / "deploy" / "litellm" / "config.yaml"
+# With these it calls nobody but the model and the guardrail.
+_LOCAL = (
+    "MODEL_COST_MAP",
+    "ANTHROPIC_BETA_HEADERS",
+    "AUTOROUTER_PRESETS",
+    "BLOG_POSTS",
+    "POLICY_TEMPLATES",
+)
+
+
+def _python():
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "guardrail"
+    folder = cache / f"litellm-{VERSION}-{sys.implementation.cache_tag}"
+    if not (folder / "bin" / "python").exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache) as work:
+            python = Path(work, "env", "bin", "python")
+            subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+            install = [python, "-m", "pip", "install"]
+            if uv := shutil.which("uv"):
+                install = [uv, "pip", "install", "--python", python]
+            subprocess.run([*install, "--quiet", f"litellm[proxy]=={VERSION}"], check=True)
+            # What is there has lost its interpreter.
+            shutil.rmtree(folder, ignore_errors=True)
+            python.parents[1].rename(folder)
+    return folder / "bin" / "python"
+
+
+class LiteLlmProxy:
+    """With the configuration that we ship, and `models` in place of its own."""
+
+    def __init__(self, folder, models, guardrail_url, token):
+        path, self._log = Path(folder, "litellm.yaml"), Path(folder, "litellm.log")
+        path.write_text(
+            yaml.safe_dump(yaml.safe_load(SHIPPED.read_text()) | {"model_list": models})
+        )
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        # The environment was moved after it was built, so its scripts don't run.
+        command = [_python(), "-c", "import litellm; litellm.run_server()"]
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                [*command, "--config", path, "--host", "127.0.0.1", "--port", str(port)],
+                stdout=log,
+                stderr=log,
+                cwd=folder,
+                env=clean_environment(
+                    **{f"LITELLM_LOCAL_{name}": "True" for name in _LOCAL},
+                    GUARDRAIL_URL=guardrail_url,
+                    GUARDRAIL_HTTP_TOKEN=token,
+                    LITELLM_MASTER_KEY=MASTER_KEY,
+                    NO_PROXY="127.0.0.1",
+                ),
+            )
+
+    def __enter__(self):
+        def is_up():
+            assert self._process.poll() is None, self._log.read_text()[-3000:]
+            return http_get(f"{self.url}/health/liveliness")[0] == 200
+
+        try:
+            wait_for(is_up, "LiteLLM to start", 240)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
