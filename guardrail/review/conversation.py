@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -10,16 +10,19 @@ import orjson
 
 from guardrail.payloads import decoding, framing, paths
 from guardrail.payloads.causes import UnreadableError
-from guardrail.payloads.document import parse
+from guardrail.payloads.document import Document, Part, Place, parse
+from guardrail.payloads.formats import Role
 from guardrail.review.items import Item, ItemReason
 
 _DEPTH = 128
 _SCORED = {"user": "user", "other": "user", "tool_result": "document", "document": "document"}
 # These hold a format's own words and ids, not anyone's.
 _STRUCTURE = frozenset(("role", "type", "id", "tool_call_id", "tool_use_id", "call_id", "model"))
+_NAME = re.compile(r"[\w.:/@$-]{1,64}", re.ASCII)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _STEP = re.compile(r"\[(\d{1,9})\]|([^.\[]+)")
 _EXCERPT = 160
-_LEAD = 40
+_LEAD = 20
 
 
 class Passage(NamedTuple):
@@ -31,43 +34,49 @@ class Passage(NamedTuple):
 
 
 def passages(item: Item) -> list[Passage]:
-    """Every string that someone wrote, in order. JSON inside a string comes after the rest."""
-    text = _text(item)
+    """Every string that someone wrote, in order."""
+    return passages_of(masked_text(item), item.reasons)
+
+
+def passages_of(text: str, reasons: Sequence[ItemReason], role: Role = "user") -> list[Passage]:
     try:
-        document = parse(text, role="user", max_depth=_DEPTH)
+        document = parse(text, role=role, max_depth=_DEPTH)
     except UnreadableError:
-        document = parse(text, role="user", max_depth=_DEPTH, as_text=True)
-    reasons = defaultdict(list)
-    for reason in item.reasons:
-        reasons[reason.path].append(reason)
-    # A policy may read JSON as plain text.
-    if "" in reasons and text:
-        return [Passage("user", "", text, tuple(reasons[""]))]
+        document = parse(text, role=role, max_depth=_DEPTH, as_text=True)
+    by_path = defaultdict(list)
+    for reason in reasons:
+        by_path[reason.path].append(reason)
     found = []
-    for part in document.parts:
-        for words, place in zip(part.texts, part.places, strict=True):
-            if words and not paths.is_key(place):
-                path = paths.render(place, str)
-                signs = tuple(each for each in reasons.get(path, ()) if each.start < len(words))
-                if signs or place[1] not in _STRUCTURE:
-                    found.append(Passage(place[2].role, path, words, signs))
+    for words, place in _strings(document):
+        path = _legible(paths.render(place, str))
+        # A key has the path of its object, so its length is all that tells it from its neighbours.
+        signs = tuple(each for each in by_path.get(path, ()) if each.end <= len(words))
+        is_structure = paths.is_key(place) or place[1] in _STRUCTURE
+        if signs or not (is_structure and _NAME.fullmatch(words)):
+            found.append(Passage(place[2].role, path, _legible(words), signs))
+    # A policy may read JSON as plain text.
+    if text and {*by_path.get("", ())} - {sign for each in found for sign in each.reasons}:
+        return [Passage(role, "", _legible(text), tuple(by_path[""]))]
     return found
 
 
 def excerpt(item: Item) -> str:
     """A line for a list: the words around the heaviest reason, or the last turn's first ones."""
-    text = _text(item)
     reason = max(item.reasons, key=lambda each: each.weight, default=None)
-    start = 0
-    if reason is None:
-        scored = [each.text for each in _scored(passages(item))]
-        text = scored[-1] if scored else text
-    else:
+    text = masked_text(item)
+    try:
         # Far quicker than `passages`, and a queue has a hundred thousand of these.
-        with suppress(LookupError, TypeError, ValueError):
-            text, start = _at(text, reason.path), max(0, reason.start - _LEAD)
-    words = " ".join(text[start : start + _EXCERPT].split())
-    return "…" * (start > 0) + words.encode(errors="replace").decode()
+        text = _at(text, reason)
+    except (LookupError, TypeError, ValueError):
+        found = passages_of(text, item.reasons)
+        if not (chosen := [each for each in found if reason in each.reasons]):
+            chosen, reason = _scored(found)[-1:], None
+        text = chosen[0].text if chosen else text
+    start = reason.start - _LEAD if reason and reason.start > 2 * _LEAD else 0
+    if reason and start:
+        start = max(start, text.find(" ", start, reason.start))
+    words = " ".join(text[start : start + _EXCERPT].replace("\0", " ").split())
+    return "…" * (start > 0) + _legible(words)
 
 
 def labelled_rows(item: Item, injection: bool) -> Iterator[dict[str, str]]:
@@ -95,18 +104,40 @@ def _scored(found: list[Passage]) -> list[Passage]:
     return [each for each in scored if each.role != "other"] or scored
 
 
-def _text(item: Item) -> str:
+def masked_text(item: Item) -> str:
+    """The record's value. A byte that is no UTF-8 counts as one code point, as in the reasons."""
     data = item.record.value.data if item.record and item.record.value else b""
     with suppress(UnreadableError):
-        data = data[len(framing.json_prefix(data, False)) :] if data else data
-    return decoding.decode(data)
+        data = data[len(framing.json_prefix(data, False)) :]
+    return _legible(decoding.decode(data))
 
 
-def _at(text: str, path: str) -> str:
+def _legible(text: str) -> str:
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def _strings(document: Document) -> Iterator[tuple[str, Place]]:
+    """JSON inside a string takes that string's place."""
+    held = {part.holder: part for part in document.parts}
+
+    def of(part: Part) -> Iterator[tuple[str, Place]]:
+        for index, words in enumerate(part.texts):
+            if words:
+                yield words, part.places[index]
+            elif inner := held.get((part, index)):
+                yield from of(inner)
+
+    return of(document.parts[0])
+
+
+def _at(text: str, reason: ItemReason | None) -> str:
+    """The string that `reason` points into, if that is plain to see."""
+    if reason is None:
+        raise LookupError
     value: Any = text
-    for index, key in _STEP.findall(path):
+    for index, key in _STEP.findall(reason.path):
         value = orjson.loads(value) if isinstance(value, str) else value
         value = value[key or int(index)]
-    if not isinstance(value, str):
+    if not isinstance(value, str) or len(value) < reason.end or value.lstrip()[:1] in '{["':
         raise TypeError
     return value

@@ -5,17 +5,17 @@ The topics are read side by side, so an item, its draw and its verdicts may arri
 
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from guardrail.monitoring.estimates import Evidence, Stratum
 from guardrail.monitoring.quality import Judgement
 from guardrail.results import Action
 from guardrail.review.conversation import excerpt
+from guardrail.review.filters import Filter, Status, arguments, condition
 from guardrail.review.items import Item
 from guardrail.review.verdicts import Position, Receipt, Verdict, is_injection, parse_review
 
-Status = Literal["open", "confirmed", "false_positive", "missed_injection", "released"]
+__all__ = ["Filter", "Index", "Row", "Status"]
 
 # Past this, the oldest items that were not drawn are left out.
 MOST_ITEMS = 500_000
@@ -26,6 +26,7 @@ CREATE TABLE items (
     tenant TEXT, groups TEXT, excerpt TEXT, quarantined INT, partition INT, offset INT,
     status TEXT, drawn INT);
 CREATE INDEX newest ON items (at, id);
+CREATE INDEX statuses ON items (status, drawn);
 CREATE TABLE draws (
     id TEXT PRIMARY KEY, at INT, pipeline TEXT, stratum TEXT, rate REAL,
     pass INT, flag INT, block INT);
@@ -59,36 +60,14 @@ class Row(NamedTuple):
     drawn: bool
 
 
-@dataclass(frozen=True)
-class Filter:
-    pipeline: str | None = None
-    action: Action | None = None
-    cause: str | None = None
-    status: Status | None = None
-    tenant: str | None = None
-    drawn: bool | None = None
-    quarantined: bool | None = None
-    group: str | None = None
-    # Part of the excerpt, or the start of the id.
-    text: str | None = None
-    min_score: float | None = None
-    since: int | None = None
-    until: int | None = None
-
-
-_CONDITIONS = {
-    "group": "instr(' ' || groups || ' ', ' ' || :group || ' ')",
-    "text": "(instr(lower(excerpt), lower(:text)) OR instr(id, :text) = 1)",
-    "min_score": "score >= :min_score",
-    "since": "at >= :since",
-    "until": "at < :until",
-}
-
-
 class Index:
     def __init__(self) -> None:
         self._db = sqlite3.connect(":memory:", isolation_level=None)
         self._db.executescript(_SCHEMA)
+        # What there is to filter by.
+        self.pipelines: set[str] = set()
+        self.causes: set[str] = set()
+        self.groups: set[str] = set()
 
     def add_item(self, item: Item, at: int, position: Position) -> None:
         """A later record with the same id replaces the item, but only the first draw counts."""
@@ -96,8 +75,13 @@ class Index:
             seen = [item.draw.seen.get(each, 0) for each in _STRATA]
             draw = item.id, at, item.pipeline, item.stratum, item.draw.rate, *seen
             self._db.execute("INSERT OR IGNORE INTO draws VALUES (?, ?, ?, ?, ?, ?, ?, ?)", draw)
-            if self._db.execute("UPDATE items SET drawn = 1 WHERE id = ?", [item.id]).rowcount:
-                return
+            self._db.execute("UPDATE items SET drawn = 1 WHERE id = ?", [item.id])
+        # Only the copy in quarantine can be delivered, so a sample never takes its place.
+        if item.draw and self.row(item.id):
+            return
+        self.pipelines.add(item.pipeline)
+        self.causes.update([item.cause] if item.cause else ())
+        self.groups.update(each.group for each in item.reasons)
         by_weight = sorted(item.reasons, key=lambda each: -each.weight)
         self._db.execute(
             f"""INSERT OR REPLACE INTO items VALUES (
@@ -135,15 +119,22 @@ class Index:
         )
 
     def count(self, wanted: Filter) -> int:
-        query = f"SELECT COUNT(*) FROM items WHERE {_where(wanted)}"
-        return int(self._db.execute(query, vars(wanted)).fetchone()[0])
+        # Unless an index has the whole answer, going through one is slower than reading the table.
+        is_covered = wanted == Filter(status=wanted.status, drawn=wanted.drawn)
+        source = "items" if is_covered else "items NOT INDEXED"
+        query = f"SELECT COUNT(*) FROM {source} WHERE {condition(wanted)}"
+        return int(self._db.execute(query, arguments(wanted)).fetchone()[0])
 
     def rows(self, wanted: Filter, limit: int = -1, skip: int = 0) -> list[Row]:
         """The newest first."""
-        query = f"""SELECT * FROM items WHERE {_where(wanted)}
+        query = f"""SELECT * FROM items INDEXED BY newest WHERE {condition(wanted)}
             ORDER BY at DESC, id DESC LIMIT :limit OFFSET :skip"""
-        found = self._db.execute(query, {**vars(wanted), "limit": limit, "skip": skip})
+        found = self._db.execute(query, {**arguments(wanted), "limit": limit, "skip": skip})
         return list(map(_row, found))
+
+    def row(self, item_id: str) -> Row | None:
+        found = self._db.execute("SELECT * FROM items WHERE id = ?", [item_id]).fetchone()
+        return _row(found) if found else None
 
     def starting_with(self, prefix: str) -> list[Row]:
         """Two at most, which is enough to tell that a short id is ambiguous."""
@@ -178,11 +169,6 @@ class Index:
                 strata[each].records += records
             strata[stratum].add(rate, verdict and is_injection(verdict, stratum))
         yield from pipelines.items()
-
-
-def _where(wanted: Filter) -> str:
-    given = [name for name, value in vars(wanted).items() if value is not None]
-    return " AND ".join(_CONDITIONS.get(name, f"{name} = :{name}") for name in given) or "1"
 
 
 def _row(values: Any) -> Row:

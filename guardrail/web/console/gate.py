@@ -1,0 +1,115 @@
+"""Who may use the console, and the headers that keep what it shows inert."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+
+from guardrail.config.http import HttpSettings
+from guardrail.gateway.bodies import RefusedError, serialise
+from guardrail.monitoring.logs import get_logger
+from guardrail.web.access import has_token, is_loopback, is_own_host, is_same_origin
+
+BODY_BYTES = 1024 * 1024
+_POLICY = (
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    # The browser then refuses to parse any string as markup, even if our own script asks.
+    "require-trusted-types-for 'script'",
+    "trusted-types 'none'",
+)
+_HEADERS = {
+    "Content-Security-Policy": "; ".join(_POLICY),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
+
+class Gate:
+    def __init__(self, settings: HttpSettings) -> None:
+        self._settings = settings
+
+    def page(self, respond: Callable[[web.Request], web.Response]) -> Handler:
+        """A link on another site may lead here, and it is the page that asks for the token."""
+
+        async def handle(request: web.Request) -> web.Response:
+            try:
+                self._require_open(request)
+                response = respond(request)
+            except RefusedError as error:
+                response = web.Response(status=error.status, text=f"{error}\n")
+            response.headers.update(_HEADERS)
+            return response
+
+        return handle
+
+    def data(self, respond: Callable[[bytes], Awaitable[object]]) -> Handler:
+        async def handle(request: web.Request) -> web.Response:
+            try:
+                self._authorise(request)
+                body = await self._read(request) if request.method == "POST" else b""
+                return _json(200, await respond(body))
+            except RefusedError as error:
+                return _refusal(error)
+            except Exception as error:
+                get_logger().error("a request of the console failed", exc_info=error)
+                return _refusal(RefusedError(500, "internal_error", "it failed; see the log"))
+
+        return handle
+
+    def _require_open(self, request: web.Request) -> None:
+        settings = self._settings
+        is_local = is_loopback(settings.host)
+        if settings.review_token is None and (settings.token or not is_local):
+            raise RefusedError(403, "closed", "the console is closed; set GUARDRAIL_REVIEW_TOKEN")
+        # Off loopback we can't know our own names unless they are listed. The token suffices there.
+        if (is_local or settings.allowed_hosts) and not is_own_host(request, settings):
+            message = "Host must be a loopback name or one of http.allowed_hosts"
+            raise RefusedError(403, "foreign_host", message)
+
+    def _authorise(self, request: web.Request) -> None:
+        self._require_open(request)
+        if not is_same_origin(request):
+            raise RefusedError(403, "foreign_origin", "another site's page may not use the console")
+        if (token := self._settings.review_token) and not has_token(request, token):
+            raise RefusedError(401, "unauthorised", "the console needs GUARDRAIL_REVIEW_TOKEN")
+
+    async def _read(self, request: web.Request) -> bytes:
+        # No form can send this type, and another site's script must ask us first.
+        if request.content_type != "application/json":
+            raise RefusedError(415, "not_json", "send application/json")
+        body = bytearray()
+        try:
+            async with asyncio.timeout(self._settings.limits.body_seconds):
+                async for chunk in request.content.iter_any():
+                    body += chunk
+                    if len(body) > BODY_BYTES:
+                        message = f"the console takes up to {BODY_BYTES:,} bytes at once"
+                        raise RefusedError(413, "too_large", message)
+        except (TimeoutError, web.RequestPayloadError, HttpProcessingError, ConnectionError):
+            raise RefusedError(400, "broken_body", "the body did not arrive whole") from None
+        return bytes(body)
+
+
+def _json(status: int, answer: object) -> web.Response:
+    return web.Response(
+        status=status, body=serialise(answer), content_type="application/json", headers=_HEADERS
+    )
+
+
+def _refusal(error: RefusedError) -> web.Response:
+    response = _json(error.status, {"error": {"cause": error.cause, "message": str(error)}})
+    if error.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response

@@ -1,0 +1,62 @@
+"""Try a text against a policy. Nothing of it is counted, logged or stored."""
+
+import asyncio
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from guardrail.gateway.bodies import parse
+from guardrail.guard import Guard
+from guardrail.injection.findings import score_of
+from guardrail.results import Channel
+from guardrail.review.items import ItemReason
+from guardrail.web.console.showing import shortened, shown
+from guardrail.web.policies import Policies
+
+_MOST_MASKS = 200
+
+
+class Trial(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    text: str
+    policy: str
+    channel: Channel = "user"
+
+
+class Playground:
+    def __init__(self, policies: Policies) -> None:
+        self._policies = policies
+        # However fast people type, the relays lose one thread's worth of time at most.
+        self._busy = asyncio.Lock()
+
+    async def check(self, body: bytes) -> dict[str, Any]:
+        trial = parse(body, Trial)
+        guards = await self._policies.get(trial.policy)
+        async with self._busy:
+            return await asyncio.to_thread(_result, guards.main, trial)
+
+
+def _result(guard: Guard, trial: Trial) -> dict[str, Any]:
+    decision = guard.check(trial.text, channel=trial.channel)
+    injection = guard.policy.injection
+    reasons = [ItemReason.model_construct(**asdict(each)) for each in decision.reasons]
+    return {
+        "action": decision.action,
+        "cause": decision.cause,
+        "shadow": decision.shadow,
+        "score": decision.score,
+        "thresholds": {"flag": score_of(injection.flag_at), "block": score_of(injection.block_at)},
+        "policy": decision.policy,
+        "output": decision.output,
+        "unscanned": decision.unscanned,
+        "replaced": decision.replaced,
+        "mask_count": len(decision.spans),
+        "masks": [
+            {**asdict(each), "quote": shortened(trial.text[each.start : each.end])}
+            for each in decision.spans[:_MOST_MASKS]
+        ],
+        # The user's own text, so it may be shown as it came.
+        **shown(trial.text if reasons else "", reasons, trial.channel),
+    }
