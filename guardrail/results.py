@@ -76,6 +76,8 @@ class Decision:
     placeholders: Mapping[str, str] = field(default_factory=dict, repr=False)
     # The paths of the turns and tool results that were removed in place of blocking the payload.
     replaced: tuple[str, ...] = ()
+    # True if it is flagged or blocked only for turns that an earlier request carried already.
+    resent: bool = False
 
     def restore(self, reply: str) -> str:
         """`reply`, with this payload's numbered placeholders turned back into their values."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from guardrail.engine.masking import NO_MEDIA, REDACTED, Masks
 from guardrail.engine.reading import Payload, like
 from guardrail.engine.scanner import Scans
-from guardrail.engine.verdict import REMOVED, Sign, Verdict, is_trusted, verdict
+from guardrail.engine.verdict import REMOVED, Sign, Verdict, is_resent, is_trusted, verdict
 from guardrail.injection.findings import Channel, score_of
 from guardrail.payloads import media, paths
 from guardrail.payloads.causes import UnreadableError
@@ -163,6 +163,7 @@ class _Case:
             decision.reasons = tuple(self._reasons({}))
         if action != "pass":
             decision.review_copy = self._review_copy()
+            decision.resent = is_resent(self._signs, self._turns, policy.injection)
         return decision
 
     def review_copy(self) -> ReviewCopy:

@@ -33,6 +33,11 @@ def is_trusted(place: Place, turns: Turns, settings: InjectionSettings) -> bool:
     )
 
 
+def is_resent(signs: list[Sign], turns: Turns, settings: InjectionSettings) -> bool:
+    new = [each.finding for each in signs if not turns.was_sent(each.part.places[each.at])]
+    return len(new) < len(signs) and total_weight(new) < settings.flag_at
+
+
 def verdict(signs: list[Sign], turns: Turns, settings: InjectionSettings) -> Verdict:
     weight = total_weight(sign.finding for sign in signs)
     if weight < settings.block_at:

@@ -1,9 +1,11 @@
 """The metrics of the guard's own mistakes: reviews, canaries, audits and spikes."""
 
+from collections.abc import Mapping
 from typing import Literal, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
+from guardrail.monitoring.estimates import Estimate, Evidence, Stratum
 from guardrail.pii.detector import PII_TYPES
 
 Judgement = Literal["confirmed", "false_positive", "missed_injection"]
@@ -58,6 +60,23 @@ class QualityMetrics:
             "dropped_writes", "Side records that the broker did not take in time.", "kind"
         )
         self.agent_restarts = counter("agent_restarts", "Times that agents started anew.", "role")
+
+    def show_estimates(
+        self,
+        evidence: Mapping[str, Mapping[Stratum, Evidence]],
+        found: Mapping[str, Mapping[str, Estimate]],
+    ) -> None:
+        """Both are by pipeline. What they lack is absent, not zero."""
+        for gauge in (self.drawn, *self.estimates.values()):
+            gauge.clear()
+        for pipeline, strata in evidence.items():
+            reviewed = sum(each.reviewed for each in strata.values())
+            waiting = sum(each.drawn for each in strata.values()) - reviewed
+            self.drawn.labels(pipeline, "reviewed").set(reviewed)
+            self.drawn.labels(pipeline, "waiting").set(waiting)
+            for name, estimate in found[pipeline].items():
+                for bound, value in estimate._asdict().items():
+                    self.estimates[name].labels(pipeline, bound).set(value)
 
     def declare(self, pipeline: str) -> None:
         """Start the known series at zero. The estimates stay absent until there are reviews."""

@@ -32,6 +32,12 @@ class Turns:
         number = _number(turn)
         return number < user or (is_result(place) and number < round_start)
 
+    def was_sent(self, place: Place) -> bool:
+        """Like `is_past`, but also for the user's turn that an agent's tool calls still answer."""
+        if (turn := _turn_of(place)) is None:
+            return False
+        return _number(turn) < max(self._latest[id(turn[0])])
+
     def tools_behind(self, place: Place) -> set[str]:
         """Every name given to the tool whose result holds `place`; none if it is not known."""
         if (result := _result_of(place)) is None:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
-from faust.types import TableT
+from faust.types import TP, TableT
 
 from guardrail.config.model import KafkaSettings
 from guardrail.monitoring.logs import get_logger, libraries_silenced
@@ -63,6 +63,12 @@ class Session:
 
         self._topics.add(topic)
         self._app.agent(self._app.topic(topic), name=topic, concurrency=1)(consume)
+
+    def hold(self, record: SourceRecord) -> Callable[[], None]:
+        """Keep the commits below `record`, once its handler has returned, until this is called."""
+        held = self._app.held.setdefault(TP(record.topic, record.partition), set())
+        held.add(record.offset)
+        return lambda: held.discard(record.offset)
 
     def table(self, changelog: str) -> TableT[bytes, bytes]:
         """Faust restores it on assignment. Its writer publishes to `changelog` itself."""

@@ -26,6 +26,7 @@ _CONNECT_SECONDS = 10
 _PROBE_SECONDS = 5
 _CREATE_SECONDS = 30
 _USUAL_REPLICAS = 3
+_SEGMENT_MILLISECONDS = 600_000
 
 
 class Cluster:
@@ -115,6 +116,9 @@ class Cluster:
             "retention.ms": str(int((need.hours or settings.retention_hours) * 3_600_000)),
             "max.message.bytes": str(settings.max_message_bytes),
         }
+        if need.cleanup_policy == "compact":
+            # Compaction leaves the newest segment alone, which by default grows for a week.
+            options["segment.ms"] = str(_SEGMENT_MILLISECONDS)
         try:
             new = NewTopic(topic, partitions, replicas, topic_configs=options)
             reply = await self._admin.create_topics([new])

@@ -30,6 +30,14 @@ class Refusal(NamedTuple):
         return isinstance(self.error, BAD_RECORD)
 
 
+class Landing(NamedTuple):
+    """Writes that the broker took, and the offset of the first."""
+
+    place: TopicPartition
+    offset: int
+    writes: list[Write]
+
+
 @dataclass(slots=True, repr=False)
 class _Queue:
     """The writes for one partition of one topic."""
@@ -43,12 +51,13 @@ class _Queue:
 class Delivery:
     def __init__(self, producer: Producer, codec: str) -> None:
         self.producer = producer
+        self._landed: list[Landing] = []
         self._codec = codec
         self._batch_bytes: dict[str, int] = {}
 
     async def deliver(self, writes: list[Write], reroute: Reroute) -> list[Refusal]:
         """Deliver the writes or their replacements; return the ones with nowhere left to go."""
-        stuck = []
+        stuck, self._landed = [], []
         while writes:
             refusals, writes = await self._send(writes), []
             for refusal in refusals:
@@ -57,6 +66,11 @@ class Delivery:
                 else:
                     stuck.append(refusal)
         return stuck
+
+    def take_landed(self) -> list[Landing]:
+        """What the last call to `deliver` has written."""
+        landed, self._landed = self._landed, []
+        return landed
 
     async def _send(self, writes: list[Write]) -> list[Refusal]:
         queues, refusals = await self._queues(writes)
@@ -67,7 +81,9 @@ class Delivery:
             for (place, batch), error in zip(batches.items(), outcomes, strict=True):
                 queue = queues[place]
                 if error is None:
-                    del queue.writes[: batch.record_count()]
+                    count = batch.record_count()
+                    self._landed.append(Landing(place, batch.offset, queue.writes[:count]))
+                    del queue.writes[:count]
                     queue.most_records *= 2
                     queue.compresses_first = False
                 else:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 import uuid
 from collections import deque
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -12,7 +11,6 @@ from functools import cached_property
 from pydantic import ValidationError
 
 from guardrail.config.model import Config, KafkaSettings
-from guardrail.engine.masking import tenant_pseudonym
 from guardrail.guard import Guard
 from guardrail.monitoring.alerts import Alert, SpikeAlert, parse_alert
 from guardrail.monitoring.estimates import Evidence, Stratum
@@ -31,15 +29,12 @@ from guardrail.review.verdicts import (
 from guardrail.stream.follower import Follower
 from guardrail.stream.publisher import Message, Publisher
 from guardrail.stream.reader import Fetcher, groupless
-from guardrail.stream.records import SourceRecord
+from guardrail.stream.records import SourceRecord, now
+from guardrail.stream.tenancy import Pseudonyms
 
 _HOUR = 3_600_000
 _TIDY_RECORDS = 20_000
 _RECENT_ALERTS = 1000
-
-
-def now() -> int:
-    return round(time.time() * 1000)
 
 
 class Desk:
@@ -66,7 +61,7 @@ class Desk:
 
     def tenant(self, name: str) -> str:
         """What items and alerts call this tenant."""
-        return tenant_pseudonym(self._config.secret or "", name.encode(errors="replace"))
+        return Pseudonyms(self._config.secret).of(name) or name
 
     async def items(self, rows: Sequence[Row]) -> AsyncIterator[tuple[Row, Item | None]]:
         """In the topics' order. None for one that has expired since it was indexed."""

@@ -69,9 +69,8 @@ class _Consumer(driver.Consumer):
         assert isinstance(app, App)
         for bookkeeping in (self._acked, self._acked_index, self._gap):
             bookkeeping.clear()
-        return {
-            tp: offset for tp, offset in app.finished.items() if self._should_commit(tp, offset)
-        }
+        offsets = {tp: min([end, *app.held.get(tp, ())]) for tp, end in app.finished.items()}
+        return {tp: offset for tp, offset in offsets.items() if self._should_commit(tp, offset)}
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
         app = self.app
@@ -79,6 +78,7 @@ class _Consumer(driver.Consumer):
         await app.before_revoking()
         await self.commit()
         app.finished.clear()
+        app.held.clear()
         await super().on_partitions_revoked(revoked)
 
 
@@ -116,6 +116,8 @@ class App(faust.App):
         self.before_revoking = before_revoking
         # For each partition, the offset below which every event is done with.
         self.finished: dict[TP, int] = {}
+        # Offsets below that, whose work goes on in the background.
+        self.held: dict[TP, set[int]] = {}
         self.client: Any = None
 
     def mark_stopped(self) -> None:

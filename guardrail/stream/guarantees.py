@@ -7,7 +7,7 @@ from typing import Protocol
 
 from guardrail.config.model import KafkaSettings
 from guardrail.stream.connection import Connection
-from guardrail.stream.delivery import Delivery, Refusal
+from guardrail.stream.delivery import Delivery, Landing, Refusal
 from guardrail.stream.producer import Producer
 from guardrail.stream.records import Inspected, Write
 from guardrail.stream.routing import Router
@@ -31,6 +31,9 @@ class Guarantee(Protocol):
 
     async def write(self, batches: Mapping[int, Batch], router: Router) -> list[Refusal]:
         """Returns the writes that nothing would take. Their batches are left ready for a retry."""
+
+    def take_published(self) -> list[Landing]:
+        """What the last `write` has made readable."""
 
     async def commit(self, offsets: Mapping[int, int]) -> None: ...
 
@@ -58,6 +61,9 @@ class AtLeastOnce:
         for write, _ in stuck:
             batches[write.origin.source.partition].owed.append(write)
         return stuck
+
+    def take_published(self) -> list[Landing]:
+        return self._delivery.take_landed()
 
     async def commit(self, offsets: Mapping[int, int]) -> None:
         await self._source.commit(offsets)
@@ -97,6 +103,9 @@ class ExactlyOnce:
         )
         return [refusal for stuck in outcomes for refusal in stuck]
 
+    def take_published(self) -> list[Landing]:
+        return [each for delivery in self._deliveries.values() for each in delivery.take_landed()]
+
     async def commit(self, offsets: Mapping[int, int]) -> None:
         await asyncio.gather(*map(self._commit_alone, offsets, offsets.values()))
 
@@ -109,6 +118,7 @@ class ExactlyOnce:
         if stuck := await delivery.deliver(batch.owed, router.reroute):
             # Left open, it would stall every committed reader of the topics that it touched.
             await delivery.producer.abort()
+            delivery.take_landed()
             batch.owed = router.writes(batch.records)
         else:
             await self._commit(partition, batch.next_offset)

@@ -89,20 +89,23 @@ class Fetcher:
                 self._place, self._nearby = place, {each.offset: each for each in nearby}
             return self._nearby.get(offset)
 
-    async def after(self, topic: str, milliseconds: int) -> AsyncIterator[SourceRecord]:
-        """What is in `topic` now with that time or a later one."""
-        places = await partitions_of(self._consumer, [topic])
-        starts = await self._consumer.offsets_for_times(dict.fromkeys(places, max(milliseconds, 0)))
-        for place, start in starts.items():
-            offset = start.offset if start else -1
-            while True:
-                async with self._busy:
-                    records = await self._from(place, offset)
-                if not records:
-                    break
-                for record in records:
-                    yield record
-                offset = records[-1].offset + 1
+    async def between(
+        self, topic: str, partition: int, since: int, until: int
+    ) -> AsyncIterator[SourceRecord]:
+        """From about that span of time. `partition` is taken modulo the topic's partitions."""
+        if not (places := await partitions_of(self._consumer, [topic])):
+            return
+        place = TopicPartition(topic, partition % len(places))
+        start = (await self._consumer.offsets_for_times({place: max(since, 0)}))[place]
+        offset = start.offset if start else -1
+        while True:
+            async with self._busy:
+                records = await self._from(place, offset)
+            for record in records:
+                yield record
+            if not records or records[-1].timestamp > until:
+                return
+            offset = records[-1].offset + 1
 
     async def _from(self, place: TopicPartition, offset: int) -> list[SourceRecord]:
         consumer = self._consumer

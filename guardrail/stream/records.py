@@ -1,10 +1,11 @@
 """The records that pass through a relay, and the formats that it writes."""
 
 import base64
+import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -17,7 +18,13 @@ HEADER_PREFIX = "guardrail-"
 Header = tuple[str, bytes | None]
 
 
+def now() -> int:
+    """In milliseconds, as Kafka's timestamps are."""
+    return round(time.time() * 1000)
+
+
 class SourceRecord(NamedTuple):
+    # Empty for an HTTP call.
     topic: str
     partition: int
     offset: int
@@ -43,6 +50,13 @@ class Inspected:
     masked_key: bytes | None = field(default=None, repr=False)
     # The Schema Registry's prefix, which the policy did not see.
     prefix: bytes = b""
+    # A pseudonym.
+    tenant: str | None = None
+
+    @property
+    def payload(self) -> bytes:
+        """What the policy saw."""
+        return (self.source.value or b"")[len(self.prefix) :]
 
 
 @dataclass(slots=True, repr=False)
@@ -70,7 +84,13 @@ def _verdict(action: str, policy: str, unscanned: tuple[str, ...]) -> tuple[Head
     )
 
 
-def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True) -> bytes:
+def is_quarantined(decision: Decision) -> bool:
+    return decision.action in ("block", "unreadable") or decision.shadow or bool(decision.replaced)
+
+
+def quarantine_value(
+    pipeline: str, record: Inspected, with_content: bool = True, **more: Any
+) -> bytes:
     decision, source = record.decision, record.source
     copy = decision.review_copy
     content = None
@@ -78,7 +98,7 @@ def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True
         content = {
             "key": _byte_field(record.masked_key or record.key),
             "headers": [[name, _byte_field(value)] for name, value in record.headers],
-            "value": _byte_field(record.prefix + decoding.encode(copy.text)),
+            "value": _byte_field(record.prefix + _encoded(copy.text)),
         }
     return orjson.dumps(
         {
@@ -95,7 +115,10 @@ def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True
                 "partition": source.partition,
                 "offset": source.offset,
                 "timestamp": source.timestamp,
-            },
+            }
+            if source.topic
+            else None,
+            "tenant": record.tenant,
             "reasons": [
                 # A key in a path may hold a stray byte, which JSON can't.
                 {**asdict(reason), "path": reason.path.encode("utf-8", "replace").decode()}
@@ -103,8 +126,17 @@ def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True
             ],
             "unscanned": decision.unscanned,
             "record": content,
+            **more,
         }
     )
+
+
+def _encoded(text: str) -> bytes:
+    try:
+        return decoding.encode(text)
+    except UnicodeEncodeError:
+        # Text that came over HTTP may hold half of a surrogate pair.
+        return text.encode(errors="replace")
 
 
 def _byte_field(data: bytes | None) -> dict[str, str] | None:

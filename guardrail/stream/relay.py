@@ -25,6 +25,7 @@ from guardrail.stream.retrying import Backoff, report
 from guardrail.stream.routing import Router
 from guardrail.stream.shift import Shift, Station
 from guardrail.stream.source import Source
+from guardrail.stream.witness import Witness
 
 # With the time to leave the group, this is inside the 30 s that Kubernetes allows by default.
 _DRAIN_SECONDS = 20
@@ -41,6 +42,7 @@ class Relay:
         router: Router,
         metrics: Metrics,
         shared_thread: Executor,
+        witness: Witness,
     ) -> None:
         self.pipeline = pipeline
         self.progress = Progress()
@@ -48,7 +50,9 @@ class Relay:
         # False if it had to stop with a batch in hand, which will then be read again.
         self.drained = True
         inspector = Inspector(router, shared_thread, self.progress)
-        self._station = Station(pipeline.name, inspector, self.alarm, self.progress, metrics)
+        self._station = Station(
+            pipeline.name, inspector, self.alarm, self.progress, metrics, witness
+        )
         self._kafka = kafka
         self._log = get_logger(pipeline=pipeline.name)
         self._draining = asyncio.Event()

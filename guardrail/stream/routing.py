@@ -9,24 +9,29 @@ from guardrail.config.model import Config, Pipeline
 from guardrail.guard import Guard
 from guardrail.payloads import framing
 from guardrail.payloads.causes import UnreadableError
+from guardrail.policy import Policy
 from guardrail.results import Decision
 from guardrail.stream.metadata import MetadataMasker, foreign_headers
 from guardrail.stream.records import (
     Inspected,
     SourceRecord,
     Write,
+    is_quarantined,
     quarantine_value,
     sink_headers,
 )
+from guardrail.stream.tenancy import Pseudonyms, name_tenants
 
 
 class Router:
-    def __init__(self, pipeline: Pipeline, config: Config) -> None:
-        policy = self.policy = config.policy(pipeline.policy)
+    def __init__(self, pipeline: Pipeline, config: Config, policy: Policy | None = None) -> None:
+        policy = self.policy = policy or config.policy(pipeline.policy)
         self._name = pipeline.name
-        self._sink = pipeline.sink
-        self._guard = Guard(policy, secret=config.secret)
+        self.sink = pipeline.sink
+        self.guard = Guard(policy, secret=config.secret)
         self._metadata = MetadataMasker(policy, config.secret)
+        self._tenant = pipeline.tenant
+        self._pseudonyms = Pseudonyms(config.secret)
         self._quarantine = config.topics.quarantine
         # A pipeline that only observes withholds nothing, so it has no need of a raw copy.
         keeps_originals = pipeline.sink and config.topics.unreadable == "copy"
@@ -37,7 +42,7 @@ class Router:
         # A tombstone is inspected as empty text, and gets its None back when it is written.
         values = [record.value or b"" for record in records]
         prefixes = _take_off_framing(records, values)
-        decisions = self._guard.check_many(values)
+        decisions = self.guard.check_many(values)
         # The id is made of the record's address alone: a hash of content would help to guess it.
         topic, partition = records[0].topic, records[0].partition
         origin = blake2b(
@@ -53,6 +58,8 @@ class Router:
         for index, prefix in prefixes.items():
             _put_back_framing(inspected[index], prefix)
         self._metadata.mask_all(inspected)
+        if self._tenant:
+            name_tenants(inspected, self._tenant, self._pseudonyms)
         return inspected
 
     def writes(self, records: Sequence[Inspected]) -> list[Write]:
@@ -62,12 +69,12 @@ class Router:
             if decision.action == "unreadable":
                 writes += self._unreadable(record)
                 continue
-            if decision.action != "block" and self._sink:
+            if decision.action != "block" and self.sink:
                 value = None if source.value is None else decision.output
                 timestamp = source.timestamp if source.timestamp >= 0 else None
                 headers = sink_headers(record)
-                writes.append(Write(self._sink, record.key, value, headers, timestamp, record))
-            if decision.action == "block" or decision.shadow or decision.replaced:
+                writes.append(Write(self.sink, record.key, value, headers, timestamp, record))
+            if decision.action != "pass" and is_quarantined(decision):
                 writes.append(self._quarantined(record))
         return writes
 
@@ -77,7 +84,7 @@ class Router:
         decision = record.decision
         if decision.action == "unreadable":
             return None
-        place = "sink" if refused.topic == self._sink else "quarantine"
+        place = "sink" if refused.topic == self.sink else "quarantine"
         if place == "quarantine" and decision.action == "flag":
             # The sink has the record already, so all that is left to write is a note.
             note = self._quarantined(record, with_content=False)

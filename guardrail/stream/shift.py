@@ -22,6 +22,7 @@ from guardrail.stream.guarantees import Batch, Guarantee
 from guardrail.stream.inspection import Inspector
 from guardrail.stream.progress import Progress
 from guardrail.stream.source import Source
+from guardrail.stream.witness import Witness
 
 # A commit costs as much as a hundred records, and would delay the next.
 _COMMIT_SECONDS = 0.1
@@ -38,6 +39,7 @@ class Station:
     alarm: Alarm
     progress: Progress
     metrics: Metrics
+    witness: Witness
 
 
 class Shift:
@@ -145,6 +147,9 @@ class Shift:
             self._show_refused()
             raise
         self._progress.writing = False
+        sink = self._station.inspector.router.sink
+        published = self._guarantee.take_published()
+        self._station.witness.published([each for each in published if each.place.topic == sink])
         first_refusals = {each.write.origin.source.partition: each for each in reversed(stuck)}
         for partition, refusal in first_refusals.items():
             self._hold(partition, batches.pop(partition), refusal)
@@ -172,6 +177,7 @@ class Shift:
         if self._guarantee.commits_with_writes:
             self._committed[partition] = batch.next_offset
         self._station.metrics.count(self._station.name, [each.decision for each in batch.records])
+        self._station.witness.settled(batch.records, self._station.inspector.router.guard)
         self._log.debug("batch delivered", partition=partition, records=len(batch.records))
         if unreadable := [each for each in batch.records if each.decision.action == "unreadable"]:
             self._log.warning(

@@ -16,9 +16,12 @@ from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.agents import Role
 from guardrail.stream.cluster import Cluster
 from guardrail.stream.errors import StartupError
+from guardrail.stream.monitor.role import Monitor
 from guardrail.stream.relay import Relay
 from guardrail.stream.routing import Router
+from guardrail.stream.sidework import SideWork
 from guardrail.stream.watchdog import PERIODS, Watch
+from guardrail.stream.witness import Witness
 
 _LONGEST_TICK_SECONDS = 5
 _TICKS_A_PERIOD = 4
@@ -70,12 +73,24 @@ class Worker:
         # Set when a pipeline has stalled beyond mending, and the process should end.
         self.gave_up = asyncio.Event()
         thread = ThreadPoolExecutor(1)
+        self._side = SideWork(config.kafka, self.metrics)
         self.relays = [
-            Relay(pipeline, config.kafka, Router(pipeline, config), self.metrics, thread)
+            Relay(
+                pipeline,
+                config.kafka,
+                Router(pipeline, config),
+                self.metrics,
+                thread,
+                Witness(pipeline.name, config, self._side, self.metrics),
+            )
             for pipeline in (config.pipelines if "relay" in roles else ())
         ]
-        self._roles: list[Role] = []
         stall_seconds = config.watchdog.stall_seconds
+        self._roles: list[Role] = []
+        self.monitor = Monitor(config, config.kafka, self.metrics) if "monitor" in roles else None
+        if self.monitor:
+            equip = self.monitor.equip
+            self._roles.append(Role("monitor", config.kafka, self.metrics, stall_seconds, equip))
         self._watches = {relay: Watch(relay.progress, stall_seconds) for relay in self.relays}
         self._tick_seconds = min(_LONGEST_TICK_SECONDS, stall_seconds / _TICKS_A_PERIOD)
         self._freeze_seconds = max(_SHORTEST_FREEZE_SECONDS, PERIODS * stall_seconds)
@@ -97,14 +112,15 @@ class Worker:
             with libraries_silenced():
                 await self._cluster.connect()
                 await self._cluster.create_missing_topics()
-            await self._app.start()
-            try:
-                yield
-            finally:
-                log.info("draining")
-                self._stopping = True
-                await self._app.stop()
-                log.info("stopped", drained=all(relay.drained for relay in self.relays))
+            async with self._side.running():
+                await self._app.start()
+                try:
+                    yield
+                finally:
+                    log.info("draining")
+                    self._stopping = True
+                    await self._app.stop()
+                    log.info("stopped", drained=all(relay.drained for relay in self.relays))
         finally:
             faulthandler.cancel_dump_traceback_later()
             await self._cluster.close()

@@ -1,0 +1,65 @@
+"""The records of the audit topic: what a relay tells the monitor. They hold no content."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from guardrail.monitoring.alerts import Milliseconds
+
+Count = Annotated[int, Field(ge=0, lt=2**40)]
+Pseudonym = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+
+
+class _Report(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+
+class Hits(NamedTuple):
+    """Injections that look alike."""
+
+    # One of their ids.
+    id: str
+    tenant: Pseudonym | None
+    groups: tuple[str, ...]
+    # A checksum of the tenant and of the heaviest reason's rule, weight and offsets.
+    mark: int
+    # Whether they are in turns that an earlier request may have carried.
+    resent: bool
+    records: Count
+
+
+class Stretch(_Report):
+    """Neighbouring records of one source partition. HTTP calls have no partition."""
+
+    partition: int | None = None
+    first: int = 0
+    last: int = 0
+    records: Count
+    tenants: dict[Pseudonym, Count] = {}
+    hits: tuple[Hits, ...] = ()
+
+
+class Counts(_Report):
+    """With no stretch, it only says that time has passed."""
+
+    v: Literal[1] = 1
+    kind: Literal["counts"] = "counts"
+    pipeline: str
+    at: Milliseconds
+    stretches: tuple[Stretch, ...] = ()
+
+
+class Pointers(_Report):
+    """Published records that were drawn for the auditor."""
+
+    v: Literal[1] = 1
+    kind: Literal["pointers"] = "pointers"
+    pipeline: str
+    topic: str
+    partition: int
+    # The id at each offset.
+    records: dict[int, str]
+
+
+Report = Annotated[Counts | Pointers, Field(discriminator="kind")]
+parse_report = TypeAdapter[Counts | Pointers](Report).validate_json

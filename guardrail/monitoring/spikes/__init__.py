@@ -1,0 +1,1 @@
+"""Spike arithmetic: counts in, alerts out. Time comes from the reports, and nothing does I/O."""

@@ -1,0 +1,172 @@
+"""One pipeline's or tenant's share of injections: a window of buckets, and a fading baseline."""
+
+import math
+import struct
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from guardrail.config.monitor import SpikeSettings
+
+# With fewer records than this behind it, a baseline says too little.
+COLD_RECORDS = 200
+# In windows: the baseline's half-life, and how long a rise is kept out of it.
+_MEMORY = 60
+_HEAD = struct.Struct("<dddddd")
+_BUCKET = struct.Struct("<dff")
+
+
+class Bucket(NamedTuple):
+    start: float
+    records: float
+    hits: float
+
+
+class Usual(NamedTuple):
+    records: float
+    share: float
+
+
+class Rise(NamedTuple):
+    since: float
+    records: float
+    hits: float
+    usual: float
+
+
+class Rules(NamedTuple):
+    settings: SpikeSettings
+    buckets: int
+    # The least G statistic that counts. Chance alone gives 24 about once in two million looks.
+    evidence: float
+
+
+@dataclass(slots=True)
+class Baseline:
+    records: float = 0
+    hits: float = 0
+    buckets: float = 0
+    shares: float = 0
+
+    def plus(self, bucket: Bucket) -> "Baseline":
+        return Baseline(
+            self.records + bucket.records,
+            self.hits + bucket.hits,
+            self.buckets + 1,
+            self.shares + bucket.hits / bucket.records,
+        )
+
+    def faded(self, kept: float) -> "Baseline":
+        # A quiet series keeps what little it knows.
+        kept = max(kept, min(1, 2 * COLD_RECORDS / (self.records or 1)))
+        return Baseline(
+            self.records * kept, self.hits * kept, self.buckets * kept, self.shares * kept
+        )
+
+    @property
+    def usual(self) -> Usual:
+        """A surge of clean traffic dilutes the share of records, but not the share over time."""
+        if not self.records:
+            return Usual(0, 0)
+        return Usual(self.records, max(self.hits / self.records, self.shares / self.buckets))
+
+
+@dataclass(slots=True)
+class Series:
+    baseline: Baseline = field(default_factory=Baseline)
+    faded_at: float = 0
+    # When the rise that is going on began; 0 if there is none.
+    hot_since: float = 0
+    window: list[Bucket] = field(default_factory=list)
+
+    def add(self, at: float, records: float, hits: float, rules: Rules) -> None:
+        """`at` is in seconds, and never goes back."""
+        seconds, window = rules.settings.window_seconds, self.window
+        while window and window[0].start <= at - seconds:
+            bucket = window.pop(0)
+            if not self.hot_since or bucket.start > self.hot_since + _MEMORY * seconds:
+                self._learn(bucket, seconds)
+        if window and at < window[-1].start + seconds / rules.buckets:
+            start, records_before, hits_before = window[-1]
+            window[-1] = Bucket(start, records_before + records, hits_before + hits)
+        elif records:
+            window.append(Bucket(at, records, hits))
+
+    def judge(self, rules: Rules, others: Usual | None = None) -> Rise | None:
+        """The rise that is going on. `others` stands in while our own baseline is cold."""
+        settings = rules.settings
+        records, hits = self.recent
+        if self.hot_since:
+            # Less is needed to stay hot than to become so, or an alert would flap.
+            usual = _or_others(self.baseline.usual, others).share
+            if hits >= max(settings.min_injections / 2, records * usual * settings.factor**0.5):
+                return Rise(self.hot_since, records, hits, usual)
+            self.hot_since = 0
+        # Each tail of the window is held against all that came before it.
+        earlier, best, strongest = self.baseline, None, rules.evidence
+        for bucket in self.window:
+            if hits < settings.min_injections:
+                break
+            before = _or_others(earlier.usual, others)
+            is_higher = hits >= records * before.share * settings.factor
+            if is_higher and before.records >= COLD_RECORDS:
+                evidence = _g_statistic(records, hits, before)
+                if evidence >= strongest:
+                    best, strongest = Rise(bucket.start, records, hits, before.share), evidence
+            earlier = earlier.plus(bucket)
+            records, hits = records - bucket.records, hits - bucket.hits
+        if best:
+            while self.window[0].start < best.since:
+                self._learn(self.window.pop(0), settings.window_seconds)
+            self.hot_since = best.since
+        return best
+
+    @property
+    def recent(self) -> tuple[float, float]:
+        """The records and the injections in the window."""
+        return sum(each.records for each in self.window), sum(each.hits for each in self.window)
+
+    def usual_before(self, moment: float) -> Usual:
+        baseline = self.baseline
+        for bucket in self.window:
+            if bucket.start < moment and not self.hot_since:
+                baseline = baseline.plus(bucket)
+        return baseline.usual
+
+    def pack(self) -> bytes:
+        known = self.baseline
+        numbers = known.records, known.hits, known.buckets, known.shares
+        head = _HEAD.pack(*numbers, self.faded_at, self.hot_since)
+        return head + b"".join(_BUCKET.pack(*each) for each in self.window)
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        *known, faded_at, hot_since = _HEAD.unpack_from(data)
+        window = list(map(Bucket._make, _BUCKET.iter_unpack(data[_HEAD.size :])))
+        return cls(Baseline(*known), faded_at, hot_since, window)
+
+    def _learn(self, bucket: Bucket, window_seconds: float) -> None:
+        age = max(0, bucket.start - self.faded_at) / (_MEMORY * window_seconds)
+        self.baseline = self.baseline.faded(0.5**age).plus(bucket)
+        self.faded_at = bucket.start
+
+
+def _or_others(own: Usual, others: Usual | None) -> Usual:
+    if others is None or own.records >= COLD_RECORDS:
+        return own
+    # A handful of records must not make a high share usual: the rise itself may start with them.
+    return Usual(others.records, others.share + (own.share - others.share) * _trust(own, others))
+
+
+def _trust(own: Usual, others: Usual) -> float:
+    return own.records / COLD_RECORDS if own.share > others.share else 0
+
+
+def _g_statistic(records: float, hits: float, before: Usual) -> float:
+    """How badly one share explains both samples."""
+
+    def likelihood(size: float, some: float) -> float:
+        return sum(part * math.log(part / size) for part in (some, size - some) if part > 0)
+
+    earlier_hits = before.records * before.share
+    apart = likelihood(records, hits) + likelihood(before.records, earlier_hits)
+    return 2 * (apart - likelihood(records + before.records, hits + earlier_hits))

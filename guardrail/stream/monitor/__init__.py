@@ -1,0 +1,1 @@
+"""The monitor role: the faust agents on the audit, reviews and alerts topics."""

@@ -1,0 +1,160 @@
+"""Make up what a release or a retry delivers. A verdict only points to it, and holds no content."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from typing import NamedTuple
+
+from aiokafka.errors import TopicAuthorizationFailedError
+
+from guardrail.config.model import Config, KafkaSettings, Pipeline
+from guardrail.review.items import Item, Origin
+from guardrail.review.verdicts import Verdict, obstacle
+from guardrail.stream.cluster import Cluster
+from guardrail.stream.desk import item_in
+from guardrail.stream.publisher import Message
+from guardrail.stream.reader import Fetcher, groupless
+from guardrail.stream.records import Header, Inspected, SourceRecord, Write, now
+from guardrail.stream.routing import Router
+
+_RELEASED: Header = ("guardrail-released", b"true")
+_FETCH_MILLISECONDS = 20
+# An original is written beside its quarantine record, or while the relay is retrying both.
+_NEARBY_MILLISECONDS = 60_000
+
+
+class Parcel(NamedTuple):
+    # A key of `OUTCOMES`.
+    outcome: str
+    messages: Sequence[Message] = ()
+
+
+class Courier:
+    def __init__(self, config: Config, kafka: KafkaSettings) -> None:
+        self._kafka = kafka
+        self._stack = AsyncExitStack()
+        self._fetcher: Fetcher | None = None
+        self.use(config)
+
+    def use(self, config: Config) -> None:
+        """Take a reloaded configuration's policies."""
+        self._config = config
+        self._routers: dict[tuple[str, bool], Router] = {}
+
+    async def close(self) -> None:
+        self._fetcher = None
+        await self._stack.aclose()
+
+    async def pack(self, verdict: Verdict) -> Parcel:
+        config, at, is_retry = self._config, verdict.quarantined, verdict.verdict is None
+        entry = at and await self._fetch(config.topics.quarantine, at.partition, at.offset)
+        if not entry or not (item := item_in(entry, verdict.id)):
+            return Parcel("gone")
+        problem = obstacle("retry" if is_retry else "release", item, entry.timestamp, now(), config)
+        if problem and not (verdict.force and problem == "too_old"):
+            return Parcel(problem)
+        pipeline = next(each for each in config.pipelines if each.name == item.pipeline)
+        assert item.source
+        assert pipeline.sink
+        if not verdict.force and (problem := await self._doubt_about(pipeline.sink)):
+            return Parcel(problem)
+        original = await self._original(item, item.source, entry.timestamp)
+        parcel = Parcel("gone")
+        if original:
+            parcel = await asyncio.to_thread(self._inspect, pipeline, item, original, is_retry)
+        if parcel.outcome != "delivered" and not is_retry and item.record:
+            return Parcel("delivered", [_from_the_copy(item, pipeline.sink)])
+        return parcel
+
+    def _inspect(
+        self, pipeline: Pipeline, item: Item, original: SourceRecord, is_retry: bool
+    ) -> Parcel:
+        router = self._router(pipeline, is_retry)
+        (record,) = router.inspect([original], b"")
+        record.id = item.id.encode()
+        if record.decision.action == "unreadable":
+            return Parcel("unreadable")
+        if not is_retry:
+            version = self._config.policy(pipeline.policy).version
+            record.decision = replace(record.decision, action="pass", shadow=False, policy=version)
+        outcome = "blocked" if record.decision.action == "block" else "delivered"
+        return Parcel(outcome, [_message(each, router, record) for each in router.writes([record])])
+
+    def _router(self, pipeline: Pipeline, is_retry: bool) -> Router:
+        """A release is masked by the current policy, but blocked by nothing."""
+        config, routers = self._config, self._routers
+        if (key := (pipeline.name, is_retry)) not in routers:
+            policy = config.policy(pipeline.policy)
+            if not is_retry:
+                policy = policy.extend({"mode": "shadow", "injection": {"enabled": False}})
+            routers[key] = Router(pipeline, config, policy)
+        return routers[key]
+
+    async def _doubt_about(self, sink: str) -> str | None:
+        cluster = Cluster(self._config, self._kafka, ())
+        try:
+            await cluster.connect()
+            policy = await cluster.cleanup_policy(sink)
+        finally:
+            await cluster.close()
+        return "sink_unknown" if policy is None else "compacted" if "compact" in policy else None
+
+    async def _original(self, item: Item, at: Origin, written_at: int) -> SourceRecord | None:
+        found = await self._fetch(at.topic, at.partition, at.offset)
+        # Another timestamp means that the topic was made anew.
+        if found and found.timestamp == at.timestamp:
+            return SourceRecord(*_address(at), found.key, found.value, found.headers)
+        if item.action != "unreadable":
+            return None
+        topic = self._config.topics.unreadable_topic(item.pipeline)
+        span = written_at - _NEARBY_MILLISECONDS, written_at + _NEARBY_MILLISECONDS
+        try:
+            async for found in (await self._connected()).between(topic, at.partition, *span):
+                if ("guardrail-id", item.id.encode()) in found.headers:
+                    return SourceRecord(*_address(at), found.key, found.value, found.headers)
+        except TopicAuthorizationFailedError:
+            await self.close()
+        return None
+
+    async def _fetch(self, topic: str, partition: int, offset: int) -> SourceRecord | None:
+        try:
+            return await (await self._connected()).record(topic, partition, offset)
+        except TopicAuthorizationFailedError:
+            await self.close()
+            return None
+
+    async def _connected(self) -> Fetcher:
+        if self._fetcher is None:
+            reading = groupless(self._kafka, _FETCH_MILLISECONDS)
+            self._fetcher = Fetcher(await self._stack.enter_async_context(reading))
+        return self._fetcher
+
+
+def _address(at: Origin) -> tuple[str, int, int, int]:
+    return at.topic, at.partition, at.offset, at.timestamp
+
+
+def _message(write: Write, router: Router, record: Inspected) -> Message:
+    headers = [*write.headers, _RELEASED] if write.topic == router.sink else write.headers
+    return Message(
+        write.topic, write.key, write.value, headers, write.timestamp, record.source.partition
+    )
+
+
+def _from_the_copy(item: Item, sink: str) -> Message:
+    """When the original is gone. The copy is masked more widely, and holds no media."""
+    content, origin = item.record, item.source
+    assert content
+    assert origin
+    headers: list[Header] = [(name, it.data if it else None) for name, it in content.headers]
+    headers += [
+        ("guardrail-id", item.id.encode()),
+        ("guardrail-action", b"pass"),
+        ("guardrail-policy", item.policy.encode()),
+    ]
+    if item.unscanned:
+        headers.append(("guardrail-unscanned", ",".join(item.unscanned).encode()))
+    key, value = (each.data if each else None for each in (content.key, content.value))
+    timestamp = origin.timestamp if origin.timestamp >= 0 else None
+    return Message(sink, key, value, [*headers, _RELEASED], timestamp, origin.partition)

@@ -1,0 +1,145 @@
+"""The spike detectors of the pipelines whose counts this worker reads, kept in a faust table."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from guardrail.config.model import Config
+from guardrail.monitoring.alerts import SpikeAlert
+from guardrail.monitoring.logs import get_logger
+from guardrail.monitoring.quality import QualityMetrics
+from guardrail.monitoring.reports import Counts
+from guardrail.monitoring.spikes.detector import Detector
+from guardrail.monitoring.spikes.saving import HEAD, Bookmark, Head, restored, rows
+from guardrail.stream.agents import Session
+from guardrail.stream.publisher import Message
+from guardrail.stream.records import SourceRecord, now
+from guardrail.stream.witness import report_message
+
+_SAVES_A_WINDOW = 12
+_SHORTEST_SECONDS = 0.5
+
+
+@dataclass
+class _Watched:
+    detector: Detector
+    bookmark: Bookmark
+    heard_at: float = 0
+    saved_at: float = 0
+    is_saved: bool = True
+
+
+class Spikes:
+    def __init__(self, session: Session, config: Config, metrics: QualityMetrics) -> None:
+        self._session = session
+        self._config = config
+        self._metrics = metrics
+        self._settings = config.monitor.spikes
+        self._seconds = max(_SHORTEST_SECONDS, self._settings.window_seconds / _SAVES_A_WINDOW)
+        self._table = session.table(config.topics.baselines)
+        self._watched: dict[str, _Watched] = {}
+        self._has_looked = False
+        session.on_revoke(self._forget)
+
+    def open_alerts(self) -> list[SpikeAlert]:
+        return [alert for each in self._watched.values() if (alert := each.detector.alert)]
+
+    async def take(self, report: Counts, record: SourceRecord) -> None:
+        watched = self._watch(report.pipeline)
+        mark = watched.bookmark
+        # The timestamp tells a record that is read again from one of a new topic.
+        is_counted = record.offset <= mark.offset and record.timestamp <= mark.timestamp
+        if is_counted and record.partition == mark.partition:
+            return
+        alert = watched.detector.take(report, time.time())
+        watched.bookmark = Bookmark(
+            partition=record.partition,
+            offset=record.offset,
+            timestamp=max(record.timestamp, mark.timestamp),
+        )
+        watched.heard_at, watched.is_saved = time.monotonic(), False
+        if alert or watched.heard_at - watched.saved_at >= self._seconds:
+            await self._save(watched, alert)
+        self._show(watched.detector)
+
+    async def keep_time(self) -> None:
+        """An alert must resolve in silence too. The tick goes through the topic, to keep order."""
+        while True:
+            await asyncio.sleep(self._seconds)
+            if not self._session.is_reading:
+                continue
+            if not self._has_looked:
+                self._find_owned()
+            quiet_since = time.monotonic() - self._seconds
+            ticks = [
+                report_message(self._config, Counts(pipeline=name, at=now()))._replace(
+                    partition=each.bookmark.partition
+                )
+                for name, each in self._watched.items()
+                if each.heard_at <= quiet_since and _has_business(each)
+            ]
+            if ticks:
+                await self._session.publisher.write(ticks)
+
+    async def _save(self, watched: _Watched, alert: SpikeAlert | None) -> None:
+        """The alert goes first: after a crash it may be written twice, but never not at all."""
+        topics, publisher = self._config.topics, self._session.publisher
+        if alert:
+            value = alert.model_dump_json().encode()
+            await publisher.write([Message(topics.alerts, alert.pipeline.encode(), value)])
+            self._metrics.spikes.labels(alert.pipeline).inc(alert.status == "firing")
+            log = get_logger(pipeline=alert.pipeline)
+            log.warning("injection spike", status=alert.status, id=alert.id)
+        changed, partition = rows(watched.detector, watched.bookmark), watched.bookmark.partition
+        await publisher.write(
+            Message(topics.baselines, key, value, partition=partition)
+            for key, value in changed.items()
+        )
+        self._table.data.update(changed)
+        watched.saved_at, watched.is_saved = time.monotonic(), True
+
+    def _watch(self, pipeline: str) -> _Watched:
+        if pipeline not in self._watched:
+            try:
+                found = restored(pipeline, self._settings, self._table.data.get)
+            except ValueError:
+                get_logger(pipeline=pipeline).warning("a baseline can't be read; starting cold")
+                found = Detector(pipeline, self._settings), Bookmark()
+            self._watched[pipeline] = _Watched(*found)
+            self._metrics.spikes.labels(pipeline)
+            self._show(found[0])
+        return self._watched[pipeline]
+
+    def _find_owned(self) -> None:
+        self._has_looked = True
+        owned = self._session.partitions(self._config.topics.audit)
+        for key, value in list(self._table.data.items()):
+            with suppress(ValueError):
+                if (
+                    key.endswith(HEAD)
+                    and Head.model_validate_json(value).bookmark.partition in owned
+                ):
+                    self._watch(key.removesuffix(HEAD).decode())
+
+    def _show(self, detector: Detector) -> None:
+        name, series, metrics = detector.pipeline, detector.series, self._metrics
+        records, hits = series.recent
+        metrics.spike_open.labels(name).set(detector.alert is not None)
+        metrics.tenants.labels(name).set(detector.tenants.count)
+        metrics.injection_ratio.labels(name, "recent").set(hits / (records or 1))
+        if series.baseline.records:
+            metrics.injection_ratio.labels(name, "baseline").set(series.baseline.usual.share)
+
+    def _forget(self) -> None:
+        for name in self._watched:
+            self._metrics.spike_open.labels(name).set(0)
+        self._metrics.tenants.clear()
+        self._metrics.injection_ratio.clear()
+        self._watched, self._has_looked = {}, False
+
+
+def _has_business(watched: _Watched) -> bool:
+    detector = watched.detector
+    is_saved = watched.is_saved and detector.tenants.is_saved
+    return bool(detector.alert or detector.series.window or not is_saved)
