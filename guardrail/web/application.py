@@ -9,6 +9,7 @@ from aiohttp.typedefs import Handler, Middleware
 
 from guardrail.config.model import Config
 from guardrail.monitoring.requests import RequestMetrics
+from guardrail.web import console
 from guardrail.web.api import Api
 from guardrail.web.operations import Endpoints, operations_application, serving
 
@@ -18,6 +19,7 @@ def public_application(config: Config, endpoints: Endpoints, api: Api) -> web.Ap
     requests = RequestMetrics(api.metrics.registry)
     app.middlewares.append(_counting(requests))
     app.add_routes(routes := api.routes())
+    console.mount(app, config, endpoints.metrics_page, api.policies)
     for route in routes:
         for code in (200, 429, 500):
             requests.declare(route.path, code)
