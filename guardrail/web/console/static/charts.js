@@ -14,12 +14,12 @@ const track = (y, height) => svg("rect", { class: "track", width: "100%", y, hei
 export function columns(values, slots) {
   const top = Math.max(...values, 1e-9);
   const column = (value, index) =>
-    svg("rect", {
+    value > 0 && svg("rect", {
       x: at((slots - values.length + index) / slots),
       width: at(0.72 / slots),
       y: at(1 - Math.max(value / top, 0.03)),
       height: at(Math.max(value / top, 0.03)),
-      class: value ? "tone" : "track",
+      class: "tone",
     });
   return drawing("columns", svg("rect", { class: "track", y: "98%", width: "100%", height: "2%" }), values.map(column));
 }

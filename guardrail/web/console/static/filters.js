@@ -20,7 +20,7 @@ export const areSet = () => changed().length > 0;
 
 export function remember() {
   const address = `#queue${areSet() ? "?" : ""}${new URLSearchParams(changed())}`;
-  history.replaceState(null, "", address);
+  if (!$("queue").hidden) history.replaceState(null, "", address);
   $("to-queue").href = address;
   for (const field of form.elements) field.classList.toggle("set", changed().some(([name]) => name === field.name));
 }
@@ -35,4 +35,9 @@ export function offerChoices(choices) {
   for (const [name, values] of Object.entries(choices)) offer(form.elements[name], values);
 }
 
+// After a choice with the mouse, the next key is meant for the queue, not for the list of options.
+let isPointing = false;
+form.addEventListener("pointerdown", () => (isPointing = true));
+form.addEventListener("keydown", () => (isPointing = false));
+form.addEventListener("change", ({ target }) => isPointing && target.matches("select") && target.blur());
 form.addEventListener("submit", (event) => event.preventDefault());

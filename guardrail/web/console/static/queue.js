@@ -26,7 +26,8 @@ const loaded = new Map();
 
 const current = () => rows[cursor];
 const targets = () => (selected.size ? [...selected.values()] : rows.slice(cursor, cursor + 1));
-const inView = () => (selected.size ? undefined : loaded.get(current()?.id)?.item);
+const inView = () => loaded.get(current()?.id)?.item;
+const soleTarget = () => (selected.size ? undefined : inView());
 
 function load(id) {
   if (!loaded.has(id)) {
@@ -62,22 +63,22 @@ function drawRows() {
 function drawDeeds() {
   const focused = $("buttons").contains(document.activeElement) && document.activeElement.id;
   $("deeds").hidden = !targets().length;
-  fill($("buttons"), buttons(targets(), inView(), act));
+  fill($("buttons"), buttons(targets(), soleTarget(), act));
+  const all = Math.min(pages.at(-1).ahead + count, MOST_SELECTED);
+  $("selection").hidden = !selected.size;
+  $("select-all").hidden = selected.size >= all;
+  fill($("selected"), `${plural(selected.size, "item")} selected`);
+  fill($("select-all"), `Select ${all < MOST_SELECTED ? "all" : "the newest"} ${number(all)}`);
   if (focused) $(focused)?.focus();
 }
 
 async function drawDetail() {
   const row = current();
   drawDeeds();
-  if (selected.size) {
-    const all = Math.min(pages.at(-1).ahead + count, MOST_SELECTED);
-    const more = selected.size < all && h("button", { onclick: selectAll }, all < MOST_SELECTED ? `Select all ${number(all)}` : `Select the newest ${number(all)}`);
-    return fill($("detail"), empty(`${plural(selected.size, "item")} selected`, more, h("button", { onclick: () => select([...selected.values()], false) }, "Clear")));
-  }
   if (!row) return fill($("detail"));
   if (!inView()) fill($("detail"), heading(row), h("p.note.soft", "Loading…"));
   const content = await load(row.id).then((item) => details(item, row), (error) => empty("It can't be shown", sentence(error.message)));
-  if (row !== current() || selected.size) return;
+  if (row !== current()) return;
   fill($("detail"), heading(row), content).scrollTop = 0;
   $("detail").querySelector("mark")?.scrollIntoView({ block: "nearest" });
   drawDeeds();
@@ -108,6 +109,7 @@ function tick(index, isRange) {
 }
 
 const tickPage = () => select(rows, !rows.some((row) => selected.has(row.id)));
+const clearSelection = () => select([...selected.values()], false);
 const after = (row) => [row.at, row.id];
 const complain = (error) => toast(sentence(error.message), true);
 
@@ -153,7 +155,7 @@ function turn(step) {
 
 async function act(deed) {
   if (!selected.size && !inView()) return;
-  const given = await ruling(deed, targets(), inView());
+  const given = await ruling(deed, targets(), soleTarget());
   if (!given) return;
   const isBulk = selected.size > 0;
   for (const id of given.ids) saving.add(id);
@@ -164,7 +166,8 @@ async function act(deed) {
     loaded.delete(id);
     if (fresh) rows = rows.map((row) => (row.id === id ? fresh : row));
   });
-  if (wanted.status === "open" && !selected.size && rows.every((row) => row.status !== "open")) return open(pages.slice(0, count > rows.length ? undefined : 1));
+  const isFinished = wanted.status === "open" && !selected.size && rows.every((row) => row.status !== "open");
+  if (isFinished) return count > rows.length ? open(pages) : restart();
   drawRows();
   if (given.ids.includes(current()?.id)) drawDetail();
 }
@@ -187,7 +190,7 @@ const KEYS = {
   u: restart,
   w: () => $("note").focus(),
   "/": () => $("filters").elements.text.focus(),
-  Escape: () => select([...selected.values()], false),
+  Escape: clearSelection,
 };
 
 export function press(event) {
@@ -221,6 +224,8 @@ export function hear(news) {
 
 $("filters").addEventListener("input", debounced(restart, 120));
 $("select-page").addEventListener("click", tickPage);
+$("select-all").addEventListener("click", selectAll);
+$("select-none").addEventListener("click", clearSelection);
 $("newer").addEventListener("click", restart);
 $("previous-page").addEventListener("click", () => turn(-1));
 $("next-page").addEventListener("click", () => turn(1));

@@ -51,7 +51,10 @@ export function folded(text, head = CONTEXT) {
 const isSigned = (passage) => passage.pieces.some(([, groups]) => groups.length);
 
 function piece([text, groups]) {
-  return groups.length ? h("mark", { title: groups.map(spaced).join(", ") }, folded(text)) : folded(text);
+  if (!groups.length) return folded(text);
+  // The model points at whole sentences, within which a rule's few words must still stand out.
+  const kind = String(groups) === "learned_model" ? "mark.learned" : "mark";
+  return h(kind, { title: groups.map(spaced).join(", ") }, folded(text));
 }
 
 function turn(passages) {
