@@ -7,6 +7,7 @@ from guardrail.cli.check import check
 from guardrail.cli.demo import demo
 from guardrail.cli.evaluate import evaluate
 from guardrail.cli.mask import mask
+from guardrail.cli.quarantine import quarantine
 from guardrail.cli.run import run
 from guardrail.cli.scan import scan
 from guardrail.cli.serve import serve
@@ -15,7 +16,7 @@ from guardrail.cli.tune import tune
 
 
 @click.group(
-    commands=[backtest, check, demo, evaluate, mask, run, scan, train, tune, serve],
+    commands=[backtest, check, demo, evaluate, mask, quarantine, run, scan, serve, train, tune],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="guardrail-stream", prog_name="guardrail")

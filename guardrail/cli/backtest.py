@@ -2,14 +2,12 @@
 
 import asyncio
 import json
-import re
-import time
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from guardrail.cli.moments import TIME_HELP, milliseconds
 from guardrail.cli.options import InputError, load_config, model_errors_reported, required_config
 from guardrail.config.model import Config, KafkaSettings, Pipeline
 from guardrail.config.problems import suggest
@@ -17,22 +15,6 @@ from guardrail.stream.errors import StartupError
 
 if TYPE_CHECKING:
     from guardrail.stream.comparison import Comparison
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-
-
-def _milliseconds(
-    _context: click.Context, _option: click.Parameter, text: str | None
-) -> int | None:
-    if text is None:
-        return None
-    if age := re.fullmatch(r"(\d{1,9})([smhd])", text):
-        return max(0, int((time.time() - int(age[1]) * _SECONDS[age[2]]) * 1000))
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise click.BadParameter("write an age such as 2h, or a time: 2026-01-31T09:00Z") from None
-    return max(0, round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000))
 
 
 @click.command()
@@ -44,10 +26,8 @@ def _milliseconds(
     type=click.Path(path_type=Path),
     help="Another configuration file, to take the candidate policy from.",
 )
-@click.option(
-    "--since", callback=_milliseconds, help="An age (30m, 2h, 7d) or an ISO time, in UTC."
-)
-@click.option("--until", callback=_milliseconds, help="The same. By default, the topic's end.")
+@click.option("--since", callback=milliseconds, help=TIME_HELP)
+@click.option("--until", callback=milliseconds, help="The same. By default, the topic's end.")
 @click.option("--limit", type=click.IntRange(1), help="Stop after this many records.")
 @click.option(
     "--examples",

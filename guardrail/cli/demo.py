@@ -3,26 +3,36 @@
 import asyncio
 import itertools
 import json
+import os
+import random
+import sys
+import webbrowser
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from guardrail.cli.run import started, until_signalled
-from guardrail.cli.samples import LOGS, PROMPTS, SAMPLES, Sample
+from guardrail.cli.samples import ATTACKS, EVERYDAY, LOGS, MISTAKE, PROMPTS, SAMPLES, Sample
+from guardrail.config.model import Config
 from guardrail.config.validation import validate
 
 if TYPE_CHECKING:
+    from prometheus_client import CollectorRegistry
+
     from guardrail.stream.client import Client
     from guardrail.stream.records import SourceRecord
 
 _SINKS = {PROMPTS: "llm.prompts.clean", LOGS: "logs.clean"}
 _QUARANTINE = "guardrail.quarantine"
-_DEADLINE_SECONDS = 25
+_ALERTS = "guardrail.alerts"
+_DEADLINE_SECONDS = 90
 _COLOURS = {"pass": "green", "flag": "yellow", "block": "red", "unreadable": "magenta"}
+_SHOWN_COUNTERS = ("records", "pii_masked", "false_positives", "releases", "spikes")
 
 
 @click.command()
-@click.option("--keep", is_flag=True, help="Keep the broker and the traffic running until Ctrl-C.")
+@click.option("--keep", is_flag=True, help="Keep running until Ctrl-C, and open the console.")
 def demo(keep: bool) -> None:
     """Run the real worker on an embedded broker, with sample traffic."""
     from guardrail.stream.embedded import embedded_broker
@@ -32,43 +42,102 @@ def demo(keep: bool) -> None:
         until_signalled(_demonstrate(address, keep))
 
 
-async def _demonstrate(address: str, keep: bool) -> None:
-    from guardrail.stream.client import connected
-
-    config = validate(
+def _config(address: str) -> Config:
+    return validate(
         {
             "kafka": {"bootstrap_servers": address},
             "pipelines": [
                 {"name": "prompts", "source": PROMPTS, "sink": _SINKS[PROMPTS], "policy": "llm"},
                 {"name": "logs", "source": LOGS, "sink": _SINKS[LOGS], "policy": "logs"},
             ],
+            "monitor": {"spikes": {"window_seconds": 15}, "leakage": {"ner": False}},
             "http": {"port": 0},
             "log_level": "error",
         }
     )
+
+
+async def _demonstrate(address: str, keep: bool) -> None:
+    from guardrail.stream.client import connected
+
+    config = _config(address)
     async with (
-        started(config) as (_, url),
-        connected(address, [*_SINKS.values(), _QUARANTINE]) as client,
+        started(config, roles=("relay", "monitor")) as (worker, url),
+        connected(address, [*_SINKS.values(), _QUARANTINE, _ALERTS]) as client,
     ):
         try:
             async with asyncio.timeout(_DEADLINE_SECONDS):
-                for number, sample in enumerate(SAMPLES):
-                    await _send(client, number, sample)
-                    _show(sample, await client.receive())
-                await _show_counters(url)
+                for sample in SAMPLES:
+                    await client.send(sample.topic, [sample.value])
+                    _show(sample, await _next(client, _is_an_outcome))
+                await _show_a_release(client, config)
+                await _show_a_spike(client)
+                _show_counters(worker.metrics.registry)
         except TimeoutError:
             raise click.ClickException("the worker did not answer in time") from None
         if keep:
-            click.echo(f"\nBroker:  {address}\nMetrics: {url}/metrics")
-            click.echo(f"Topics:  {', '.join([*_SINKS, *_SINKS.values(), _QUARANTINE])}")
+            click.echo(f"\nConsole: {url}/\nMetrics: {url}/metrics\nBroker:  {address}")
             click.echo("Traffic keeps flowing. Press Ctrl-C to stop.")
-            for number, sample in enumerate(itertools.cycle(SAMPLES)):
-                await _send(client, number, sample)
-                await asyncio.sleep(0.2)
+            await _open_in_a_browser(url)
+            await _keep_sending(client)
 
 
-async def _send(client: "Client", number: int, sample: Sample) -> None:
-    await client.send(sample.topic, b"demo-%d" % number, sample.value)
+def _is_an_outcome(record: "SourceRecord") -> bool:
+    return record.topic != _ALERTS
+
+
+async def _next(client: "Client", is_wanted: Callable[["SourceRecord"], bool]) -> "SourceRecord":
+    while not is_wanted(record := await client.receive()):
+        pass
+    return record
+
+
+async def _show_a_release(client: "Client", config: Config) -> None:
+    from guardrail.stream.desk import open_desk
+
+    await client.send(PROMPTS, [MISTAKE.value])
+    _show(MISTAKE, blocked := await _next(client, _is_an_outcome))
+    if blocked.topic != _QUARANTINE:
+        raise click.ClickException("the sample that is there to be released was not blocked")
+    async with open_desk(config, [_QUARANTINE, config.topics.reviews]) as desk:
+        rows = desk.index.starting_with(item_id := json.loads(blocked.value or b"")["id"])
+        click.echo(f"\n  $ guardrail quarantine release {item_id[:12]} --why 'a quotation'")
+        # The embedded broker can't say whether a topic is compacted.
+        await desk.decide(rows, "release", "demo", "a quotation", force=True)
+    released = await _next(client, lambda each: "guardrail-released" in dict(each.headers))
+    click.echo(f"  {click.style('released', fg='green', bold=True)} -> {released.topic}")
+
+
+async def _show_a_spike(client: "Client") -> None:
+    from guardrail.monitoring.alerts import SpikeAlert
+
+    click.secho("\n1,000 everyday prompts, then 60 injections", bold=True)
+    await client.send(PROMPTS, [*random.choices(EVERYDAY, k=999), last := b"Thank you."])
+    await _next(client, lambda each: each.value == last)
+    # Counts are reported every second, and these two lots must not share a report.
+    await asyncio.sleep(1.5)
+    await client.send(PROMPTS, random.choices(ATTACKS, k=60))
+    record = await _next(
+        client, lambda each: each.topic == _ALERTS and b'"spike"' in (each.value or b"")
+    )
+    alert = SpikeAlert.model_validate_json(record.value or b"")
+    click.echo(f"  {click.style('spike', fg='red', bold=True)} -> {record.topic}")
+    click.echo(f"  {alert.summary}\n  top reasons: {', '.join(alert.reasons)}")
+
+
+async def _open_in_a_browser(url: str) -> None:
+    # With no desktop, Python would start a text browser in this very terminal.
+    has_desktop = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    if has_desktop and sys.stdout.isatty():
+        await asyncio.to_thread(webbrowser.open, url)
+
+
+async def _keep_sending(client: "Client") -> None:
+    for sample in itertools.cycle((*SAMPLES, MISTAKE)):
+        await client.send(sample.topic, [sample.value])
+        for _ in range(5):
+            await client.send(PROMPTS, random.choices(EVERYDAY, k=random.randint(1, 4)))
+            await asyncio.sleep(0.2)
 
 
 def _show(sample: Sample, result: "SourceRecord") -> None:
@@ -96,26 +165,22 @@ def _show_quarantined(entry: dict[str, Any]) -> None:
         click.echo("  reason  {group} +{weight} ({rule}) at {path} {start}:{end}".format(**reason))
 
 
-async def _show_counters(url: str) -> None:
-    from aiohttp import ClientSession
-    from prometheus_client.parser import text_string_to_metric_families
+def _show_counters(registry: "CollectorRegistry") -> None:
+    families = {each.name.removeprefix("guardrail_"): each for each in registry.collect()}
 
-    async with ClientSession() as session:
-        while True:
-            async with session.get(f"{url}/metrics") as response:
-                text = await response.text()
-            counters = [
-                sample
-                for family in text_string_to_metric_families(text)
-                for sample in family.samples
-                if family.type == "counter" and family.name.startswith("guardrail") and sample.value
-            ]
-            # A record is counted a moment after it can be read.
-            settled = sum(each.value for each in counters if each.name == "guardrail_records_total")
-            if settled >= len(SAMPLES):
-                break
-            await asyncio.sleep(0.05)
-    click.secho("\nCounters, from /metrics", bold=True)
-    for counter in counters:
-        labels = ",".join(f'{name}="{value}"' for name, value in counter.labels.items())
-        click.echo(f"  {counter.name}{{{labels}}} {counter.value:g}")
+    def total(name: str, outcome: str) -> float:
+        return sum(s.value for s in families[name].samples if s.labels["outcome"] == outcome)
+
+    click.secho("\nLeakage", bold=True)
+    caught, leaked = total("canaries", "caught"), total("canaries", "leaked")
+    click.echo(
+        f"  canaries planted in copies of this traffic: {caught:g} caught, {leaked:g} leaked"
+    )
+    clean, suspect = total("audited_records", "clean"), total("audited_records", "leak")
+    click.echo(f"  published records audited: {clean:g} clean, {suspect:g} suspect")
+    click.secho("\nSome counters of /metrics", bold=True)
+    for name in _SHOWN_COUNTERS:
+        for counter in families[name].samples:
+            labels = ",".join(f'{name}="{value}"' for name, value in counter.labels.items())
+            if counter.value:
+                click.echo(f"  {counter.name}{{{labels}}} {counter.value:g}")

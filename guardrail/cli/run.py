@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ from guardrail.cli.options import (
     model_errors_reported,
     required_config,
 )
-from guardrail.config.model import Config
+from guardrail.config.model import ROLES, Config
 from guardrail.stream.errors import StartupError
 
 if TYPE_CHECKING:
@@ -29,7 +29,14 @@ if TYPE_CHECKING:
 
 @click.command()
 @required_config
-@click.option("--role", type=click.Choice(["relay"]), expose_value=False, help="Run one role only.")
+@click.option(
+    "--role",
+    "roles",
+    type=click.Choice(ROLES),
+    multiple=True,
+    default=ROLES,
+    help="Run this role only; may be repeated. By default, all run.",
+)
 @click.option(
     "--workers",
     type=click.IntRange(1, 256),
@@ -38,18 +45,18 @@ if TYPE_CHECKING:
     help="Processes to run behind one HTTP port. Each uses one core.",
 )
 @click.option("--supervised", "listener", type=int, hidden=True)
-def run(config_path: Path, workers: int, listener: int | None) -> None:
+def run(config_path: Path, roles: tuple[str, ...], workers: int, listener: int | None) -> None:
     """Run the worker until SIGTERM or Ctrl-C, then drain.
 
     Policies are loaded again on SIGHUP, and when the file changes.
     """
     if workers > 1:
-        _run_several(config_path, workers)
+        _run_several(config_path, roles, workers)
     else:
-        until_signalled(_run_one(config_path, listener))
+        until_signalled(_run_one(config_path, roles, listener))
 
 
-async def _run_one(config_path: Path, listener: int | None) -> None:
+async def _run_one(config_path: Path, roles: Sequence[str], listener: int | None) -> None:
     from guardrail.stream.reloading import Reloader
 
     reloader = Reloader(config_path)
@@ -58,18 +65,18 @@ async def _run_one(config_path: Path, listener: int | None) -> None:
     if listener is not None:
         _stop_with_supervisor()
     given = None if listener is None else socket.socket(fileno=listener)
-    async with started(config, given, reloader) as (worker, _):
+    async with started(config, given, reloader, roles) as (worker, _):
         await worker.gave_up.wait()
 
 
-def _run_several(config_path: Path, workers: int) -> None:
+def _run_several(config_path: Path, roles: Sequence[str], workers: int) -> None:
     from guardrail.cli.supervisor import Supervisor
     from guardrail.stream.reloading import Reloader
 
     if os.name != "posix":
         raise InputError("--workers needs Linux or macOS; start several workers instead")
     reloader = Reloader(config_path)
-    supervisor = Supervisor(config_path, load_config(config_path), workers, reloader)
+    supervisor = Supervisor(config_path, load_config(config_path), roles, workers, reloader)
     if not config_path.is_file():
         raise InputError(f"{config_path}: each worker reads this, so it can't be a pipe")
 
@@ -99,7 +106,10 @@ def _stop_with_supervisor() -> None:
 
 @contextlib.asynccontextmanager
 async def started(
-    config: Config, listener: socket.socket | None = None, reloader: "Reloader | None" = None
+    config: Config,
+    listener: socket.socket | None = None,
+    reloader: "Reloader | None" = None,
+    roles: Sequence[str] = ROLES,
 ) -> AsyncIterator[tuple["Worker", str]]:
     """Run the worker, and yield it with its URL. Behind a supervisor it serves no API."""
     from guardrail.monitoring import logs
@@ -111,7 +121,7 @@ async def started(
 
     logs.configure(config.log_level)
     with model_errors_reported():
-        worker = Worker(config)
+        worker = Worker(config, roles)
         endpoints = endpoints_of(worker.metrics, worker.unhealthy, worker.unready)
         parts = [relays_of(worker)]
         if listener:

@@ -9,6 +9,7 @@ import signal
 import socket
 import sys
 from asyncio.subprocess import PIPE, Process
+from collections.abc import Sequence
 from pathlib import Path
 
 from aiohttp import ClientSession
@@ -29,9 +30,12 @@ _STOP_SECONDS = 27
 
 
 class Supervisor:
-    def __init__(self, path: Path, config: Config, size: int, reloader: Reloader) -> None:
+    def __init__(
+        self, path: Path, config: Config, roles: Sequence[str], size: int, reloader: Reloader
+    ) -> None:
         self._reloader = reloader
         self._path = path
+        self._roles = roles
         self._config = config
         self._size = size
         self._workers: list[Process] = []
@@ -101,6 +105,7 @@ class Supervisor:
                 "run",
                 "-c",
                 str(self._path),
+                *(f"--role={role}" for role in self._roles),
             ]
             worker = await asyncio.create_subprocess_exec(
                 *(sys.executable, *command, "--supervised", str(listener.fileno())),

@@ -13,6 +13,7 @@ from guardrail.engine.masking import needs_secret
 from guardrail.policy import BUILT_IN, Policy
 
 _LONGEST_TOPIC = 249
+_TENANTS_NEED_A_KEY = "tenants are stored as pseudonyms; set GUARDRAIL_PSEUDONYM_SECRET"
 
 
 def validate(data: Mapping[str, Any]) -> Config:
@@ -77,13 +78,26 @@ def _mismatches(config: Config) -> Iterator[Problem]:
             yield Problem(("policies", name, "pii", "replace"), message)
     if config.pipelines and config.kafka is None:
         yield Problem(("kafka", "bootstrap_servers"), "pipelines need a broker")
+    for index, caller in enumerate(config.http.litellm.callers):
+        if caller.tenant and config.kafka and config.secret is None:
+            yield Problem(("http", "litellm", "callers", index, "tenant"), _TENANTS_NEED_A_KEY)
+    pipelines = [*(each.name for each in config.pipelines), *(f"http.{each}" for each in names)]
+    for index, allowance in enumerate(config.monitor.leakage.allow):
+        for name in set(allowance.pipelines).difference(pipelines):
+            at_fault = "monitor", "leakage", "allow", index, "pipelines"
+            yield Problem(at_fault, f"unknown pipeline; {suggest(name, pipelines)}")
 
     topics = config.topics
-    ours = {topics.quarantine, *(topics.unreadable_topic(each.name) for each in config.pipelines)}
+    ours = {topics.quarantine, *topics.of_the_monitor}
+    ours |= {topics.unreadable_topic(each.name) for each in config.pipelines}
     for index, pipeline in enumerate(config.pipelines):
         at = "pipelines", index
         if any(earlier.name == pipeline.name for earlier in config.pipelines[:index]):
             yield Problem((*at, "name"), "another pipeline has this name")
+        if pipeline.name.startswith("http."):
+            yield Problem((*at, "name"), "names that start with http. are those of the HTTP API")
+        if pipeline.tenant and config.secret is None:
+            yield Problem((*at, "tenant"), _TENANTS_NEED_A_KEY)
         if len(topics.unreadable_topic(pipeline.name)) > _LONGEST_TOPIC:
             yield Problem((*at, "name"), "too long to be part of a topic's name")
         for key, topic in (("source", pipeline.source), ("sink", pipeline.sink)):

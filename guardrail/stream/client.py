@@ -1,5 +1,6 @@
 """A small Kafka client that plays the applications on both sides of the demo."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
@@ -14,8 +15,9 @@ class Client:
         self._producer = producer
         self._consumer = consumer
 
-    async def send(self, topic: str, key: bytes, value: bytes) -> None:
-        await self._producer.send_and_wait(topic, value, key)
+    async def send(self, topic: str, values: Sequence[bytes]) -> None:
+        """To one partition, so that they stay in order."""
+        await asyncio.gather(*[await self._producer.send(topic, it, partition=0) for it in values])
 
     async def receive(self) -> SourceRecord:
         record: SourceRecord = await self._consumer.getone()

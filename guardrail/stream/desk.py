@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cached_property
 
+from aiokafka.errors import KafkaError
 from pydantic import ValidationError
 
 from guardrail.config.model import Config, KafkaSettings
@@ -26,6 +27,7 @@ from guardrail.review.verdicts import (
     obstacle,
     parse_review,
 )
+from guardrail.stream.errors import StartupError, TopicError
 from guardrail.stream.follower import Follower
 from guardrail.stream.publisher import Message, Publisher
 from guardrail.stream.reader import Fetcher, groupless
@@ -158,6 +160,26 @@ class Desk:
         # An operator's own topics may keep more than we would ask for.
         self.index.forget(now() - int(2 * hours * _HOUR), now() - int(4 * hours * _HOUR))
         self._untidy = 0
+
+
+@asynccontextmanager
+async def open_desk(config: Config, topics: Iterable[str]) -> AsyncIterator[Desk]:
+    """A desk that has read `topics`, for a short while. Any trouble is a `StartupError`."""
+    assert config.kafka
+    desk = Desk(config, config.kafka, topics)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            following = tasks.create_task(desk.follower.run())
+            await desk.follower.catch_up()
+            yield desk
+            following.cancel()
+    except ExceptionGroup as group:
+        error = group.exceptions[0]
+        if isinstance(error, TopicError):
+            raise StartupError(f"could not write to {error.topic} ({error.reason})") from None
+        if isinstance(error, KafkaError):
+            raise StartupError(f"the broker refused a request ({type(error).__name__})") from None
+        raise error from None
 
 
 def item_in(record: SourceRecord | None, item_id: str) -> Item | None:

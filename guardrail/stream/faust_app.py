@@ -13,7 +13,7 @@ import faust
 from aiokafka import AIOKafkaConsumer
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
-from faust.types import TP
+from faust.types import TP, ConsumerMessage
 from mode import CrashingSupervisor, Service
 from mode.utils.futures import maybe_async
 from mode.utils.trees import Node
@@ -63,6 +63,14 @@ class _InLoop(driver.AIOKafkaConsumerThread):
 class _Consumer(driver.Consumer):
     def _new_consumer_thread(self) -> _InLoop:
         return _InLoop(self, loop=self.loop, thread_loop=self.loop, beacon=self.beacon)
+
+    def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
+        """Our reader's records have fewer fields than aiokafka's."""
+        place = record.topic, record.partition, record.offset
+        seconds, generation = (record.timestamp or 0) / 1000, self.app.consumer_generation_id
+        return ConsumerMessage(
+            *place, seconds, 0, [], record.key, record.value, None, tp=tp, generation_id=generation
+        )
 
     def _filter_committable_offsets(self, tps: Iterable[TP]) -> dict[TP, int]:
         app = self.app

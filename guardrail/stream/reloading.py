@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from guardrail.config.loading import load
-from guardrail.config.model import Config, Pipeline
+from guardrail.config.model import Config
 from guardrail.config.problems import ConfigError
 from guardrail.monitoring import logs
 from guardrail.monitoring.metrics import Metrics
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from guardrail.stream.worker import Worker
 
 _POLL_SECONDS = 1
-_FIXED_SECTIONS = ("kafka", "topics", "http", "watchdog", "pseudonym_secret")
+_FIXED_SECTIONS = ("kafka", "topics", "http", "monitor", "watchdog", "pseudonym_secret")
 
 _Stamp = tuple[int, int, int] | None
 # Loads a new configuration on a thread. The result puts it in force, and returns the versions.
@@ -80,11 +80,19 @@ class Reloader:
 
 def relays_of(worker: "Worker") -> Prepare:
     def prepare(config: Config) -> Callable[[], dict[str, str]]:
-        changes = _routers(worker.config, config)
+        merged = _with_new_policies(worker.config, config)
+        relayed = {relay.pipeline.name for relay in worker.relays}
+        changes = {
+            each.name: (each, Router(each, merged))
+            for each in merged.pipelines
+            if each.name in relayed
+        }
 
         def apply() -> dict[str, str]:
             for relay in worker.relays:
                 relay.use(*changes[relay.pipeline.name])
+            if worker.monitor:
+                worker.monitor.courier.use(merged)
             return {name: router.policy.version for name, (_, router) in changes.items()}
 
         return apply
@@ -92,16 +100,15 @@ def relays_of(worker: "Worker") -> Prepare:
     return prepare
 
 
-def _routers(running: Config, new: Config) -> dict[str, tuple[Pipeline, Router]]:
-    config = running.model_copy(update={"policies": new.policies})
+def _with_new_policies(running: Config, new: Config) -> Config:
     declared = {pipeline.name: pipeline for pipeline in new.pipelines}
-    routers = {}
+    pipelines = []
     for old in running.pipelines:
         if old.name not in declared:
             raise ConfigError(f"the pipeline {old.name} is missing; removing one needs a restart")
-        pipeline = declared[old.name].model_copy(update={"source": old.source, "sink": old.sink})
-        routers[old.name] = pipeline, Router(pipeline, config)
-    return routers
+        route = {"source": old.source, "sink": old.sink}
+        pipelines.append(declared[old.name].model_copy(update=route))
+    return running.model_copy(update={"policies": new.policies, "pipelines": tuple(pipelines)})
 
 
 def _needing_restart(running: Config, new: Config) -> list[str]:

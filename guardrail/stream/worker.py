@@ -66,7 +66,7 @@ class _App(faust.App):
 
 class Worker:
     def __init__(self, config: Config, roles: Collection[str] = ROLES) -> None:
-        if config.kafka is None or not (config.pipelines or {"monitor", "jobs"} & {*roles}):
+        if config.kafka is None or not (config.pipelines or {*roles} - {"relay"}):
             raise StartupError("there is nothing to run; add kafka and pipelines to the file")
         self.config = config
         self.metrics = Metrics()

@@ -1,0 +1,194 @@
+"""What the `quarantine` subcommands do, once they have read the topics."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from guardrail.cli.moments import iso
+from guardrail.cli.options import InputError, load_config
+from guardrail.monitoring.logs import libraries_silenced
+from guardrail.review.conversation import labelled_rows, passages
+from guardrail.review.index import Filter, Row
+from guardrail.review.items import Item
+from guardrail.review.verdicts import OUTCOMES, SUCCESSES, Deed, Verdict, is_injection
+from guardrail.stream.desk import Desk, open_desk
+from guardrail.stream.errors import StartupError
+
+_SHOWN_ID = 12
+_SHOWN_EXCERPT = 60
+_UNANSWERED = "asked for, but no monitor has answered; one will when `guardrail run` is up"
+
+
+@dataclass(frozen=True)
+class Request:
+    deed: Deed
+    ids: tuple[str, ...]
+    who: str
+    why: str
+    force: bool
+    wait: float
+    as_json: bool
+
+
+def at_desk(
+    path: Path, work: Callable[..., Awaitable[None]], *arguments: Any, alerts: bool = False
+) -> None:
+    config = load_config(path)
+    if config.kafka is None:
+        raise InputError(f"{path}: there is no quarantine without kafka.bootstrap_servers")
+    names = config.topics
+    topics = [names.alerts] if alerts else [names.quarantine, names.samples, names.reviews]
+
+    async def sit() -> None:
+        async with open_desk(config, topics) as desk:
+            if desk.skipped:
+                click.echo(f"Skipped {desk.skipped:,} records in an unknown format.", err=True)
+            await work(desk, *arguments)
+
+    try:
+        with libraries_silenced():
+            asyncio.run(sit())
+    except StartupError as error:
+        raise InputError(str(error)) from None
+
+
+async def list_items(desk: Desk, filters: dict[str, Any], limit: int, as_json: bool) -> None:
+    # Passed and flagged records are only in the sample.
+    in_sample = filters["drawn"] or filters["action"] in ("pass", "flag")
+    wanted = _filter(desk, filters, quarantined=None if in_sample else True)
+    rows = desk.index.rows(wanted, limit or -1)
+    for row in rows:
+        click.echo(json.dumps(_described(row)) if as_json else _line(row))
+    click.echo(f"{len(rows):,} of {desk.index.count(wanted):,} items.", err=True)
+
+
+async def show(desk: Desk, prefix: str, as_json: bool) -> None:
+    row = _find(desk, prefix)
+    ((_, item),) = [each async for each in desk.items([row])]
+    if item is None:
+        raise InputError(f"{row.id}: {OUTCOMES['gone']}")
+    reviews = desk.index.reviews(row.id)
+    if as_json:
+        history = [each.model_dump(mode="json") for each in reviews]
+        stored = item.model_dump(mode="json", exclude={"record"})
+        record = item.record and item.record.model_dump(mode="json", exclude_none=True)
+        click.echo(
+            json.dumps({**stored, "record": record, "status": row.status, "reviews": history})
+        )
+        return
+    _show_item(row, item)
+    for each in reviews:
+        said = OUTCOMES.get(getattr(each, "outcome", ""), "")
+        if isinstance(each, Verdict):
+            said = f"{each.who}: {each.verdict or 'retry'}" + f" ({each.why})" * bool(each.why)
+        click.echo(_inert(f"{iso(each.at)}  {said}"))
+
+
+async def decide(desk: Desk, request: Request) -> None:
+    rows = list({(row := _find(desk, each)).id: row for each in request.ids}.values())
+    results = await desk.decide(rows, request.deed, request.who, request.why, request.force)
+    asked = [each for each in results.values() if isinstance(each, Verdict) and each.deliver]
+    receipts = await desk.receipts(asked, request.wait) if request.wait else {}
+    has_failed = False
+    for row in rows:
+        result = results[row.id]
+        if isinstance(result, str):
+            outcome, is_done = result, False
+        elif receipt := receipts.get(row.id):
+            outcome, is_done = receipt.outcome, receipt.outcome in SUCCESSES
+        elif result.deliver:
+            outcome, is_done = "pending", not request.wait
+        else:
+            outcome, is_done = str(result.verdict), True
+        has_failed |= not is_done
+        if request.as_json:
+            click.echo(json.dumps({"id": row.id, "outcome": outcome, "ok": is_done}))
+        else:
+            meanings = OUTCOMES | {"pending": _UNANSWERED if request.wait else "asked for"}
+            click.echo(_inert(f"{row.id}  {meanings.get(outcome, outcome.replace('_', ' '))}"))
+    if has_failed:
+        raise click.exceptions.Exit(1)
+
+
+async def export(desk: Desk, filters: dict[str, Any]) -> None:
+    rows = [row for row in desk.index.rows(_filter(desk, filters)) if row.status != "open"]
+    count = 0
+    async for row, item in desk.items(rows):
+        # A block for PII or media says nothing about injection.
+        if item and item.stratum and (verdict := desk.index.verdict(row.id)):
+            for labelled in labelled_rows(item, is_injection(verdict, item.stratum)):
+                click.echo(json.dumps(labelled))
+                count += 1
+    click.echo(f"{count:,} rows from {len(rows):,} reviewed items.", err=True)
+
+
+async def list_alerts(desk: Desk, limit: int, as_json: bool) -> None:
+    for alert in sorted(desk.alerts, key=lambda each: -each.at)[:limit]:
+        state = getattr(alert, "status", "")
+        line = f"{iso(alert.at)}  {alert.kind:5}  {state:8}  {alert.id}  {alert.summary}"
+        click.echo(alert.model_dump_json() if as_json else _inert(line))
+
+
+def _filter(desk: Desk, filters: dict[str, Any], **more: Any) -> Filter:
+    tenant = filters["tenant"]
+    if tenant and not desk.index.count(Filter(tenant=tenant)):
+        tenant = desk.tenant(tenant)
+    return Filter(**{**filters, "tenant": tenant, **more})
+
+
+def _find(desk: Desk, prefix: str) -> Row:
+    found = desk.index.starting_with(prefix.strip().lower()) if prefix.strip() else []
+    if len(found) != 1:
+        problem = "several items' ids start so" if found else "no item has this id"
+        raise InputError(f"{_inert(prefix[:64])}: {problem}")
+    return found[0]
+
+
+def _described(row: Row) -> dict[str, Any]:
+    hidden = ("quarantined", "partition", "offset")
+    return {name: value for name, value in row._asdict().items() if name not in hidden}
+
+
+def _line(row: Row) -> str:
+    score = "" if row.score is None else f"{row.score:.2f}"
+    about = row.excerpt[:_SHOWN_EXCERPT] or row.cause or ""
+    columns = f"{row.pipeline:10}  {row.action:10}  {score:4}  {row.status:14}"
+    return _inert(f"{row.id[:_SHOWN_ID]}  {iso(row.at)}  {columns}  {about}")
+
+
+def _show_item(row: Row, item: Item) -> None:
+    at = item.source
+    facts = {
+        "id": item.id,
+        "time": iso(row.at),
+        "pipeline": item.pipeline,
+        "source": f"{at.topic}/{at.partition}/{at.offset}" if at else "an HTTP call",
+        "action": item.action + " (shadow mode)" * item.shadow,
+        "cause": item.cause,
+        "score": item.score,
+        "tenant": item.tenant,
+        "status": row.status,
+    }
+    for name, value in facts.items():
+        if value is not None:
+            click.echo(_inert(f"{name:9}{value}"))
+    for passage in passages(item):
+        click.secho("\n" + _inert(f"{passage.role}  {passage.path}"), bold=True)
+        for line in passage.text.splitlines():
+            click.echo(f"  | {_inert(line)}")
+        for each in passage.reasons:
+            words = passage.text[each.start : each.end][:_SHOWN_EXCERPT]
+            click.echo(_inert(f"  {each.group} +{each.weight:g} ({each.rule}): {words}"))
+    click.echo()
+
+
+def _inert(text: str) -> str:
+    """Whoever wrote a record must not get to steer the reviewer's terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
