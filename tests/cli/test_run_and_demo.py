@@ -1,3 +1,4 @@
+import re
 import signal
 import socket
 import subprocess
@@ -41,9 +42,12 @@ def test_the_demo_shows_records_reasons_and_counters(cli, tmp_path):
         "Charge [CREDIT_CARD] and mail the receipt to [EMAIL]",
         "role_hijack +3 (ignore_instructions) at messages[0].content",
         "cause   avro_or_protobuf",
-        'guardrail_records_total{action="block",pipeline="prompts"} 3',
+        'guardrail_records_total{pipeline="prompts",action="block"} 64',
+        "released -> llm.prompts.clean",
+        "spike -> guardrail.alerts",
     ):
         assert expected in output
+    assert re.search(r"canaries .*: [1-9]\d* caught", output)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -53,15 +57,15 @@ def test_the_kept_demo_takes_outside_traffic_until_it_is_stopped():
     )
     with process:
         try:
-            address = next(line for line in process.stdout if line.startswith("Broker:")).split()[1]
-            metrics = next(process.stdout).split()[1]
+            metrics = next(line for line in process.stdout if line.startswith("Metrics")).split()[1]
+            address = next(process.stdout).split()[1]
             client = Client(address)
             client.send("logs.raw", [b"mine: me@example.com"])
             wait_for(
                 lambda: b"mine: [EMAIL]" in [each.value() for each in client.read("logs.clean")],
                 "the masked record",
             )
-            first = 'action="block",pipeline="prompts"} 3.0'
+            first = 'action="block",pipeline="prompts"} 64.0'
             wait_for(lambda: first not in http_get(metrics)[1], "more traffic")
             process.send_signal(signal.SIGINT)
             assert process.wait(30) == 0

@@ -16,6 +16,7 @@ class Line:
         self.source, self.sink = f"{self.prefix}.in", f"{self.prefix}.out"
         self.quarantine = f"{self.prefix}.quarantine"
         self.originals = f"{self.prefix}.unreadable.main"
+        self.side_topics = f"{self.prefix}.samples", f"{self.prefix}.audit"
 
     def config(self, policy=None, pipeline=None, topics=None, kafka=None, **settings):
         return {
@@ -30,13 +31,15 @@ class Line:
             ],
             "policies": {"llm": policy or {}},
             "topics": {"prefix": f"{self.prefix}.", **(topics or {})},
+            "monitor": {"leakage": {"ner": False}},
             "log_level": "debug",
             **settings,
         }
 
-    def start(self, *options, wait=True, process=None, **settings):
+    def start(self, *options, wait=True, process=None, roles=("relay",), **settings):
         """`process` is more arguments for `WorkerProcess`."""
-        worker = WorkerProcess(self._folder, self.config(**settings), *options, **(process or {}))
+        config = self.config(**settings)
+        worker = WorkerProcess(self._folder, config, *options, roles=roles, **(process or {}))
         self._stack.enter_context(worker)
         return worker.wait_until_ready() if wait else worker
 
@@ -44,11 +47,11 @@ class Line:
         return [each.value() for each in self._kafka.read(topic or self.sink)]
 
     def create_topics(self, partitions=1):
-        for topic in (self.source, self.sink, self.quarantine, self.originals):
+        for topic in (self.source, self.sink, self.quarantine, self.originals, *self.side_topics):
             self._kafka.create(topic, partitions)
 
     def grant_least(self, broker, exactly_once=False):
-        written = (self.sink, self.quarantine, self.originals)
+        written = (self.sink, self.quarantine, self.originals, *self.side_topics)
         broker.grant_least(self.prefix, self.source, written, exactly_once)
 
     def committed(self):

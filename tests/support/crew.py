@@ -34,7 +34,10 @@ class Crew:
         self.create_sink()
         client.create(self.quarantine)
         client.create(self.originals, max_message_bytes=2_000_000)
-        written = (self.sink, self.quarantine, self.originals)
+        self._side_topics = f"{name}.samples", f"{name}.audit"
+        for topic in self._side_topics:
+            client.create(topic)
+        written = (self.sink, self.quarantine, self.originals, *self._side_topics)
         broker.grant_least(name, traffic.topic, written, delivery == "exactly_once")
 
     def __enter__(self):
@@ -80,6 +83,8 @@ class Crew:
         self.read_sink()
         self.ledger.enter_quarantine(scan(self.quarantine), scan(self.originals))
         self.ledger.search_messages("quarantine", scan(self.quarantine, **_UNCOMMITTED))
+        for topic in self._side_topics:
+            self.ledger.search_messages(topic, scan(topic))
         for worker in self._everyone:
             self.ledger.search("log", worker.log.encode())
         return self.ledger.faults(exactly_once=self.delivery == "exactly_once")

@@ -29,7 +29,11 @@ def http_get(url):
 
 
 class WorkerProcess:
-    def __init__(self, folder, config, *options, module="guardrail", **environment):
+    def __init__(
+        self, folder, config, *options, module="guardrail", roles=("relay",), **environment
+    ):
+        """With no `roles`, all run."""
+        options = [*(f"--role={role}" for role in roles), *options]
         name = uuid.uuid4().hex[:8]
         self.path, self._log = Path(folder, f"{name}.yaml"), Path(folder, f"{name}.log")
         self._port = free_port()

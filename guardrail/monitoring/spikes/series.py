@@ -11,6 +11,7 @@ from guardrail.config.monitor import SpikeSettings
 COLD_RECORDS = 200
 # In windows: the baseline's half-life, and how long a rise is kept out of it.
 _MEMORY = 60
+_FULL_BUCKET = 50
 _HEAD = struct.Struct("<dddddd")
 _BUCKET = struct.Struct("<dff")
 
@@ -44,22 +45,24 @@ class Rules(NamedTuple):
 class Baseline:
     records: float = 0
     hits: float = 0
-    buckets: float = 0
-    shares: float = 0
+    # The same, with every bucket cut down to `_FULL_BUCKET` records.
+    even_records: float = 0
+    even_hits: float = 0
 
     def plus(self, bucket: Bucket) -> "Baseline":
+        scale = min(1, _FULL_BUCKET / bucket.records)
         return Baseline(
             self.records + bucket.records,
             self.hits + bucket.hits,
-            self.buckets + 1,
-            self.shares + bucket.hits / bucket.records,
+            self.even_records + bucket.records * scale,
+            self.even_hits + bucket.hits * scale,
         )
 
     def faded(self, kept: float) -> "Baseline":
         # A quiet series keeps what little it knows.
         kept = max(kept, min(1, 2 * COLD_RECORDS / (self.records or 1)))
         return Baseline(
-            self.records * kept, self.hits * kept, self.buckets * kept, self.shares * kept
+            self.records * kept, self.hits * kept, self.even_records * kept, self.even_hits * kept
         )
 
     @property
@@ -67,7 +70,9 @@ class Baseline:
         """A surge of clean traffic dilutes the share of records, but not the share over time."""
         if not self.records:
             return Usual(0, 0)
-        return Usual(self.records, max(self.hits / self.records, self.shares / self.buckets))
+        return Usual(
+            self.records, max(self.hits / self.records, self.even_hits / self.even_records)
+        )
 
 
 @dataclass(slots=True)
@@ -134,7 +139,7 @@ class Series:
 
     def pack(self) -> bytes:
         known = self.baseline
-        numbers = known.records, known.hits, known.buckets, known.shares
+        numbers = known.records, known.hits, known.even_records, known.even_hits
         head = _HEAD.pack(*numbers, self.faded_at, self.hot_since)
         return head + b"".join(_BUCKET.pack(*each) for each in self.window)
 
@@ -154,11 +159,8 @@ def _or_others(own: Usual, others: Usual | None) -> Usual:
     if others is None or own.records >= COLD_RECORDS:
         return own
     # A handful of records must not make a high share usual: the rise itself may start with them.
-    return Usual(others.records, others.share + (own.share - others.share) * _trust(own, others))
-
-
-def _trust(own: Usual, others: Usual) -> float:
-    return own.records / COLD_RECORDS if own.share > others.share else 0
+    excess = max(0, own.share - others.share) * own.records / COLD_RECORDS
+    return Usual(others.records, others.share + excess)
 
 
 def _g_statistic(records: float, hits: float, before: Usual) -> float:
