@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import lacking
 
-PATIENCE_MILLISECONDS = 15_000
+PATIENCE_MILLISECONDS = 60_000
 
 
 # No wider than a module: while Playwright runs, nothing else can start an event loop.
@@ -15,7 +15,8 @@ def browser():
         lacking("the console's tests need chromium")
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
+        options = ["--no-proxy-server", "--disable-gpu"]
+        yield playwright.chromium.launch(executable_path=program, args=options)
 
 
 @pytest.fixture

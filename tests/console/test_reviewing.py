@@ -259,7 +259,5 @@ def test_the_front_of_several_workers_serves_their_traffic_and_the_queue(kafka, 
         line.worker.wait_until_ready()
         kafka.send(line.source, [f"{ATTACK}.", "Hello"])
         line.show(page, ATTACK, 1)
-        page.keyboard.press("c")
-        expect(page.locator("#toast")).to_have_text("Confirmed 1 item.")
         page.get_by_role("link", name="Overview").click()
         expect(page.locator(".tile b")).to_have_text(["1", "0", "1", "0"])

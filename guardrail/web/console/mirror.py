@@ -58,6 +58,8 @@ class Mirror:
                 yield
         except TopicError as error:
             message = f"{error.topic} takes no writes ({error.reason})"
+            if error.reason.startswith("UnknownTopic"):
+                message = f"{error.topic} does not exist; a worker with the monitor role creates it"
             raise RefusedError(503, "topic_refuses", message) from None
         except Exception as error:
             report(get_logger(), "a call of the console to the broker failed", error)
