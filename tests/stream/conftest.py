@@ -50,7 +50,13 @@ class Line:
         for topic in (self.source, self.sink, self.quarantine, self.originals, *self.side_topics):
             self._kafka.create(topic, partitions)
 
-    def grant_least(self, broker, exactly_once=False):
+    def create_monitor_topics(self):
+        for name in ("reviews", "alerts", "baselines"):
+            self._kafka.create(f"{self.prefix}.{name}")
+
+    def grant_least(self, broker, exactly_once=False, monitor=False):
+        if monitor:
+            broker.grant_monitor(self.prefix, self.sink, exactly_once)
         written = (self.sink, self.quarantine, self.originals, *self.side_topics)
         broker.grant_least(self.prefix, self.source, written, exactly_once)
 

@@ -97,6 +97,19 @@ class SecuredKafka(ApacheKafka):
         ]
         self._add([_rule(AclBinding, *rule, "allow") for rule in rules])
 
+    def grant_monitor(self, group, sink, exactly_once=False):
+        """What docs/operations.md adds for the monitor, when our topics' prefix is the group."""
+        read = ("quarantine", "samples", "unreadable.main")
+        written = ("audit", "reviews", "alerts", "baselines")
+        rules = [
+            *(("topic", f"{group}.{name}", "literal", "read") for name in read + written),
+            *(("topic", f"{group}.{name}", "literal", "write") for name in written),
+            *(("topic", sink, "literal", each) for each in ("read", "describe_configs")),
+            ("group", f"{group}.monitor", "literal", "read"),
+            *[("transactional_id", f"{group}.monitor.", "prefixed", "write")] * exactly_once,
+        ]
+        self._add([_rule(AclBinding, *rule, "allow") for rule in rules])
+
     @contextlib.contextmanager
     def refusing_writes(self, *topics):
         rules = [("topic", topic, "literal", "write", "deny") for topic in topics]

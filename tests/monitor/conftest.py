@@ -1,0 +1,3 @@
+from tests.stream.conftest import line
+
+__all__ = ["line"]
