@@ -40,7 +40,6 @@ _DATE = regex.compile(r"\d\d?([-./])\d\d?\1\d{2,4}\b|\d{4}([-./])\d\d?\2\d\d?\b"
 _IBAN = regex.compile(r"(?<![0-9A-Za-z])[A-Za-z]{2}[ .-]?[0-9]{2}(?=(?:[ ./_-]{0,2}\w){11})")
 _IBAN_REST = regex.compile(r"(?:[ ./_-]{0,2}[0-9A-Za-z]){11,30}")
 _WORD_END = regex.compile(r"(?<=[0-9A-Za-z])(?![0-9A-Za-z])")
-_MASK = regex.compile(r"\[[A-Z][A-Z_]+[^\[\]\s]{0,20}\]")
 _LOOK_BACK = 80
 
 
@@ -75,8 +74,6 @@ def _is_iban(value: str) -> bool:
 
 def _type_of(run: str, before: str) -> str | None:
     sizes = tuple(map(len, _GROUP.findall(run)))
-    # Our own masks are no cue.
-    before = _MASK.sub("[]", before)
     digits, gaps = digits_of(run), set(_GROUP.split(run)[1:-1])
     if len(digits) < 9 or _MACHINE_MADE.search(before):
         return None
