@@ -70,7 +70,11 @@ def measure(client, server, count):
     cpu, wall, memory = cpu_seconds(), time.monotonic(), process.memory_info().rss
     while json.loads(server.get("/console/api/status")[1])["queue"]["open"] < count:
         time.sleep(0.5)
-    cpu, wall, memory = cpu_seconds() - cpu, time.monotonic() - wall, process.memory_info().rss - memory
+    cpu, wall, memory = (
+        cpu_seconds() - cpu,
+        time.monotonic() - wall,
+        process.memory_info().rss - memory,
+    )
     print(f"rebuild: {cpu:.1f} s CPU ({cpu / bare:.1f} x a bare consumer), {wall:.1f} s wall,")
     print(f"         {memory / 1e6:.0f} MB more memory")
 

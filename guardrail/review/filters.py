@@ -37,8 +37,8 @@ _CONDITIONS = {
     "until": "at < :until",
     "after": "(at, id) < (:after_at, :after_id)",
 }
-# LIKE is quicker, but knows the cases of ASCII letters alone.
-_ANY_ALPHABET = {**_CONDITIONS, "text": "excerpt GLOB :glob"}
+# LIKE knows the cases of ASCII letters alone, so other excerpts have a folded copy.
+_ANY_ALPHABET = {**_CONDITIONS, "text": "instr(folded, :folded)"}
 # An excerpt is shorter than this, and SQLite refuses a very long pattern.
 _LONGEST_TEXT = 1000
 
@@ -57,12 +57,7 @@ def arguments(wanted: Filter) -> dict[str, Any]:
     return {
         **vars(wanted),
         "like": re.sub(r"[%_\\]", r"\\\g<0>", text),
-        "glob": f"*{''.join(map(_either_case, text))}*",
+        "folded": text.casefold(),
         "after_at": after_at,
         "after_id": after_id,
     }
-
-
-def _either_case(letter: str) -> str:
-    forms = {each for each in (letter, letter.lower(), letter.upper()) if len(each) == 1}
-    return f"[{''.join(forms)}]" if len(forms) > 1 or letter in "*?[" else letter

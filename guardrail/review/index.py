@@ -21,10 +21,11 @@ __all__ = ["Filter", "Index", "Row", "Status"]
 MOST_ITEMS = 500_000
 _STRATA: tuple[Stratum, ...] = get_args(Stratum)
 _SCHEMA = """
+PRAGMA journal_mode = OFF;
 CREATE TABLE items (
     id TEXT PRIMARY KEY, at INT, pipeline TEXT, action TEXT, cause TEXT, shadow INT, score REAL,
     tenant TEXT, groups TEXT, excerpt TEXT, quarantined INT, partition INT, offset INT,
-    status TEXT, drawn INT);
+    status TEXT, drawn INT, folded TEXT);
 CREATE INDEX newest ON items (at, id);
 CREATE INDEX statuses ON items (status, drawn);
 CREATE TABLE draws (
@@ -87,13 +88,14 @@ class Index:
             f"""INSERT OR REPLACE INTO items VALUES (
                 :id, :at, :pipeline, :action, :cause, :shadow, :score, :tenant, :groups, :excerpt,
                 :quarantined, :partition, :offset, {_STATUS},
-                EXISTS (SELECT 1 FROM draws WHERE id = :id))""",
+                EXISTS (SELECT 1 FROM draws WHERE id = :id), :folded)""",
             {
                 **vars(item),
                 **vars(position),
                 "at": at,
                 "groups": " ".join(dict.fromkeys(each.group for each in by_weight)),
-                "excerpt": excerpt(item),
+                "excerpt": (words := excerpt(item)),
+                "folded": None if words.lstrip("…").isascii() else words.casefold(),
                 "quarantined": item.draw is None,
             },
         )
@@ -172,7 +174,7 @@ class Index:
 
 
 def _row(values: Any) -> Row:
-    row = Row(*values)
+    row = Row(*values[: len(Row._fields)])
     return row._replace(
         shadow=bool(row.shadow),
         groups=tuple(values[Row._fields.index("groups")].split()),
