@@ -1,0 +1,32 @@
+"""What a release has written to the monitor's topics opens whole."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from guardrail.monitoring.alerts import parse_alert
+from guardrail.monitoring.reports import parse_report
+from guardrail.review.items import Item
+from guardrail.review.verdicts import parse_review
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+RECORDS = json.loads((SAMPLES / "monitor-v1.json").read_text()) | {
+    path.stem: json.loads(path.read_text()) for path in SAMPLES.glob("quarantine-v1-*.json")
+}
+READERS = {
+    "verdict": parse_review,
+    "receipt": parse_review,
+    "counts": parse_report,
+    "pointers": parse_report,
+    "spike": parse_alert,
+    "leak": parse_alert,
+}
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_every_field_survives_and_another_version_is_refused(name):
+    record, read = RECORDS[name], READERS.get(name, Item.model_validate_json)
+    assert json.loads(read(json.dumps(record)).model_dump_json(exclude_unset=True)) == record
+    with pytest.raises(ValueError, match="validation error"):
+        read(json.dumps({**record, "v": 2}))
