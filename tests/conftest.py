@@ -19,6 +19,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "shared_data" in item.fixturenames:
+            item.add_marker("data")
+
+
 def lacking(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 

@@ -1,22 +1,44 @@
-"""The `guardrail` command. Each subcommand has a module, and imports Kafka only if it runs."""
+"""The `guardrail` command. Each subcommand has a module, which is loaded only if it runs."""
+
+from importlib import import_module
 
 import click
 
-from guardrail.cli.backtest import backtest
-from guardrail.cli.check import check
-from guardrail.cli.demo import demo
-from guardrail.cli.evaluate import evaluate
-from guardrail.cli.mask import mask
-from guardrail.cli.quarantine import quarantine
-from guardrail.cli.run import run
-from guardrail.cli.scan import scan
-from guardrail.cli.serve import serve
-from guardrail.cli.train import train
-from guardrail.cli.tune import tune
+_COMMANDS = {
+    "demo": "See it work, on an embedded broker.",
+    "run": "Run the Kafka worker.",
+    "serve": "Serve the HTTP API and the console.",
+    "check": "Validate a configuration, and run its examples.",
+    "scan": "Score texts for prompt injection.",
+    "mask": "Mask the PII in a file or a stream.",
+    "quarantine": "Review and release blocked records.",
+    "backtest": "Try a policy on past records.",
+    "eval": "Measure a detector on labelled rows.",
+    "tune": "Choose thresholds from labelled rows.",
+    "train": "Train the injection model on labelled rows.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*_COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        name = "evaluate" if cmd_name == "eval" else cmd_name
+        command: click.Command = getattr(import_module(f"guardrail.cli.{name}"), name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
 
 
 @click.group(
-    commands=[backtest, check, demo, evaluate, mask, quarantine, run, scan, serve, train, tune],
+    cls=_Commands,
+    # Click takes its suggestions for a mistyped name from these.
+    commands=[click.Command(name) for name in _COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="guardrail-stream", prog_name="guardrail")

@@ -18,7 +18,9 @@ def test_a_failure_a_newcomer_and_a_leaver_skip_nothing(kafka):
     topic = f"t{uuid.uuid4().hex[:8]}"
     kafka.create(topic, 4)
     kafka.send(topic, [{"value": b"%d" % n, "partition": n % 4} for n in range(EVENTS)])
-    settings = KafkaSettings(bootstrap_servers=kafka.address, group=topic, session_timeout_seconds=6)
+    settings = KafkaSettings(
+        bootstrap_servers=kafka.address, group=topic, session_timeout_seconds=6
+    )
     handled, metrics, failures = {"first": [], "second": []}, Metrics(), [b"40"]
     hurry = asyncio.Event()
 
