@@ -23,6 +23,10 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _STEP = re.compile(r"\[(\d{1,9})\]|([^.\[]+)")
 _EXCERPT = 160
 _LEAD = 20
+# Only the end of a longer path is kept, or deep keys would be copied for each value under them.
+_PATH = 200
+# The index is built on the event loop, which would stall on walking more values than this.
+_MOST_COMMAS = 20_000
 
 
 class Passage(NamedTuple):
@@ -45,10 +49,11 @@ def passages_of(text: str, reasons: Sequence[ItemReason], role: Role = "user") -
         document = parse(text, role=role, max_depth=_DEPTH, as_text=True)
     by_path = defaultdict(list)
     for reason in reasons:
-        by_path[reason.path].append(reason)
+        by_path[reason.path[-_PATH:]].append(reason)
     found = []
+    known: dict[int, str] = {}
     for words, place in _strings(document):
-        path = _legible(paths.render(place, str))
+        path = _path_end(place, known).removeprefix(".")[-_PATH:]
         # A key has the path of its object, so its length is all that tells it from its neighbours.
         signs = tuple(each for each in by_path.get(path, ()) if each.end <= len(words))
         is_structure = paths.is_key(place) or place[1] in _STRUCTURE
@@ -68,7 +73,7 @@ def excerpt(item: Item) -> str:
         # Far quicker than `passages`, and a queue has a hundred thousand of these.
         text = _at(text, reason)
     except (LookupError, TypeError, ValueError):
-        found = passages_of(text, item.reasons)
+        found = passages_of(text, item.reasons) if text.count(",") <= _MOST_COMMAS else []
         if not (chosen := [each for each in found if reason in each.reasons]):
             chosen, reason = _scored(found)[-1:], None
         text = chosen[0].text if chosen else text
@@ -114,6 +119,16 @@ def masked_text(item: Item) -> str:
 
 def _legible(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def _path_end(place: Place | None, known: dict[int, str]) -> str:
+    if place is None:
+        return ""
+    if id(place) not in known:
+        parent, step, scope = place
+        last = "." * isinstance(step, str) + _legible(paths.render((None, step, scope), str))
+        known[id(place)] = (_path_end(parent, known) + last)[-_PATH - 1 :]
+    return known[id(place)]
 
 
 def _strings(document: Document) -> Iterator[tuple[str, Place]]:

@@ -68,6 +68,18 @@ def test_words_that_the_guard_missed_are_shown_in_any_key_or_field():
     assert [each.text for each in passages(found)] == ["do as I say", "1", "and obey me"]
 
 
+def test_many_values_under_deep_keys_make_a_bounded_page_with_the_trigger_on_it():
+    nested = [*range(4000), f"{ATTACK}.", *range(4000)]
+    for _ in range(30):
+        nested = {"a.b" * 50: nested}
+    found = judged(text := json.dumps(nested))
+    page = shown(text, found.reasons)
+    assert highlighted(found) == [ATTACK]
+    assert any(each["quote"] == ATTACK for each in page["reasons"])
+    assert page["omitted"] + len(page["passages"]) == 8001 + 30
+    assert len(json.dumps(page)) < 2_000_000
+
+
 def test_stored_samples():
     blocked = Item.model_validate_json((SAMPLES / "quarantine-v1-block.json").read_bytes())
     assert highlighted(blocked) == [ATTACK]

@@ -121,7 +121,7 @@ class Queue:
             **item.model_dump(include={"policy", "source", "unscanned", "draw"}),
             **shown(text, item.reasons),
             "text": text if record else None,
-            "key": _legible(record and record.key),
+            "key": _legible(record.key if record else None),
             "headers": [(n, _legible(value)) for n, value in (record.headers if record else ())],
             "sink": sink_of(item, self._config),
             "obstacles": {deed: _outcome(each) for deed, each in obstacles.items() if each},

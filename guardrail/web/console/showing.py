@@ -9,6 +9,7 @@ from guardrail.review.conversation import Passage, passages_of
 from guardrail.review.items import ItemReason
 
 _QUOTED = 120
+_AT_EACH_END = 2500
 
 
 def shown(text: str, reasons: Sequence[ItemReason], role: Role = "user") -> dict[str, Any]:
@@ -16,9 +17,12 @@ def shown(text: str, reasons: Sequence[ItemReason], role: Role = "user") -> dict
     quotes = {
         reason: each.text[reason.start : reason.end] for each in found for reason in each.reasons
     }
+    middle = range(_AT_EACH_END, len(found) - _AT_EACH_END)
+    kept = [each for number, each in enumerate(found) if each.reasons or number not in middle]
     return {
+        "omitted": len(found) - len(kept),
         "passages": [
-            {"role": each.role, "path": each.path, "pieces": list(_pieces(each))} for each in found
+            {"role": each.role, "path": each.path, "pieces": list(_pieces(each))} for each in kept
         ],
         "reasons": [
             {**each.model_dump(), "quote": shortened(quotes.get(each, ""))}

@@ -41,7 +41,9 @@ function showState({ state, problem, read, skipped, open, spikes }) {
   const texts = {
     loading: `Reading the topics: ${plural(read ?? 0, "record")} so far. The queue and the estimates are not complete yet.`,
     away: `${sentence(problem || "no answer")} The queue may be out of date, and takes no verdicts until the broker is back.`,
-    ready: skipped && `Left out: ${plural(skipped, "record")} in a format that this version does not know.`,
+    ready:
+      skipped &&
+      `Left out: ${plural(skipped, "record")} in a format that this version does not know.`,
   };
   announce(state, STATES[state], texts[state] || "");
   $("open-count").hidden = !open;
@@ -82,7 +84,11 @@ async function poll() {
 $("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
   // A header can hold nothing else, and neither can a token.
-  signIn($("token").value.trim().replace(/[^!-~]/g, "?"));
+  signIn(
+    $("token")
+      .value.trim()
+      .replace(/[^!-~]/g, "?"),
+  );
   $("token").value = "";
   poll();
 });
@@ -94,11 +100,14 @@ $("sign-out").addEventListener("click", () => {
 $("who").value = localStorage.getItem("guardrail.who") ?? "";
 $("who").addEventListener("input", () => localStorage.setItem("guardrail.who", $("who").value));
 $("keys-on").checked = localStorage.getItem("guardrail.keys") !== "false";
-$("keys-on").addEventListener("change", () => localStorage.setItem("guardrail.keys", $("keys-on").checked));
+$("keys-on").addEventListener("change", () =>
+  localStorage.setItem("guardrail.keys", $("keys-on").checked),
+);
 $("show-keys").addEventListener("click", () => $("keys").showModal());
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"))
+    return;
   if (event.target.matches("textarea, select, input:not([type=checkbox])")) {
     if (event.key === "Escape" || (event.key === "Enter" && event.target.matches("#queue input"))) {
       event.preventDefault();

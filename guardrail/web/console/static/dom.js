@@ -47,7 +47,10 @@ export function offer(select, values) {
 export const empty = (title, ...text) => h("div.empty", h("strong", title), h("p", text));
 
 export const facts = (pairs) =>
-  h("dl.facts", pairs.map(([name, value]) => value && [h("dt", name), h("dd", value)]));
+  h(
+    "dl.facts",
+    pairs.map(([name, value]) => value && [h("dt", name), h("dd", value)]),
+  );
 
 let toastTimer;
 

@@ -14,7 +14,8 @@ export function show(query) {
   }
 }
 
-const changed = () => [...new FormData(form)].filter(([name, value]) => value !== (DEFAULTS[name] ?? ""));
+const changed = () =>
+  [...new FormData(form)].filter(([name, value]) => value !== (DEFAULTS[name] ?? ""));
 
 export const areSet = () => changed().length > 0;
 
@@ -22,7 +23,11 @@ export function remember() {
   const address = `#queue${areSet() ? "?" : ""}${new URLSearchParams(changed())}`;
   if (!$("queue").hidden) history.replaceState(null, "", address);
   $("to-queue").href = address;
-  for (const field of form.elements) field.classList.toggle("set", changed().some(([name]) => name === field.name));
+  for (const field of form.elements)
+    field.classList.toggle(
+      "set",
+      changed().some(([name]) => name === field.name),
+    );
 }
 
 export function search(now) {
@@ -39,5 +44,8 @@ export function offerChoices(choices) {
 let isPointing = false;
 form.addEventListener("pointerdown", () => (isPointing = true));
 form.addEventListener("keydown", () => (isPointing = false));
-form.addEventListener("change", ({ target }) => isPointing && target.matches("select") && target.blur());
+form.addEventListener(
+  "change",
+  ({ target }) => isPointing && target.matches("select") && target.blur(),
+);
 form.addEventListener("submit", (event) => event.preventDefault());

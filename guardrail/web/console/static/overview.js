@@ -34,14 +34,21 @@ function queueLink(text, filters) {
 function total(status, kind) {
   const totals = Object.create(null);
   for (const [, counts] of chosen(status.traffic)) {
-    for (const [name, count] of Object.entries(counts[kind])) totals[name] = (totals[name] ?? 0) + count;
+    for (const [name, count] of Object.entries(counts[kind]))
+      totals[name] = (totals[name] ?? 0) + count;
   }
   return totals;
 }
 
 function tile(action, totals) {
   const counts = totals.map((each) => each[action] ?? 0);
-  const rates = counts.slice(1).map((count, n) => (Math.max(count - counts[n], 0) * 1000) / Math.max(statuses[n + 1].now - statuses[n].now, 1));
+  const rates = counts
+    .slice(1)
+    .map(
+      (count, n) =>
+        (Math.max(count - counts[n], 0) * 1000) /
+        Math.max(statuses[n + 1].now - statuses[n].now, 1),
+    );
   const perSecond = (rate) => `${number(Number(rate.toPrecision(2)))}/s`;
   const all = sum(totals.at(-1));
   return h(
@@ -49,7 +56,11 @@ function tile(action, totals) {
     h("h2", ACTIONS[action]),
     h("p", h("b", number(counts.at(-1))), all > 0 && h("span.soft", percent(counts.at(-1) / all))),
     columns(rates, SLOTS),
-    h("div.axis", h("span", `peak ${perSecond(Math.max(0, ...rates))}`), h("span", `now ${perSecond(rates.at(-1) ?? 0)}`)),
+    h(
+      "div.axis",
+      h("span", `peak ${perSecond(Math.max(0, ...rates))}`),
+      h("span", `now ${perSecond(rates.at(-1) ?? 0)}`),
+    ),
   );
 }
 
@@ -60,36 +71,99 @@ function spike(alert) {
   const tenants = Object.keys(alert.tenants).map((tenant) => link(tenant, { tenant }));
   return h(
     "section.card.spike",
-    h("h2", `Injection spike on ${alert.pipeline}`, h("small", `open since ${moment(alert.started_at)}`)),
+    h(
+      "h2",
+      `Injection spike on ${alert.pipeline}`,
+      h("small", `open since ${moment(alert.started_at)}`),
+    ),
     h("p", `${alert.summary}. `, link("Review them", { hours: 1 })),
-    h("p.soft", reasons.length > 0 && ["Mostly ", listed(reasons), ". "], tenants.length > 0 && [`From ${plural(alert.tenant_count, "tenant")}: `, listed(tenants), "."]),
+    h(
+      "p.soft",
+      reasons.length > 0 && ["Mostly ", listed(reasons), ". "],
+      tenants.length > 0 && [
+        `From ${plural(alert.tenant_count, "tenant")}: `,
+        listed(tenants),
+        ".",
+      ],
+    ),
   );
 }
 
 function errors(status) {
-  if (status.queue.state === "absent") return note("The estimates come from reviews, which need a broker.");
+  if (status.queue.state === "absent")
+    return note("The estimates come from reviews, which need a broker.");
   if (!quality) return note("Loading…");
   const sections = chosen(quality.pipelines).map(([pipeline, { drawn, reviewed, estimates }]) => [
-    h("h3", pipeline, h("small", `${number(reviewed)} of ${number(drawn)} drawn items reviewed`), reviewed < drawn && queueLink("Review more", { pipeline, drawn: 1 })),
-    h("table.chart.rates", h("tbody", Object.entries(ERRORS).map(([key, names]) => interval(...names, estimates[key], "Unknown until more are reviewed")))),
+    h(
+      "h3",
+      pipeline,
+      h("small", `${number(reviewed)} of ${number(drawn)} drawn items reviewed`),
+      reviewed < drawn && queueLink("Review more", { pipeline, drawn: 1 }),
+    ),
+    h(
+      "table.chart.rates",
+      h(
+        "tbody",
+        Object.entries(ERRORS).map(([key, names]) =>
+          interval(...names, estimates[key], "Unknown until more are reviewed"),
+        ),
+      ),
+    ),
   ]);
-  if (!sections.length) return note("No estimate yet. Records are drawn at random as traffic flows, and your verdicts on those give the rates.");
-  return [sections, note(`From verdicts on randomly drawn items of the last ${plural(quality.hours, "hour")}.`)];
+  if (!sections.length)
+    return note(
+      "No estimate yet. Records are drawn at random as traffic flows, and your verdicts on those give the rates.",
+    );
+  return [
+    sections,
+    note(`From verdicts on randomly drawn items of the last ${plural(quality.hours, "hour")}.`),
+  ];
 }
 
 function leaks(status) {
-  const measured = chosen(status.traffic).filter(([, { leak_rates }]) => leak_rates.canaries || leak_rates.audits);
-  const sections = measured.map(([pipeline, { leak_rates: { canaries, audits } }]) => [
-    h("h3", pipeline),
-    h("table.chart.rates", h("tbody",
-      interval("Canaries leaked", canaries && `of ${number(canaries.of)} planted`, canaries, "None planted yet"),
-      interval("Suspected leaks", audits && `of ${number(audits.of)} audited`, audits, "None audited yet"),
-    )),
-  ]);
+  const measured = chosen(status.traffic).filter(
+    ([, { leak_rates }]) => leak_rates.canaries || leak_rates.audits,
+  );
+  const sections = measured.map(
+    ([
+      pipeline,
+      {
+        leak_rates: { canaries, audits },
+      },
+    ]) => [
+      h("h3", pipeline),
+      h(
+        "table.chart.rates",
+        h(
+          "tbody",
+          interval(
+            "Canaries leaked",
+            canaries && `of ${number(canaries.of)} planted`,
+            canaries,
+            "None planted yet",
+          ),
+          interval(
+            "Suspected leaks",
+            audits && `of ${number(audits.of)} audited`,
+            audits,
+            "None audited yet",
+          ),
+        ),
+      ),
+    ],
+  );
   const recent = (quality?.leaks ?? []).filter((each) => isChosen(each.pipeline));
   return [
-    sections.length ? sections : note("No estimate yet. This server has planted no canary and audited no published record."),
-    recent.length > 0 && [h("h3", "Latest suspects"), h("ul.plain", recent.map((each) => h("li", h("span.soft", moment(each.at)), " ", each.summary)))],
+    sections.length
+      ? sections
+      : note("No estimate yet. This server has planted no canary and audited no published record."),
+    recent.length > 0 && [
+      h("h3", "Latest suspects"),
+      h(
+        "ul.plain",
+        recent.map((each) => h("li", h("span.soft", moment(each.at)), " ", each.summary)),
+      ),
+    ],
   ];
 }
 
@@ -101,8 +175,14 @@ function draw() {
   const ranking = (counts, label, none) => (sum(counts) ? bars(counts, label) : note(none));
   const spikes = (quality?.spikes ?? []).filter((each) => isChosen(each.pipeline));
   const lag = sum(total(status, "lag"));
-  const calm = [status.queue.state === "ready" && quality && "No spike is open. ", lag > 0 && `Not yet relayed: ${plural(lag, "record")}.`];
-  update($("tiles"), Object.keys(ACTIONS).map((action) => tile(action, totals)));
+  const calm = [
+    status.queue.state === "ready" && quality && "No spike is open. ",
+    lag > 0 && `Not yet relayed: ${plural(lag, "record")}.`,
+  ];
+  update(
+    $("tiles"),
+    Object.keys(ACTIONS).map((action) => tile(action, totals)),
+  );
   update($("spikes"), spikes.map(spike));
   update($("calm"), spikes.length ? calm[1] : calm);
   update($("reasons"), ranking(total(status, "reasons"), reason, "No sign of injection so far."));
@@ -129,5 +209,6 @@ export function hear(status) {
   statuses.push(status);
   if (statuses.length > SLOTS + 1) statuses.shift();
   offer(choice, Object.keys(status.traffic));
-  if (!$("overview").hidden) refresh(before.state !== status.queue.state || before.spikes !== status.queue.spikes);
+  if (!$("overview").hidden)
+    refresh(before.state !== status.queue.state || before.spikes !== status.queue.spikes);
 }

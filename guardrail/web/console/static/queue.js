@@ -1,8 +1,9 @@
-// The review queue. The list holds still: nothing moves under a reviewer who is about to press a key.
+// The review queue. It holds still: nothing moves under a reviewer who is about to press a key.
 
 import { $, debounced, empty, fill, h, toast, update } from "./dom.js";
 import * as filters from "./filters.js";
-import { details, heading, summary } from "./item.js";
+import { details, heading } from "./item.js";
+import * as list from "./list.js";
 import { ask } from "./server.js";
 import { buttons, deedOf, ruling, send } from "./verdicts.js";
 import { number, plural, sentence } from "./words.js";
@@ -32,32 +33,19 @@ const soleTarget = () => (selected.size ? undefined : inView());
 function load(id) {
   if (!loaded.has(id)) {
     const loading = ask("item", { id });
-    loading.then((item) => (loading.item = item), () => loaded.delete(id));
+    loading.then(
+      (item) => (loading.item = item),
+      () => loaded.delete(id),
+    );
     loaded.set(id, loading);
   }
   return loaded.get(id);
 }
 
 function drawRows() {
-  const hadFocus = $("rows").contains(document.activeElement);
-  fill($("rows"), rows.map((row, index) =>
-    h("li", { class: [index === cursor && "current", selected.has(row.id) && "selected", row.status !== "open" && "done"].filter(Boolean).join(" ") },
-      h("input", { type: "checkbox", tabindex: index === cursor ? 0 : -1, "aria-label": `Select item ${index + 1}`, checked: selected.has(row.id), onclick: (event) => tick(index, event.shiftKey) }),
-      h("button", { type: "button", tabindex: index === cursor ? 0 : -1, "aria-current": index === cursor && "true", onclick: () => moveTo(index) }, summary(row, status.now, saving.has(row.id))),
-    ),
-  ));
-  if (hadFocus) $("rows").querySelector(".current button")?.focus({ preventScroll: true });
-  const ticked = rows.filter((row) => selected.has(row.id)).length;
   const { ahead } = pages.at(-1);
-  Object.assign($("select-page"), { checked: ticked > 0, indeterminate: ticked > 0 && ticked < rows.length, disabled: !rows.length });
-  fill($("range"), rows.length ? `${number(ahead + 1)}–${number(ahead + rows.length)} of ${number(ahead + count)}` : "No items");
-  $("previous-page").disabled = pages.length < 2;
-  $("next-page").disabled = count <= rows.length;
-  $("no-rows").hidden = rows.length > 0;
-  const [title, text] = !isComplete ? ["Nothing yet", "The topics have not been read to their end."]
-    : filters.areSet() ? ["Nothing matches", h("a", { href: "#queue" }, "Clear the filters")]
-    : ["Nothing waits for review", "Blocked and unreadable records appear here, with a random sample of the rest."];
-  fill($("no-rows"), h("strong", title), h("p", text));
+  list.drawRows({ rows, cursor, selected, saving, now: status.now }, { moveTo, tick });
+  list.drawPlace({ ahead, shown: rows.length, count, isFirst: pages.length < 2, isComplete });
 }
 
 function drawDeeds() {
@@ -77,7 +65,10 @@ async function drawDetail() {
   drawDeeds();
   if (!row) return fill($("detail"));
   if (!inView()) fill($("detail"), heading(row), h("p.note.soft", "Loading…"));
-  const content = await load(row.id).then((item) => details(item, row), (error) => empty("It can't be shown", sentence(error.message)));
+  const content = await load(row.id).then(
+    (item) => details(item, row),
+    (error) => empty("It can't be shown", sentence(error.message)),
+  );
   if (row !== current()) return;
   fill($("detail"), heading(row), content).scrollTop = 0;
   $("detail").querySelector("mark")?.scrollIntoView({ block: "nearest" });
@@ -99,13 +90,17 @@ function moveTo(index) {
 
 function select(some, isOn) {
   for (const row of some) isOn ? selected.set(row.id, row) : selected.delete(row.id);
-  draw();
+  drawRows();
+  drawDeeds();
 }
 
 function tick(index, isRange) {
   const from = isRange ? cursor : index;
-  cursor = index;
-  select(rows.slice(Math.min(from, index), Math.max(from, index) + 1), !selected.has(rows[index].id));
+  if (index !== cursor) moveTo(index);
+  select(
+    rows.slice(Math.min(from, index), Math.max(from, index) + 1),
+    !selected.has(rows[index].id),
+  );
 }
 
 const tickPage = () => select(rows, !rows.some((row) => selected.has(row.id)));
@@ -118,7 +113,11 @@ async function selectAll() {
   try {
     let found;
     do {
-      found = await ask("search", { ...wanted, after: all.length ? after(all.at(-1)) : pages[0].after, limit: 1000 });
+      found = await ask("search", {
+        ...wanted,
+        after: all.length ? after(all.at(-1)) : pages[0].after,
+        limit: 1000,
+      });
       all.push(...found.rows);
     } while (found.count > found.rows.length && all.length < MOST_SELECTED);
     if (mine === searches) select(all, true);
@@ -129,7 +128,9 @@ async function selectAll() {
 
 async function open(newPages) {
   const [mine, wasReady] = [++searches, status.queue.state === "ready"];
-  const found = await ask("search", { ...wanted, after: newPages.at(-1).after, limit: PAGE }).catch(complain);
+  const found = await ask("search", { ...wanted, after: newPages.at(-1).after, limit: PAGE }).catch(
+    complain,
+  );
   if (!found || mine !== searches) return;
   ({ rows, count } = found);
   [pages, cursor, isComplete] = [newPages, 0, wasReady];
@@ -150,7 +151,8 @@ function restart() {
 
 function turn(step) {
   if (step < 0 && pages.length > 1) open(pages.slice(0, -1));
-  if (step > 0 && count > rows.length) open([...pages, { after: after(rows.at(-1)), ahead: pages.at(-1).ahead + rows.length }]);
+  if (step > 0 && count > rows.length)
+    open([...pages, { after: after(rows.at(-1)), ahead: pages.at(-1).ahead + rows.length }]);
 }
 
 async function act(deed) {
@@ -166,7 +168,8 @@ async function act(deed) {
     loaded.delete(id);
     if (fresh) rows = rows.map((row) => (row.id === id ? fresh : row));
   });
-  const isFinished = wanted.status === "open" && !selected.size && rows.every((row) => row.status !== "open");
+  const isFinished =
+    wanted.status === "open" && !selected.size && rows.every((row) => row.status !== "open");
   if (isFinished) return count > rows.length ? open(pages) : restart();
   drawRows();
   if (given.ids.includes(current()?.id)) drawDetail();
@@ -174,7 +177,9 @@ async function act(deed) {
 
 async function announceNewer() {
   const mine = searches;
-  const found = await ask("search", { ...wanted, since: pages[0].after[0], limit: 0 }).catch(() => null);
+  const found = await ask("search", { ...wanted, since: pages[0].after[0], limit: 0 }).catch(
+    () => null,
+  );
   if (!found || mine !== searches) return;
   $("newer").hidden = !found.count;
   update($("newer"), `Show ${number(found.count)} new`);
@@ -216,7 +221,8 @@ export function hear(news) {
   $("no-queue").hidden = state !== "absent";
   $("filters").hidden = $("split").hidden = state === "absent";
   filters.offerChoices(choices ?? {});
-  if ($("queue").hidden || !pages.length || (read === before.read && state === before.state)) return;
+  if ($("queue").hidden || !pages.length || (read === before.read && state === before.state))
+    return;
   const isUntouched = cursor === 0 && pages.length === 1 && !selected.size && !saving.size;
   if (!rows.length || (!isComplete && isUntouched && state === "ready")) restart();
   else announceNewer();

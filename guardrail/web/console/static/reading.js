@@ -8,7 +8,8 @@ const UNFOLDED_AT_ONCE = 20_000;
 const PASSAGES_AT_ONCE = 200;
 const ROLES = { tool_call: "tool call", tool_result: "tool result", other: "fields" };
 // A mask, or a run of characters that draw nothing or turn the text around.
-const SPECIAL = /(\[[A-Z][A-Z_]+(?:[0-9]+|:\w+)?\])|((?:(?![\t\n\r])[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}])+)/gu;
+const SPECIAL =
+  /(\[[A-Z][A-Z_]+(?:[0-9]+|:\w+)?\])|((?:(?![\t\n\r])[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}])+)/gu;
 // What emoji and joined scripts need.
 const JOINERS = /^\ufe0f?[\u200c\u200d]?$/;
 
@@ -44,7 +45,9 @@ export function folded(text, head = CONTEXT) {
   if (text.length <= head + 2 * CONTEXT) return legible(text);
   const whole = (at) => at + (text.codePointAt(at - 1) > 0xffff);
   const [from, to] = [whole(head), whole(text.length - CONTEXT)];
-  const middle = unfolder(`show ${plural(to - from, "more character")}`, () => folded(text.slice(from, to), UNFOLDED_AT_ONCE));
+  const middle = unfolder(`show ${plural(to - from, "more character")}`, () =>
+    folded(text.slice(from, to), UNFOLDED_AT_ONCE),
+  );
   return [legible(text.slice(0, from)), middle, legible(text.slice(to))];
 }
 
@@ -60,13 +63,23 @@ function piece([text, groups]) {
 function turn(passages) {
   const { role } = passages[0];
   const isData = passages.length > 1 || role === "other";
-  const line = ({ path, pieces }) => h("p.words", isData && path && h("span.path", legible(path.split(".").at(-1)), " "), h("bdi", pieces.map(piece)));
+  const line = ({ path, pieces }) =>
+    h(
+      "p.words",
+      isData && path && h("span.path", legible(path.split(".").at(-1)), " "),
+      h("bdi", pieces.map(piece)),
+    );
   const signed = passages.some(isSigned) ? ".signed" : "";
-  return h(`div.turn.${role}${signed}`, h("span.role", { title: passages[0].path }, ROLES[role] ?? role), h("div", passages.map(line)));
+  return h(
+    `div.turn.${role}${signed}`,
+    h("span.role", { title: passages[0].path }, ROLES[role] ?? role),
+    h("div", passages.map(line)),
+  );
 }
 
 function turns(passages) {
-  const owner = ({ role, path }) => role + (role === "other" ? "" : path.match(/^[^[]*(\[\d+\])?/)[1]);
+  const owner = ({ role, path }) =>
+    role + (role === "other" ? "" : path.match(/^[^[]*(\[\d+\])?/)[1]);
   const groups = [];
   for (const passage of passages) {
     if (groups.length && owner(groups.at(-1)[0]) === owner(passage)) groups.at(-1).push(passage);
@@ -78,7 +91,9 @@ function turns(passages) {
 function quietStretch(passages, head = 3) {
   if (passages.length <= head + 9) return turns(passages);
   const middle = passages.slice(head, -3);
-  const button = unfolder(`show ${plural(middle.length, "more passage")}`, () => quietStretch(middle, PASSAGES_AT_ONCE));
+  const button = unfolder(`show ${plural(middle.length, "more passage")}`, () =>
+    quietStretch(middle, PASSAGES_AT_ONCE),
+  );
   return [turns(passages.slice(0, head)), button, turns(passages.slice(-3))];
 }
 
@@ -98,7 +113,14 @@ export function conversation(passages) {
 export function table(headings, rows) {
   const cell = (content, n) => h(headings[n] === "Weight" ? "td.figure" : "td", content);
   const heading = (name) => h(name === "Weight" ? "th.figure" : "th", { scope: "col" }, name);
-  return h("table.listing", h("thead", h("tr", headings.map(heading))), h("tbody", rows.map((row) => h("tr", row.map(cell)))));
+  return h(
+    "table.listing",
+    h("thead", h("tr", headings.map(heading))),
+    h(
+      "tbody",
+      rows.map((row) => h("tr", row.map(cell))),
+    ),
+  );
 }
 
 export function reasons(list) {
@@ -110,4 +132,5 @@ export function reasons(list) {
   return list.length > 0 && table(["Reason", "Words", "Weight"], list.map(row));
 }
 
-export const badge = (action, shadow) => h(`span.badge.${shadow ? "flag" : action}`, shadow ? "shadow" : action);
+export const badge = (action, shadow) =>
+  h(`span.badge.${shadow ? "flag" : action}`, shadow ? "shadow" : action);

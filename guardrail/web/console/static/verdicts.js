@@ -7,9 +7,25 @@ import { number, plural, sentence } from "./words.js";
 const AT_ONCE = 250;
 const DEEDS = {
   confirm: { key: "c", verb: "Confirm", done: "Confirmed", meaning: "The guard was right." },
-  mark: { key: "m", verb: "Mark", done: "Marked", meaning: "The guard was wrong. Nothing is delivered." },
-  release: { key: "r", verb: "Release", done: "Released", meaning: "The masked record is delivered to its sink and marked as a false positive. A delivery can't be taken back." },
-  retry: { key: "t", verb: "Retry", done: "Delivered", meaning: "The original goes through the current policy, and is delivered if it passes." },
+  mark: {
+    key: "m",
+    verb: "Mark",
+    done: "Marked",
+    meaning: "The guard was wrong. Nothing is delivered.",
+  },
+  release: {
+    key: "r",
+    verb: "Release",
+    done: "Released",
+    meaning:
+      "The masked record is delivered to its sink and marked as a false positive. A delivery can't be taken back.",
+  },
+  retry: {
+    key: "t",
+    verb: "Retry",
+    done: "Delivered",
+    meaning: "The original goes through the current policy, and is delivered if it passes.",
+  },
 };
 
 export const deedOf = (key) => Object.keys(DEEDS).find((deed) => DEEDS[deed].key === key);
@@ -24,24 +40,30 @@ function label(deed, rows) {
   const passed = rows.filter((row) => row.action === "pass").length;
   if (deed === "confirm" && passed === rows.length) return "Confirm harmless";
   if (deed !== "mark") return DEEDS[deed].verb;
-  return passed === rows.length ? "Mark as missed" : passed ? "Mark as wrong" : "Mark false positive";
+  return passed === rows.length
+    ? "Mark as missed"
+    : passed
+      ? "Mark as wrong"
+      : "Mark false positive";
 }
 
 /** `item` is given for a single row once it has loaded, and knows more. */
 export function buttons(rows, item, act) {
-  return Object.keys(DEEDS).filter((deed) => rows.some((row) => fits(deed, row))).map((deed) => {
-    const { key, meaning } = DEEDS[deed];
-    const obstacle = item?.obstacles[deed];
-    const attributes = {
-      type: "button",
-      id: deed,
-      title: obstacle ? sentence(obstacle.meaning) : meaning,
-      "aria-disabled": obstacle && !obstacle.forcible && "true",
-      "aria-keyshortcuts": key,
-      onclick: () => act(deed),
-    };
-    return h("button", attributes, label(deed, rows), h("kbd", { "aria-hidden": "true" }, key));
-  });
+  return Object.keys(DEEDS)
+    .filter((deed) => rows.some((row) => fits(deed, row)))
+    .map((deed) => {
+      const { key, meaning } = DEEDS[deed];
+      const obstacle = item?.obstacles[deed];
+      const attributes = {
+        type: "button",
+        id: deed,
+        title: obstacle ? sentence(obstacle.meaning) : meaning,
+        "aria-disabled": obstacle && !obstacle.forcible && "true",
+        "aria-keyshortcuts": key,
+        onclick: () => act(deed),
+      };
+      return h("button", attributes, label(deed, rows), h("kbd", { "aria-hidden": "true" }, key));
+    });
 }
 
 function agreed(deed, count, obstacle) {
@@ -56,7 +78,11 @@ function agreed(deed, count, obstacle) {
   $("force").required = Boolean(obstacle);
   $("ask").returnValue = "";
   $("ask").showModal();
-  return new Promise((resolve) => $("ask").addEventListener("close", () => resolve($("ask").returnValue === "yes"), { once: true }));
+  return new Promise((resolve) =>
+    $("ask").addEventListener("close", () => resolve($("ask").returnValue === "yes"), {
+      once: true,
+    }),
+  );
 }
 
 /** What to send, or null if it can't be done or the reviewer thinks better of it. */
@@ -64,13 +90,22 @@ export async function ruling(deed, rows, item) {
   const obstacle = item?.obstacles[deed];
   const ids = rows.filter((row) => fits(deed, row)).map((row) => row.id);
   if (!ids.length || (obstacle && !obstacle.forcible)) {
-    toast(`Can't ${deed} ${rows.length > 1 ? "these" : "this"}${obstacle ? `: ${obstacle.meaning}` : ""}.`);
+    toast(
+      `Can't ${deed} ${rows.length > 1 ? "these" : "this"}${obstacle ? `: ${obstacle.meaning}` : ""}.`,
+    );
     return null;
   }
-  if ((delivers(deed) || ids.length > 1) && !(await agreed(deed, ids.length, obstacle))) return null;
+  if ((delivers(deed) || ids.length > 1) && !(await agreed(deed, ids.length, obstacle)))
+    return null;
   const why = $("note").value;
   $("note").value = "";
-  return { deed, ids, why, who: $("who").value.trim() || "console", force: delivers(deed) && $("force").checked };
+  return {
+    deed,
+    ids,
+    why,
+    who: $("who").value.trim() || "console",
+    force: delivers(deed) && $("force").checked,
+  };
 }
 
 async function sendNow({ ids, ...rest }, settle) {
