@@ -157,23 +157,25 @@ def test_paging_and_bulk_verdicts_leave_out_what_arrived_meanwhile(office, page)
 def test_a_stale_record_needs_force_and_an_http_call_is_never_delivered(office, page):
     word, _ = office.quarantined(1, source=None)
     source = {"topic": "in", "partition": 0, "offset": 0, "timestamp": 1}
-    office.put(office.quarantine, [record(f"{word} stale", source=source)])
-    office.show(page, word, 2)
+    stale = [record(f"{word} {name}", source=source) for name in ("aged", "stale")]
+    office.put(office.quarantine, stale)
+    office.show(page, word, 3)
     page.keyboard.press("a")
+    page.locator("#rows li", has_text="stale").get_by_role("checkbox").click()
     page.keyboard.press("r")
     page.keyboard.press("Enter")
     expect(page.locator("#toast")).to_contain_text("an HTTP call has no sink")
     expect(page.locator("#toast")).to_contain_text("older than")
     assert office.delivered(word) == []
 
-    page.get_by_role("button", name="Dismiss").click()
-    page.locator("#rows button", has_text="stale").click()
+    page.get_by_role("button", name="Force it").click()
+    expect(page.locator("#rows .released")).to_have_count(1)
     expect(page.locator("#detail .conversation")).to_contain_text("stale")
     page.keyboard.press("r")
     page.get_by_label("Force it: it is older").check()
     page.locator("#ask-yes").click()
-    expect(page.locator("#toast")).to_have_text("Released 1 item.")
-    assert len(office.delivered(word)) == 1
+    expect(page.locator("#rows .released")).to_have_count(2)
+    assert len(office.delivered(word)) == 2
 
 
 def test_a_long_conversation_opens_at_its_trigger_and_unfolds_whole(office, page):

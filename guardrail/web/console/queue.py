@@ -26,7 +26,7 @@ from guardrail.review.verdicts import (
 from guardrail.web.console.mirror import Mirror
 from guardrail.web.console.showing import shown
 
-RECEIPT_SECONDS = 10
+RECEIPT_SECONDS = 20
 _PENDING = "asked for, but no monitor has answered yet; one that starts later will"
 _FORCIBLE = ("too_old", "compacted", "sink_unknown")
 

@@ -55,11 +55,13 @@ export const facts = (pairs) =>
 let toastTimer;
 
 /** Bad news stays until it is dismissed. */
-export function toast(text, isBad = false) {
+export function toast(text, isBad = false, offered = null) {
   if (!isBad && $("toast").querySelector(".bad")) return;
   const dismiss = () => fill($("toast"));
   const button = isBad && h("button.quiet", { onclick: dismiss }, "Dismiss");
-  fill($("toast"), h(isBad ? "p.bad" : "p", h("span", text), button));
+  const remedy =
+    offered && h("button.quiet", { onclick: () => (dismiss(), offered.run()) }, offered.label);
+  fill($("toast"), h(isBad ? "p.bad" : "p", h("span", text), remedy, button));
   clearTimeout(toastTimer);
   if (!isBad) toastTimer = setTimeout(dismiss, 4000);
 }

@@ -160,14 +160,21 @@ async function act(deed) {
   const given = await ruling(deed, targets(), soleTarget());
   if (!given) return;
   const isBulk = selected.size > 0;
-  for (const id of given.ids) saving.add(id);
   selected.clear();
   moveTo(isBulk ? cursor : Math.min(cursor + 1, rows.length - 1));
-  await send(given, (id, fresh) => {
-    saving.delete(id);
-    loaded.delete(id);
-    if (fresh) rows = rows.map((row) => (row.id === id ? fresh : row));
-  });
+  await save(given);
+}
+
+function settle(id, fresh) {
+  saving.delete(id);
+  loaded.delete(id);
+  if (fresh) rows = rows.map((row) => (row.id === id ? fresh : row));
+}
+
+async function save(given) {
+  for (const id of given.ids) saving.add(id);
+  drawRows();
+  await send(given, settle, save);
   const isFinished =
     wanted.status === "open" && !selected.size && rows.every((row) => row.status !== "open");
   if (isFinished) return count > rows.length ? open(pages) : restart();

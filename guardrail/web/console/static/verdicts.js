@@ -108,7 +108,8 @@ export async function ruling(deed, rows, item) {
   };
 }
 
-async function sendNow({ ids, ...rest }, settle) {
+async function sendNow({ ids, ...rest }, settle, again) {
+  const forcible = [];
   const problems = new Map();
   const count = (problem, more) => problems.set(problem, (problems.get(problem) ?? 0) + more);
   let [sent, succeeded] = [0, 0];
@@ -119,6 +120,7 @@ async function sendNow({ ids, ...rest }, settle) {
       for (const [id, answer] of Object.entries(answers)) {
         if (answer.succeeded && answer.outcome !== "already_delivered") succeeded += 1;
         else count(answer.meaning, 1);
+        if (answer.forcible) forcible.push(id);
         settle(id, answer.row);
       }
     }
@@ -128,13 +130,20 @@ async function sendNow({ ids, ...rest }, settle) {
   }
   const lines = [...problems].map(([meaning, items]) => `${plural(items, "item")}: ${meaning}.`);
   if (succeeded) lines.unshift(`${DEEDS[rest.deed].done} ${plural(succeeded, "item")}.`);
-  toast(lines.join(" "), problems.size > 0);
+  const run = () => again({ ...rest, ids: forcible, force: true });
+  toast(lines.join(" "), problems.size > 0, forcible.length > 0 && { label: "Force it", run });
 }
 
-let sending = Promise.resolve();
+// By id, the latest verdict that was sent on it.
+const sending = new Map();
 
-/** In the order given, so that a change of mind wins. `settle` gets each id and its new row. */
-export function send(given, settle) {
-  sending = sending.then(() => sendNow(given, settle));
-  return sending;
+/**
+ * Verdicts on one item keep their order, so that a change of mind wins. `settle` gets each id and
+ * its new row, and `again` what to send if the reviewer then forces a delivery.
+ */
+export function send(given, settle, again) {
+  const earlier = Promise.all(given.ids.map((id) => sending.get(id)));
+  const sent = earlier.then(() => sendNow(given, settle, again));
+  for (const id of given.ids) sending.set(id, sent);
+  return sent;
 }
