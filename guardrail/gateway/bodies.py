@@ -2,15 +2,18 @@
 
 import json
 import math
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import orjson
 from pydantic import BaseModel, ValidationError
 
+from guardrail.gateway.models import LiteLlmCall
+
 Model = TypeVar("Model", bound=BaseModel)
 
 # The parser holds the GIL throughout, for about 0.1 µs a value.
-MOST_VALUES = 250_000
+MOST_VALUES = 500_000
 
 
 class RefusedError(Exception):
@@ -26,7 +29,26 @@ def parse(body: bytes, model: type[Model]) -> Model:
     if _has_too_many_values(body):
         raise RefusedError(413, "too_many_values", f"a body may hold {MOST_VALUES:,} JSON values")
     try:
-        data = _decode(body.decode("utf-8-sig"))
+        return model.model_validate(_load(body, may_repeat_keys=model is not LiteLlmCall))
+    except ValidationError as error:
+        raise RefusedError(422, "invalid_request", _explain(error, model)) from None
+
+
+def serialise(answer: object) -> bytes:
+    try:
+        return orjson.dumps(answer)
+    except TypeError:
+        # Half of a surrogate pair, an integer past 64 bits, or deep nesting.
+        return json.dumps(answer).encode()
+
+
+def _load(body: bytes, may_repeat_keys: bool) -> Any:
+    """orjson is several times as fast, but blind to a repeated key. LiteLLM never writes one."""
+    if not may_repeat_keys:
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(body)
+    try:
+        return _decode(body.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise RefusedError(400, "invalid_json", f"not UTF-8 at byte {error.start}") from None
     except json.JSONDecodeError as error:
@@ -36,25 +58,13 @@ def parse(body: bytes, model: type[Model]) -> Model:
         raise RefusedError(400, "invalid_json", "a number is too large or not finite") from None
     except RecursionError:
         raise RefusedError(400, "too_deep", "the JSON is nested too deeply") from None
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        raise RefusedError(422, "invalid_request", _explain(error, model)) from None
-
-
-def serialise(answer: object) -> bytes:
-    try:
-        return orjson.dumps(answer)
-    except TypeError:
-        # Half of a surrogate pair, or an integer past 64 bits.
-        return json.dumps(answer).encode()
 
 
 def _has_too_many_values(body: bytes) -> bool:
     def too_many(text: bytes) -> bool:
-        return len(text) > MOST_VALUES and sum(map(text.count, (b",", b"[", b"{"))) > MOST_VALUES
+        return sum(map(text.count, (b",", b"[", b"{"))) > MOST_VALUES
 
-    if not too_many(body):
+    if len(body) <= 2 * MOST_VALUES or not too_many(body):
         return False
     # Commas inside strings, as in a CSV file, cost nothing.
     pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MOST_VALUES)

@@ -8,6 +8,7 @@ from guardrail.config.http import HttpSettings
 from guardrail.config.model import Config
 from guardrail.engine.incremental import StreamMasker
 from guardrail.engine.reading import Payload
+from guardrail.gateway.checking import check
 from guardrail.gateway.models import Identity
 from guardrail.guard import Guard
 from guardrail.results import Decision
@@ -31,18 +32,22 @@ class Guards:
             or any(each.patterns for each in pii.custom.values())
             or any(each.patterns for each in injection.rules.values())
         )
+        # The first stream would wait, and all other requests with it, while patterns are compiled.
+        self.reply_masker().feed("Ready 1")
 
     def check_reply(self, payload: Payload) -> Decision:
         if self.policy.pii.ner:
-            return self.main.check(payload)
-        return replace(self._for_replies.check(payload), policy=self.version)
+            return check(self.main, payload)
+        decision = check(self._for_replies, payload)
+        decision.policy = self.version
+        return decision
 
     def reply_masker(self) -> StreamMasker:
         return (self.main if self.policy.pii.ner else self._for_replies).stream()
 
     def block_for_pii(self, payload: Payload) -> Decision:
         """The decision that `payload` would get if every type of PII were a reason to block."""
-        decision = self._blocking.check(payload)
+        decision = check(self._blocking, payload)
         if decision.cause is None:
             return Decision.unreadable(self.version, UNMASKABLE)
         return replace(decision, policy=self.version)

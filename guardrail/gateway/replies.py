@@ -15,6 +15,9 @@ from guardrail.gateway.tool_calls import settle_tool_calls
 from guardrail.payloads.causes import UnreadableError
 from guardrail.results import Action, Decision
 
+# Finding out exactly what must wait costs more than all else. A busy server holds back more.
+_LAZY_STEP = 300
+
 
 class _Choice:
     """One of a reply's texts."""
@@ -26,10 +29,14 @@ class _Choice:
         # The masked text that no later piece can change, and how much of it LiteLLM may have sent.
         self._settled = ""
         self._sent = 0
+        # How much of the text the masker has had.
+        self._fed = 0
 
-    def advance(self, text: str, masked: str) -> int:
+    def advance(self, text: str, masked: str, eager: bool) -> int:
         """Take the text so far and its masked form. Returns how many characters must wait."""
-        self._settled += self._masker.feed(text[len(self.text) :])
+        if len(text) - self._fed >= (1 if eager else _LAZY_STEP):
+            self._settled += self._masker.feed(text[self._fed :], eager=eager)
+            self._fed = len(text)
         if not masked.startswith(self._settled[: self._sent]):
             # JSON is masked as JSON once it is whole. What was sent as text must go on as text.
             masker = self._guards.reply_masker()
@@ -70,7 +77,9 @@ class Reply:
             for text, choice in zip(texts, self._choices, strict=True)
         )
 
-    def answer(self, call: LiteLlmCall, blocks_tool_calls: bool) -> LiteLlmAnswer:
+    def answer(
+        self, call: LiteLlmCall, blocks_tool_calls: bool, eager: bool = True
+    ) -> LiteLlmAnswer:
         texts = self._texts = call.texts or []
         # A stream shows its tool calls once, in its last call but one.
         self._tool_calls = call.tool_calls or self._tool_calls
@@ -90,7 +99,7 @@ class Reply:
             try:
                 if outcome.decision.output.get("images") != payload.get("images"):
                     raise UnreadableError(UNMASKABLE)
-                return self._deliver(texts, outcome.decision.output["choices"])
+                return self._deliver(texts, outcome.decision.output["choices"], eager)
             except UnreadableError as error:
                 outcome.decision = Decision.unreadable(decision.policy, error.cause)
         self.is_withheld = True
@@ -110,14 +119,16 @@ class Reply:
         again, self._counted_as = self._counted_as == decision.action, decision.action
         return replace(outcome, decision=replace(decision, spans=tuple(spans))), again
 
-    def _deliver(self, texts: list[str], masked_choices: list[Object]) -> LiteLlmAnswer:
+    def _deliver(
+        self, texts: list[str], masked_choices: list[Object], eager: bool
+    ) -> LiteLlmAnswer:
         # With n > 1, a choice that starts late moves the others along.
         before = self._choices if len(self._choices) == len(texts) else []
         self._choices, held = [], []
         for index, text in enumerate(texts):
             continues = before and text.startswith(before[index].text)
             self._choices.append(choice := before[index] if continues else _Choice(self.guards))
-            held.append(choice.advance(text, masked_choices[index]["message"]["content"]))
+            held.append(choice.advance(text, masked_choices[index]["message"]["content"], eager))
         answer: LiteLlmAnswer = {"action": "NONE"}
         if (masked := [choice.masked for choice in self._choices]) != texts:
             answer = {"action": "GUARDRAIL_INTERVENED", "texts": masked}

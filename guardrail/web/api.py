@@ -9,6 +9,7 @@ from aiohttp.typedefs import Handler
 
 from guardrail.config.model import Config
 from guardrail.gateway.bodies import Model, RefusedError, parse, serialise
+from guardrail.gateway.checking import check, check_many
 from guardrail.gateway.guards import Guards, policy_and_tenant
 from guardrail.gateway.models import (
     BatchRequest,
@@ -108,13 +109,13 @@ class Api:
             raise RefusedError(413, "too_many_inputs", message)
         guards = await self._guards(asked.policy)
 
-        def check() -> tuple[list[Outcome], list[CheckResult]]:
-            decisions = guards.main.check_many(asked.inputs, channel=asked.channel)
+        def inspect() -> tuple[list[Outcome], list[CheckResult]]:
+            decisions = check_many(guards.main, asked.inputs, asked.channel)
             pairs = zip(asked.inputs, decisions, strict=True)
             outcomes = [Outcome(guards, asked.tenant, *pair) for pair in pairs]
             return outcomes, [result_of(each.id, each.decision) for each in outcomes]
 
-        outcomes, results = await self._scheduler.run(_is_quick(body, guards), check)
+        outcomes, results = await self._scheduler.run(_is_quick(body, guards), inspect)
         self._ledger.count(outcomes)
         return {"results": results}
 
@@ -145,7 +146,7 @@ class Api:
     ) -> LiteLlmAnswer:
         def inspect() -> tuple[Outcome, LiteLlmAnswer]:
             prompt = Prompt(call)
-            outcome = Outcome(guards, tenant, prompt.payload, guards.main.check(prompt.payload))
+            outcome = Outcome(guards, tenant, prompt.payload, check(guards.main, prompt.payload))
             return outcome, prompt.answer(outcome, strict)
 
         if _is_quick(body, guards):
@@ -161,6 +162,7 @@ class Api:
     async def _reply(
         self, body: bytes, call: LiteLlmCall, guards: Guards, tenant: str | None, strict: bool
     ) -> LiteLlmAnswer:
+        eager = await self._scheduler.has_time_to_spare()
         ledger, key = self._ledger, (call.litellm_call_id, guards.pipeline, tenant)
         known = ledger.streams.take(key)
         if known and not known.is_continued_by(call):
@@ -169,7 +171,7 @@ class Api:
         # A stream ends under the policy that it began with: what was sent can't be masked anew.
         reply = known or Reply(guards, tenant)
         is_quick = _is_quick(body, reply.guards)
-        answer = await self._scheduler.run(is_quick, lambda: reply.answer(call, strict))
+        answer = await self._scheduler.run(is_quick, lambda: reply.answer(call, strict, eager))
         if reply.is_withheld or not call.litellm_call_id:
             ledger.count_replies([reply])
         if call.litellm_call_id:

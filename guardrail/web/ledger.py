@@ -1,10 +1,11 @@
-"""Count each call once."""
+"""Count each call once, and tell the broker of it if there is one."""
 
 import asyncio
 import math
 import time
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING
 
 from guardrail.config.model import Config
 from guardrail.gateway.outcomes import Outcome
@@ -13,6 +14,9 @@ from guardrail.gateway.streams import Streams
 from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.metrics import Metrics
 
+if TYPE_CHECKING:
+    from guardrail.stream.uplink import Uplink
+
 _TICK_SECONDS = 0.25
 
 
@@ -20,15 +24,23 @@ class Ledger:
     def __init__(self, config: Config, metrics: Metrics) -> None:
         self.streams = Streams()
         self._metrics = metrics
+        self._uplink: Uplink | None = None
+        if config.kafka:
+            from guardrail.stream import uplink
+
+            self._uplink = uplink.Uplink(config, metrics)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        ticking = asyncio.create_task(self._count_quiet_streams())
-        try:
-            yield
-        finally:
-            ticking.cancel()
-            self.count_replies(self.streams.gone_quiet(math.inf))
+        async with AsyncExitStack() as stack:
+            if self._uplink:
+                await stack.enter_async_context(self._uplink.running())
+            ticking = asyncio.create_task(self._count_quiet_streams())
+            try:
+                yield
+            finally:
+                ticking.cancel()
+                self.count_replies(self.streams.gone_quiet(math.inf))
 
     def count(self, outcomes: Sequence[Outcome]) -> None:
         """`outcomes` have one policy."""
@@ -36,6 +48,11 @@ class Ledger:
             return
         guards = outcomes[0].guards
         self._metrics.count(guards.pipeline, [each.decision for each in outcomes])
+        if uplink := self._uplink:
+            for each in outcomes:
+                uplink.report(
+                    guards.pipeline, each.id, each.payload, each.decision, guards.main, each.tenant
+                )
 
     def count_replies(self, replies: Iterable[Reply]) -> None:
         for outcome, again in filter(None, map(Reply.news, replies)):

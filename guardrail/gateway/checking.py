@@ -1,0 +1,37 @@
+"""Check parsed JSON by way of its text.
+
+A guard accepts parsed JSON too, but then writes and reads it with the slower standard library, and
+takes none of its shortcuts for chat requests.
+"""
+
+from collections.abc import Sequence
+
+import orjson
+
+from guardrail.engine.reading import Payload
+from guardrail.guard import Guard
+from guardrail.results import Channel, Decision
+
+
+def check_many(
+    guard: Guard, payloads: Sequence[Payload], channel: Channel = "user"
+) -> list[Decision]:
+    """As `guard.check_many`, but for the offsets of the spans, which the API does not use."""
+    written = payloads if guard.policy.format == "text" else list(map(_written, payloads))
+    decisions = guard.check_many(written, channel=channel)
+    for payload, text, decision in zip(payloads, written, decisions, strict=True):
+        if text is not payload and decision.output is not None:
+            decision.output = payload if decision.output is text else orjson.loads(decision.output)
+    return decisions
+
+
+def check(guard: Guard, payload: Payload, channel: Channel = "user") -> Decision:
+    return check_many(guard, [payload], channel)[0]
+
+
+def _written(payload: Payload) -> Payload:
+    try:
+        return payload if isinstance(payload, str | bytes) else orjson.dumps(payload)
+    except TypeError:
+        # Half of a surrogate pair, an integer past 64 bits, or deep nesting.
+        return payload
