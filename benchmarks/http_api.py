@@ -72,7 +72,7 @@ def streams():
 
 
 async def beside_huge_requests(port, requests):
-    """A few small checks a second, while another client sends distinct texts of 1 MB."""
+    """Small checks, one after another, while another client sends distinct texts of 1 MB."""
     huge = [request(CHECK, {"input": text}) for text in islice(prose(1_000_000), 20)]
 
     async def send_huge():
@@ -93,7 +93,7 @@ async def beside_huge_requests(port, requests):
     return times
 
 
-def compare(title, servers, make_requests, drive, rounds=_ROUNDS):
+def compare(title, servers, make_requests, drive, rounds=_ROUNDS, with_rates=True):
     times = {name: [] for name in servers}
     cpu, wall = dict.fromkeys(servers, 0), dict.fromkeys(servers, 0)
     for _ in range(rounds):
@@ -107,13 +107,12 @@ def compare(title, servers, make_requests, drive, rounds=_ROUNDS):
     print(title)
     for name, each in times.items():
         median, p99 = percentiles(each)
-        print(
-            f"  {name:9} {len(each) / wall[name]:6,.0f} a second,"
-            f" {len(each) / cpu[name]:6,.0f} a CPU second,"
-            f" median {median:6.2f} ms, p99 {p99:6.2f} ms"
-        )
-    ours, peers = (len(times[name]) / cpu[name] for name in ("guardrail", "echo"))
-    print(f"  for the same CPU time, {ours / peers:.0%} of the echo handler's requests", flush=True)
+        line = f"  {name:9} median {median:7.2f} ms, p99 {p99:7.2f} ms"
+        if with_rates:
+            share = cpu["echo"] / cpu[name]
+            line += f", {len(each) / wall[name]:5,.0f} a second"
+            line += f", {len(each) / cpu[name]:6,.0f} a CPU second ({share:.0%} of echo)"
+        print(line, flush=True)
 
 
 async def after_the_first(port, requests):
@@ -159,6 +158,7 @@ def main():
             servers,
             lambda: list(histories(61)),
             after_the_first,
+            with_rates=False,
         )
         compare(
             f"LiteLLM, {_STREAMS} streams with {_CALLS_A_SECOND} calls a second each",
@@ -173,6 +173,7 @@ def main():
             lambda: checks(2000),
             beside_huge_requests,
             rounds=1,
+            with_rates=False,
         )
 
 

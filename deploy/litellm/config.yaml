@@ -21,6 +21,9 @@ guardrails:
       # Without this, a streamed reply reaches the client unmasked.
       streaming_transform_mode: incremental_diff
       streaming_sampling_rate: 5
+      # LiteLLM masks the streams of chat completions only. For those of /v1/responses and
+      # /v1/messages, switch this on and use a policy that blocks PII.
+      # streaming_buffer_until_moderated: true
       # Without this, LiteLLM hides the fields and blocks that OpenAI's format lacks.
       forward_messages_as_sent: true
 

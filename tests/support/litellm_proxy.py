@@ -44,13 +44,18 @@ def _python():
 
 
 class LiteLlmProxy:
-    """With the configuration that we ship, and `models` in place of its own."""
+    """With the configuration that we ship, and `models` in place of its own.
+
+    A request may also ask for the guardrail `buffered`, which holds a stream until its end.
+    """
 
     def __init__(self, folder, models, guardrail_url, token):
         path, self._log = Path(folder, "litellm.yaml"), Path(folder, "litellm.log")
-        path.write_text(
-            yaml.safe_dump(yaml.safe_load(SHIPPED.read_text()) | {"model_list": models})
-        )
+        config = yaml.safe_load(SHIPPED.read_text()) | {"model_list": models}
+        buffering = {"default_on": False, "streaming_buffer_until_moderated": True}
+        settings = config["guardrails"][0]["litellm_params"] | buffering
+        config["guardrails"].append({"guardrail_name": "buffered", "litellm_params": settings})
+        path.write_text(yaml.safe_dump(config))
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         # The environment was moved after it was built, so its scripts don't run.

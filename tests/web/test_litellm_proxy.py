@@ -34,7 +34,11 @@ def proxy(tmp_path_factory, model, server):
             "model_name": name,
             "litellm_params": {"model": real, "api_base": model.url, "api_key": "k"},
         }
-        for name, real in (("gpt", "openai/gpt-4o"), ("claude", "anthropic/claude-sonnet-4-5"))
+        for name, real in (
+            ("gpt", "openai/gpt-4o"),
+            ("bridged", "deepseek/deepseek-chat"),
+            ("claude", "anthropic/claude-sonnet-4-5"),
+        )
     ]
     with LiteLlmProxy(tmp_path_factory.mktemp("litellm"), models, server.url, TOKEN) as running:
         server.wait_until_ready()
@@ -181,3 +185,21 @@ def test_anthropics_api_keeps_its_signed_thinking(proxy, model, arguments):
     ), answer
     assert model.asked[0]["messages"][1]["content"][0] == thinking
     assert json.dumps(model.asked[0]).count(EMAIL) == 1
+
+
+def test_a_stream_of_the_responses_api_must_be_buffered_and_blocked(client, model, server):
+    """LiteLLM drops our masks from it. docs/http.md describes this limit and the way round."""
+
+    def events(**more):
+        options = {"model": "bridged", "input": "Hello.", "stream": True, "extra_body": more}
+        with client.responses.with_streaming_response.create(**options) as response:
+            return response.text()
+
+    model.will_say("Write ", "to ", EMAIL)
+    assert EMAIL in events()
+    reloads = len(server.logged("policies reloaded"))
+    server.configure({"policies": {"llm": {"pii": {"replace": {"EMAIL": "block"}}}}})
+    wait_for(lambda: len(server.logged("policies reloaded")) > reloads, "the reload")
+    buffered = events(guardrails=["buffered"])
+    assert "Blocked by the guardrail (pii)" in buffered
+    assert "rosa" not in buffered
