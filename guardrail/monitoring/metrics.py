@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from guardrail.injection.findings import GROUPS
 from guardrail.monitoring.quality import QualityMetrics
 from guardrail.pii.detector import PII_TYPES
-from guardrail.results import Action, Decision, Span
+from guardrail.results import Action, Decision, Span, Unscanned
 
 # Across processes, these are not added up: the greatest value stands for all.
 NOT_ADDITIVE = frozenset(
@@ -27,6 +27,7 @@ NOT_ADDITIVE = frozenset(
         "process_start_time_seconds",
     )
 )
+_USUAL_CAUSES = ("binary", "avro_or_protobuf", "too_large", "too_deep", "pii_in_key")
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
@@ -93,6 +94,9 @@ class Metrics:
             (self._records, get_args(Action)),
             (self._reasons, GROUPS),
             (self._masked, PII_TYPES),
+            (self._counted, PII_TYPES),
+            (self._unscanned, get_args(Unscanned)),
+            (self._unreadable, _USUAL_CAUSES),
         ):
             for value in values:
                 counter.labels(pipeline, value)

@@ -190,3 +190,10 @@ def test_made_up_numbers_are_valid():
         assert luhn.is_valid("".join(filter(str.isdigit, synthetic.card(rng))))
         assert iban.is_valid(synthetic.bank_account(rng), check_country=False)
         assert ip_address(synthetic.ip_address(rng))
+
+
+def test_the_code_policy_is_silent_once_its_exceptions_are_declared():
+    others = Allowance(types=[each for each in PII_TYPES if each != "SECRET"])
+    guard, canaries = Guard("code"), Canaries([others], Random(0))
+    outcomes = {each for _ in range(200) for each in canaries.trial(b'{"note": "hello"}', guard)}
+    assert outcomes == {("SECRET", True)}

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from random import Random
 
 from guardrail.config.monitor import Allowance
@@ -39,10 +40,12 @@ class Canaries:
             return []
         fields = spots(document)
         is_allowed = self._allowances.for_record()
+        # Allowances go by type, so nobody could declare that only passwords are left on purpose.
+        make = partial(draw, rng=self._rng, with_passwords=not guard.policy.pii.certain_only)
         plantings = [
             planting
             for pii_type in (PII_TYPES if fields else ())
-            if (planting := self._choose(pii_type, document, fields, is_allowed))
+            if (planting := self._choose(partial(make, pii_type), document, fields, is_allowed))
         ]
         copies = [planted(document, spot, canary, self._rng) for canary, spot in plantings]
         return [
@@ -69,17 +72,23 @@ class Canaries:
         return document
 
     def _choose(
-        self, pii_type: str, document: Document, fields: list[list[Spot]], is_allowed: IsAllowed
+        self,
+        make: Callable[[], Canary],
+        document: Document,
+        fields: list[list[Spot]],
+        is_allowed: IsAllowed,
     ) -> tuple[Canary, Spot] | None:
         """A canary and a spot that no allowance covers, and of which the record shows nothing."""
         for _ in range(_ATTEMPTS):
-            canary = draw(pii_type, self._rng)
+            canary = make()
             spot = self._rng.choice(self._rng.choice(fields))
             if spot.is_member and canary.key in spot.part.texts:
                 continue
             place = spot.place(canary)
             surroundings = document.parts[0].source + canary.phrase.replace(canary.value, " ")
-            if not is_allowed(pii_type, canary.value, place) and not _shows(canary, surroundings):
+            if not is_allowed(canary.type, canary.value, place) and not _shows(
+                canary, surroundings
+            ):
                 return canary, spot
         return None
 

@@ -138,8 +138,9 @@ FORMS: Mapping[str, Sequence[Form]] = {
 }
 
 
-def draw(pii_type: str, rng: Random) -> Canary:
-    form = rng.choice(FORMS[pii_type])
+def draw(pii_type: str, rng: Random, with_passwords: bool = True) -> Canary:
+    forms = [it for it in FORMS[pii_type] if with_passwords or it.make is not synthetic.password]
+    form = rng.choice(forms)
     value, key = form.make(rng), rng.choice(form.keys.split())
     if rng.random() < 0.3:
         phrase = rng.choice(_PAIRS).format(key=key, value=value)
