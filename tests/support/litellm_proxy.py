@@ -72,6 +72,8 @@ class LiteLlmProxy:
                     GUARDRAIL_HTTP_TOKEN=token,
                     LITELLM_MASTER_KEY=MASTER_KEY,
                     NO_PROXY="127.0.0.1",
+                    # Compiling its sources anew would be most of each start.
+                    PYTHONDONTWRITEBYTECODE="",
                 ),
             )
 
