@@ -7,11 +7,11 @@ from guardrail.engine.masking import Masks
 from guardrail.engine.scanner import Scan, Scanner
 from guardrail.payloads import media
 from guardrail.payloads.causes import UnreadableError
-from guardrail.pii.rule import LONGEST_LOOK_BACK, PiiFinding
+from guardrail.pii.rule import LONGEST_LOOK_BACK, PiiFinding, PiiRule
 from guardrail.pii.tables import LONGEST_HEADER
 from guardrail.policy import Policy
 from guardrail.text.escapes import unfinished_escape
-from guardrail.text.folding import fold
+from guardrail.text.folding import Folded, fold
 
 # Of a long piece only the end can hold an unfinished value, unless that is a key block.
 _TAIL = 600
@@ -20,6 +20,24 @@ _LONGEST_KEY_BLOCK = 32_768
 # quadratic.
 _SHORT_HOLD = 1024
 _OPEN_DATA_URL = re.compile(r"data:[\w.+/=;%-]*+(?:,[0-9A-Za-z+/=\r\n]*+)?\Z")
+
+
+class _Search:
+    """How far each rule has looked for cues. To read the context anew costs ten times as much."""
+
+    def __init__(self) -> None:
+        self._text = ""
+        self._reached: dict[PiiRule, int] = {}
+        # How many characters at the start of the next text were at the end of the last.
+        self.carried = 0
+
+    def resume(self, folded: Folded) -> dict[PiiRule, int]:
+        common = folded.text[: folded.position_of(self.carried)]
+        dropped = len(self._text) - len(common)
+        reached = self._reached if self._text.endswith(common) else {}
+        self._text = folded.text
+        self._reached = {rule: at - dropped for rule, at in reached.items()}
+        return self._reached
 
 
 class StreamMasker:
@@ -38,6 +56,7 @@ class StreamMasker:
         self._held: list[str] = []
         self._held_size = 0
         self._look_at = 0
+        self._search = _Search()
 
     @property
     def held(self) -> int:
@@ -86,6 +105,7 @@ class StreamMasker:
         self._masks.avoid(text)
         released = self._masks.masked(text, found, start, cut)
         self._context = _context(text, scan, cut)
+        self._search.carried = len(self._context) + len(text) - cut
         self._held, self._held_size = [arrived[cut:]], len(arrived) - cut
         self._look_at = self._held_size * 5 // 4 if self._held_size > _SHORT_HOLD else 0
         return released
@@ -112,7 +132,9 @@ class StreamMasker:
             tail = min(tail, key_block)
         cut = max(tail, folded.position_of(start))
         if eager:
-            cut = self._scanner.unfinished(plain, cut)
+            cut = self._scanner.unfinished(plain, cut, self._search.resume(folded))
+        else:
+            self._search = _Search()
         if (data_url := plain.rfind("data:")) >= 0 and _OPEN_DATA_URL.match(plain, data_url):
             cut = min(cut, data_url)
         cut = min([cut, *(each.open_at for each in scan.pii.tables if each.open_at is not None)])

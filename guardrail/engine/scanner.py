@@ -261,9 +261,9 @@ class Scanner:
                 if found:
                     scan_of(index).pii.extend(found)
 
-    def unfinished(self, text: str, position: int) -> int:
+    def unfinished(self, text: str, position: int, searched: dict[PiiRule, int]) -> int:
         """Where in folded `text`, from `position` on, a value may begin that is not yet whole."""
-        cuts = [rule.unfinished(text, position) for rule in self._pii.rules]
+        cuts = [rule.unfinished(text, position, searched) for rule in self._pii.rules]
         try:
             cuts += [pattern.unfinished(text, position) for pattern in self._patterns]
         except TimeoutError:

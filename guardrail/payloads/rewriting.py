@@ -14,6 +14,7 @@ from guardrail.payloads.document import Document, Part
 _TOKEN = re.compile(r'"[^"]*"|-?[0-9][0-9.eE+-]*')
 # A surrogate pair is two escapes but one character.
 _ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|u....|.)", re.S)
+_FEW_EDITS = 8
 _OTLP_NUMBERS = ("intValue", "doubleValue")
 _OPENS_CONTAINER = re.compile(r"\s*:\s*(?=[\[{])")
 _skip_value = json.JSONDecoder(strict=False, parse_int=len, parse_float=len).raw_decode
@@ -100,7 +101,7 @@ def _lift(part: Part, edits: dict[int, Sequence[Edit]], logprobs: list[int]) -> 
         if source[start] != '"':
             lifted += _number_as_string(source[start:end], start, text_edits)
             continue
-        locate = _locator(source, start + 1, end - 1)
+        locate = _locator(source, start + 1, end - 1, len(text_edits))
         for edit in text_edits:
             text = edit.text and json.dumps(edit.text, ensure_ascii=False)[1:-1]
             lifted.append(Edit(locate(edit.start), locate(edit.end), text, edit.tag))
@@ -146,8 +147,19 @@ def _number_as_string(number: str, at: int, edits: Sequence[Edit]) -> Iterator[E
         yield Edit(at + edit.start, at + edit.end, None, edit.tag)
 
 
-def _locator(source: str, start: int, end: int) -> Callable[[int], int]:
+def _locator(source: str, start: int, end: int, edits: int) -> Callable[[int], int]:
     """Maps an offset in a decoded string to its offset in the source."""
+    if edits <= _FEW_EDITS and source.find("\\u", start, end) < 0:
+        # Each backslash that is left adds one character.
+        marked = source[start:end].replace("\\\\", "\\_")
+
+        def by_counting(offset: int) -> int:
+            counted = 0
+            while extra := marked.count("\\", counted, offset):
+                counted, offset = offset, offset + extra
+            return start + offset
+
+        return by_counting
     positions, extras = [], [0]
     for escape in _ESCAPE.finditer(source, start, end):
         positions.append(escape.start() - start - extras[-1])

@@ -81,7 +81,7 @@ def until_the_end(expression: str) -> regex.Pattern[str]:
 
 
 def unfinished(pattern: regex.Pattern[str], text: str, position: int) -> int:
-    match = pattern.search(text, position, partial=True)
+    match = pattern.search(text, position, partial=True, concurrent=False)
     return match.start() if match else len(text)
 
 
@@ -120,8 +120,11 @@ class PiiRule(Pattern):
     def excusing_key(self) -> regex.Pattern[str] | None:
         return regex.compile(self.unless_key) if self.unless_key else None
 
-    def unfinished(self, text: str, position: int) -> int:
-        """Where, from `position` on, a value may begin that more text could still change."""
+    def unfinished(self, text: str, position: int, searched: dict["PiiRule", int]) -> int:
+        """Where, from `position` on, a value may begin that more text could still change.
+
+        A rule may note in `searched` how much of `text` it need not read again once that has grown.
+        """
         return unfinished(self._hits_the_end, text, position)
 
     @cached_property
@@ -144,12 +147,16 @@ class CuedRule(PiiRule):
     def value_pattern(self) -> regex.Pattern[str]:
         return regex.compile(rf"\s*+{self.value}")
 
-    def unfinished(self, text: str, position: int) -> int:
+    def unfinished(self, text: str, position: int, searched: dict[PiiRule, int]) -> int:
         # The cue is never masked, so only what could be its value has to wait.
-        cue_start = super().unfinished(text, max(position - LONGEST_LOOK_BACK, 0))
-        if cue_start == len(text):
-            return cue_start
-        return unfinished(self._value_start, text, max(cue_start, position))
+        value_start = unfinished(self._value_start, text, position)
+        if value_start == len(text):
+            return value_start
+        first = max(position - LONGEST_LOOK_BACK, searched.get(self, 0), 0)
+        cue_start = searched[self] = unfinished(self._hits_the_end, text, first)
+        if cue_start <= value_start:
+            return value_start
+        return unfinished(self._value_start, text, cue_start)
 
     @cached_property
     def _value_start(self) -> regex.Pattern[str]:
