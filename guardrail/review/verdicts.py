@@ -20,7 +20,7 @@ OUTCOMES = {
     "unreadable": "it still can't be inspected",
     "not_withheld": "it was never withheld from the sink",
     "not_unreadable": "only an unreadable record can be retried",
-    "not_readable": "it was never inspected, so there is nothing to judge; retry it",
+    "not_readable": "it was never inspected, so it can only be retried or confirmed",
     "http": "an HTTP call has no sink; mark it instead",
     "no_sink": "its pipeline has no sink in this configuration; mark it instead",
     "too_old": "it is older than monitor.review.max_age_hours; mark it, or force the delivery",
@@ -90,7 +90,7 @@ def sink_of(item: Item, config: Config) -> str | None:
 
 def obstacle(deed: Deed, item: Item, written_at: int, now: int, config: Config) -> str | None:
     """The outcome that keeps `deed` from being done to `item`. `too_old` comes last of all."""
-    if (item.action == "unreadable") != (deed == "retry"):
+    if deed != "confirm" and (item.action == "unreadable") != (deed == "retry"):
         return "not_unreadable" if deed == "retry" else "not_readable"
     if deed in ("confirm", "mark"):
         return None

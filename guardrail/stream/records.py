@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from guardrail.config.monitor import TenantSettings
+from guardrail.stream.tenancy import without_name
 from guardrail.payloads import decoding
 from guardrail.results import Decision
 
@@ -50,8 +52,9 @@ class Inspected:
     masked_key: bytes | None = field(default=None, repr=False)
     # The Schema Registry's prefix, which the policy did not see.
     prefix: bytes = b""
-    # A pseudonym.
+    # A pseudonym, and where the record has the name that it stands for.
     tenant: str | None = None
+    tenant_at: TenantSettings | None = None
 
     @property
     def payload(self) -> bytes:
@@ -95,10 +98,13 @@ def quarantine_value(
     copy = decision.review_copy
     content = None
     if copy and with_content:
+        headers, text = record.headers, copy.text
+        if record.tenant and record.tenant_at:
+            headers, text = without_name(record.tenant_at, record.tenant, headers, text)
         content = {
             "key": _byte_field(record.masked_key or record.key),
-            "headers": [[name, _byte_field(value)] for name, value in record.headers],
-            "value": _byte_field(record.prefix + _encoded(copy.text)),
+            "headers": [[name, _byte_field(value)] for name, value in headers],
+            "value": _byte_field(record.prefix + _encoded(text)),
         }
     return orjson.dumps(
         {

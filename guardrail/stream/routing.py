@@ -20,7 +20,7 @@ from guardrail.stream.records import (
     quarantine_value,
     sink_headers,
 )
-from guardrail.stream.tenancy import Pseudonyms, name_tenants
+from guardrail.stream.tenancy import Pseudonyms, name_in
 
 
 class Router:
@@ -58,8 +58,12 @@ class Router:
         for index, prefix in prefixes.items():
             _put_back_framing(inspected[index], prefix)
         self._metadata.mask_all(inspected)
-        if self._tenant:
-            name_tenants(inspected, self._tenant, self._pseudonyms)
+        if at := self._tenant:
+            for each, value in zip(inspected, values, strict=True):
+                # What is past the policy's limits is not parsed for this either.
+                value = b"" if each.decision.action == "unreadable" else value
+                each.tenant = self._pseudonyms.of(name_in(at, each.source.headers, value))
+                each.tenant_at = at
         return inspected
 
     def writes(self, records: Sequence[Inspected]) -> list[Write]:

@@ -8,8 +8,14 @@ import orjson
 
 from guardrail.config.monitor import TenantSettings
 from guardrail.engine.masking import tenant_pseudonym
-from guardrail.stream.records import Inspected
+from guardrail.payloads import paths
+from guardrail.payloads.causes import UnreadableError
+from guardrail.payloads.document import parse
+from guardrail.payloads.rewriting import Edit, rewrite
 
+_Headers = Sequence[tuple[str, bytes | None]]
+
+_DEPTH = 128
 _REMEMBERED = 10_000
 _LONGEST_NAME = 256
 
@@ -28,17 +34,32 @@ class Pseudonyms:
         return self._digest(tenant[:_LONGEST_NAME])
 
 
-def name_tenants(
-    records: Sequence[Inspected], settings: TenantSettings, pseudonyms: Pseudonyms
-) -> None:
-    for record in records:
-        if settings.header:
-            record.tenant = pseudonyms.of(dict(record.source.headers).get(settings.header))
-        elif settings.field and record.decision.action != "unreadable":
-            try:
-                record.tenant = pseudonyms.of(_field(orjson.loads(record.payload), settings.field))
-            except orjson.JSONDecodeError:
-                continue
+def name_in(at: TenantSettings, headers: _Headers, payload: bytes) -> object:
+    if at.header:
+        return dict(headers).get(at.header)
+    try:
+        return _field(orjson.loads(payload), at.field or "")
+    except orjson.JSONDecodeError:
+        return None
+
+
+def without_name(
+    at: TenantSettings, pseudonym: str, headers: _Headers, text: str
+) -> tuple[_Headers, str]:
+    """For a copy that we store. The sink's record keeps the name."""
+    if at.header:
+        return [(key, pseudonym.encode() if key == at.header else it) for key, it in headers], text
+    try:
+        document = parse(text, role="user", max_depth=_DEPTH)
+    except UnreadableError:
+        return headers, text
+    root = document.parts[0]
+    edits = {
+        index: [Edit(0, len(root.texts[index]), pseudonym)]
+        for index, place in enumerate(root.places)
+        if not paths.is_key(place) and paths.render(place, str) == at.field
+    }
+    return headers, rewrite(document, {root: edits})[0]
 
 
 def _field(value: Any, path: str) -> Any:

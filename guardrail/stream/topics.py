@@ -29,11 +29,11 @@ def needed_topics(config: Config, roles: Collection[str]) -> list[Need]:
         hours = max(topics.retention_hours, config.monitor.review.estimate_hours)
         needs.append(Need(topics.samples, hours=hours, is_optional=is_optional))
         needs.append(Need(topics.audit, (topics.baselines,), is_optional=is_optional))
+        # A verdict must outlive its item, or the item could be delivered again.
+        needs.append(Need(topics.reviews, hours=2 * hours, is_optional=is_optional))
     if "relay" in roles:
         needs += _of_the_pipelines(config)
     if "monitor" in roles:
-        # A verdict must outlive its item, or the item could be delivered again.
-        needs.append(Need(topics.reviews, hours=2 * hours))
         needs.append(Need(topics.alerts))
         needs.append(Need(topics.baselines, (topics.audit,), "compact"))
     return list({need.topic: need for need in needs}.values())

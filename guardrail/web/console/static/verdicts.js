@@ -32,7 +32,7 @@ export const deedOf = (key) => Object.keys(DEEDS).find((deed) => DEEDS[deed].key
 const delivers = (deed) => deed === "release" || deed === "retry";
 
 function fits(deed, row) {
-  if (row.action === "unreadable") return deed === "retry";
+  if (row.action === "unreadable") return deed === "retry" || deed === "confirm";
   return !delivers(deed) || (deed === "release" && row.action === "block" && !row.shadow);
 }
 
