@@ -10,14 +10,13 @@ import pymupdf
 from numpy.typing import NDArray
 
 from guardrail.pdf.filtering import drop_glyphs
-from guardrail.pdf.glyphs import Glyphs, count_glyphs
+from guardrail.pdf.glyphs import INVISIBLE, Glyphs, count_glyphs
 from guardrail.pdf.layout import Box, Layout
 from guardrail.pdf.objects import Obj
 
 mu: Obj = pymupdf
 # In font sizes from the baseline.
 _TOP, _BOTTOM, _MIDDLE = 0.8, 0.22, 0.3
-_INVISIBLE = 3
 
 
 class _Run(NamedTuple):
@@ -111,7 +110,7 @@ def _over_scans(page: Obj, glyphs: Glyphs, runs: list[_Run]) -> Iterator[Obj]:
     for run in runs:
         span, margin = glyphs.span(run.first), 0.12 * run.size
         box = (run.rect + (-margin, -margin, margin, margin)) * run.matrix  # noqa: RUF005
-        is_unseen = span["type"] == _INVISIBLE or span["opacity"] == 0
+        is_unseen = span["type"] == INVISIBLE or span["opacity"] == 0
         if any(box.intersects(rect) and (is_unseen or at > span["seqno"]) for at, rect in images):
             yield box
 

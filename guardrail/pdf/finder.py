@@ -7,6 +7,7 @@ from guardrail.guard import Guard
 from guardrail.pdf.errors import PdfError
 from guardrail.pdf.log import NAMED, Hit
 from guardrail.pdf.needles import Needles, key_of, words_of
+from guardrail.pii.lexicon import GIVEN_NAMES
 from guardrail.text.folding import respelt
 
 _WRAP = re.compile(r" ?\n")
@@ -14,6 +15,8 @@ _UNFINISHED = re.compile(r"(?:[-@/_]|@[\w-]+\.?)\Z")
 _MOSTLY_DIGITS = re.compile(r"(?<![A-Za-z])(?=[\dOIlSB.–—-]*\d{2})[\dOIlSB.–—-]{4,}(?![A-Za-z])")
 _AS_DIGITS = str.maketrans("OIlSB–—", "01158--")
 _SPACED_AT = re.compile(r"(?<=\w) ?@ ?(?=\w)|(?<=\w)\. (?=com\b|org\b|net\b)")
+_NAME_COLUMN = re.compile(r"(?im)(?:^|\t)name(?:\t|$)")
+_FULL_LINE = 30
 _OVERLAP = 4096
 _VAGUE = ("PERSON", "ADDRESS")
 
@@ -82,7 +85,8 @@ class Finder:
         return is_known and not any(self._spans(hit.value))
 
     def _detect(self, text: str, fuzzy: bool) -> Iterator[Hit]:
-        yield from self._spans(text)
+        found = [hit for hit in self._spans(text) if not _is_a_row_label(hit, text)]
+        yield from found
         changes = list(_unwrappings(text))
         if fuzzy:
             changes += [(*at.span(), at[0].replace(" ", "")) for at in _SPACED_AT.finditer(text)]
@@ -91,9 +95,10 @@ class Finder:
                 yield from self._spans(text := mended)
         if changes:
             joined = respelt(text, changes)
+            whole = {hit.start for hit in found if " " in hit.value}
             for hit in self._spans(joined.text):
                 start, end = joined.original(hit.start, hit.end)
-                if text[start:end] != joined.text[hit.start : hit.end]:
+                if hit.type != "PERSON" or (start not in whole and _may_wrap(text, start, end)):
                     yield hit._replace(start=start, end=end)
 
     def _spans(self, text: str) -> Iterator[Hit]:
@@ -119,6 +124,23 @@ def distinct(hits: list[Hit]) -> list[Hit]:
         else:
             joined.append(hit)
     return joined
+
+
+def _is_a_row_label(hit: Hit, text: str) -> bool:
+    """A column headed "Name" also lists rooms and products, so one unfamiliar word won't do."""
+    if hit.type != "PERSON" or not hit.value.isalpha() or hit.value.lower() in GIVEN_NAMES:
+        return False
+    is_cell = text[hit.start - 1 : hit.start] in "\t\n" and text[hit.end : hit.end + 1] in "\t\n"
+    return is_cell and bool(_NAME_COLUMN.search(text, 0, hit.start))
+
+
+def _may_wrap(text: str, start: int, end: int) -> bool:
+    """After a short line, a capital begins the next label or sentence and ends no name."""
+    wrap = text.rfind("\n", max(start - 1, 0), end)
+    if wrap < 0:
+        return " " in text[start:end]
+    line = text[text.rfind("\n", 0, wrap) + 1 : wrap]
+    return len(line) >= _FULL_LINE or (wrap < start and line.endswith(":"))
 
 
 def _for_plain_text(guard: Guard) -> Guard:

@@ -9,14 +9,17 @@ from numpy.typing import NDArray
 from guardrail.pdf.layout import Box, Indexes, Layout
 from guardrail.pdf.objects import Obj
 
+INVISIBLE = 3
 # Control characters, private use, and the mark for a glyph without a meaning.
 _MEANINGLESS = "\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd\U000f0000-\U0010ffff"
 _UNREADABLE = re.compile(f"([{_MEANINGLESS}])\\s?(?!\\1)(?:[{_MEANINGLESS}]\\s?){{3}}")
+# Most often a ligature, as in "Mar?n".
+_IN_A_WORD = re.compile(f"[{_MEANINGLESS}](?<=[A-Za-z].)[a-z]")
 
 
 def is_unreadable(text: str) -> bool:
     """Whether a font fails to say what its glyphs mean. A bullet or a row of dots is no word."""
-    return bool(_UNREADABLE.search(text))
+    return bool(_UNREADABLE.search(text) or _IN_A_WORD.search(text))
 
 
 def count_glyphs(page: Obj) -> int:
@@ -41,6 +44,7 @@ class Glyphs:
         table = np.nan_to_num(table, posinf=0, neginf=0)
         self.boxes = table[:, 2:]
         self._spans = [{**span, "chars": ()} for span in spans]
+        self.fonts = {span["font"] for span in spans if span["type"] != INVISIBLE}
         self._span_of = np.repeat(np.arange(len(spans)), sizes)
         facts = np.array([_facts(span) for span in spans], np.float64).reshape(-1, 3)
         radians, size, is_vertical = np.nan_to_num(facts)[self._span_of].T

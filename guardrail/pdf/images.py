@@ -10,7 +10,8 @@ from guardrail.pdf.finder import Finder
 from guardrail.pdf.layout import Box
 from guardrail.pdf.log import Recorder
 from guardrail.pdf.objects import Obj
-from guardrail.pdf.ocr import Ocr, OcrError, scaled
+from guardrail.pdf.ocr import Ocr
+from guardrail.pdf.tesseract import OcrError, scaled
 
 mu: Obj = pymupdf
 _ROUNDS = 3

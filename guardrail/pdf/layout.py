@@ -88,7 +88,16 @@ class Layout:
             for text, owners in self.readings
             for hit in find(text)
         ]
-        return without_repeats(found)
+        return without_repeats([each for each in found if not self._is_tangle(each)])
+
+    def _is_tangle(self, found: Found) -> bool:
+        """Where texts lie on one another, a row mixes their letters into values of its own."""
+        items = np.array(found.items)
+        if found.hit.type == NAMED or np.all(np.diff(items) > 0):
+            return False
+        advance = np.abs(np.diff(self.along[items])) + np.abs(np.diff(self.level[items]))
+        jumps = np.abs(np.diff(items)) > 1
+        return int(np.sum(jumps & (advance < 0.6 * self.width[items[:-1]]))) > 2
 
     def _lines(self, order: Indexes) -> list[Line]:
         if not len(order):

@@ -111,3 +111,6 @@ class Recorder:
 
     def parts_left(self, strings: Iterable[str]) -> None:
         self.log._parts_left.update(strings)
+
+    def checked(self, *checks: str) -> None:
+        self.log.checks = sorted({*self.log.checks, *checks})

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
 import pymupdf
@@ -9,11 +10,13 @@ from PIL import Image
 
 from guardrail.pdf.erasing import erase
 from guardrail.pdf.finder import Finder
+from guardrail.pdf.fonts import FontCheck
 from guardrail.pdf.glyphs import Glyphs, is_unreadable
 from guardrail.pdf.layout import Box, Found, across_pages, without_repeats
 from guardrail.pdf.log import Recorder
 from guardrail.pdf.objects import Obj
-from guardrail.pdf.ocr import Ocr, OcrError, scaled
+from guardrail.pdf.ocr import Ocr
+from guardrail.pdf.tesseract import OcrError, scaled
 from guardrail.pdf.sheets import DRAWING, Sheet
 from guardrail.pdf.views import views, zoom_for
 
@@ -39,13 +42,20 @@ class PageRedactor:
         self._found: dict[int, list[Found]] = defaultdict(list)
         # Each sheet's text, and how many values were known when it was searched.
         self._searched: dict[int, tuple[list[str], int]] = {}
+        self._sizes: list[int] = []
         # The sheets with a font that does not say what its glyphs mean.
         self.unreadable: set[int] = set()
+        # Where something was erased on each sheet, in the page's own coordinates.
+        self.erased: dict[int, list[Box]] = {}
 
-    def search(self, step: Callable[[], object]) -> None:
-        previous = None
+    def search(self, step: Callable[[], object], *, check_fonts: bool) -> None:
+        previous, fonts = None, FontCheck()
         for index, sheet in enumerate(self._sheets):
-            layout = Glyphs(self.document[index]).layout
+            page = self.document[index]
+            glyphs = Glyphs(page)
+            layout = glyphs.layout
+            if check_fonts:
+                fonts.add(index, page, glyphs)
             text = "".join(layout.texts)
             self._found[index] += layout.find(self._finder, redacted=self._redacted)
             if sheet.place == "form_field":
@@ -59,8 +69,13 @@ class PageRedactor:
                 self.unreadable.add(index)
             texts = [reading for reading, _ in layout.readings]
             self._searched[index] = (texts, self._finder.needles.learned)
+            self._sizes.append(len(glyphs))
             previous = layout
             step()
+        if check_fonts:
+            with suppress(OcrError):
+                self.unreadable |= fonts.misleading_sheets(self._ocr)
+                self._record.checked("fonts")
 
     def erase(self, step: Callable[[], object]) -> None:
         # Added sheets come first, since a page's own copy of a pattern is made from the original.
@@ -70,17 +85,20 @@ class PageRedactor:
 
     def _erase_sheet(self, index: int) -> None:
         sheet, found = self._sheets[index], self._found.pop(index, [])
-        areas = self._search_pictures(index)
+        areas = self._search_pictures(index, {hit.value for hit, _ in found})
         if not (self._has_news(index, found) or found or areas):
             return
         page = self.document[index]
         glyphs = Glyphs(page)
+        if len(glyphs) != self._sizes[index]:  # a pattern or mask of this page has been redacted
+            found = glyphs.layout.find(self._finder, redacted=True)
         found = without_repeats(found + glyphs.layout.find_known(self._finder))
         self._record.removed([hit for hit, _ in found], sheet.place, sheet.page)
         items = {item for _, items in found for item in items}
         if index in self.unreadable:
             items.update(item for area in areas for item in glyphs.within(area).tolist())
-        erase(page, glyphs, sorted(items), areas)
+        boxes = erase(page, glyphs, sorted(items), areas)
+        self.erased[index] = [tuple(box * ~page.transformation_matrix) for box in boxes]
         kind, reference = self.document.xref_get_key(page.xref, DRAWING[1:])
         if kind == "xref":
             drawing = int(reference.split()[0])
@@ -99,8 +117,8 @@ class PageRedactor:
         data = self.document.tobytes(encryption=mu.PDF_ENCRYPT_NONE)
         return [mu.open("pdf", view) for view in views(data, "", self.unreadable)]
 
-    def _search_pictures(self, index: int) -> list[Box]:
-        sheet, areas, counted = self._sheets[index], [], set()
+    def _search_pictures(self, index: int, counted: set[str]) -> list[Box]:
+        sheet, areas = self._sheets[index], []
         if not sheet.has_pictures and index not in self.unreadable:
             return []
         for view in self._views:

@@ -8,24 +8,27 @@ from contextlib import contextmanager
 import pikepdf
 import pymupdf
 import pypdfium2
+from pikepdf import Stream
 
 from guardrail.pdf import files
+from guardrail.pdf.clipping import CLIP, FILL_AND_CLIP, change_mode, using_mode
 from guardrail.pdf.errors import PdfError
 from guardrail.pdf.finder import Finder
 from guardrail.pdf.images import redact_image
 from guardrail.pdf.log import Progress, Recorder, RedactionLog
-from guardrail.pdf.objects import Obj, walk
+from guardrail.pdf.objects import Obj, draws, walk
 from guardrail.pdf.ocr import Ocr
 from guardrail.pdf.pages import PageRedactor
 from guardrail.pdf.scrubbing import Scrubber
 from guardrail.pdf.sheets import close_up, drop_undrawn, lay_open
-from guardrail.pdf.stripping import strip
+from guardrail.pdf.stripping import drop_links, strip
 from guardrail.pdf.verifying import REMAINS, Verifier
 from guardrail.pdf.views import may_hold_words
 
 mu: Obj = pymupdf
 # What the verifier finds becomes a known value, which a second round can remove.
 _ROUNDS = 2
+_FONT_PARTS = ("/FontFile", "/FontFile2", "/FontFile3", "/CharProcs", "/ToUnicode")
 _LIBRARY_ERRORS = (
     *(pikepdf.PdfError, pikepdf.DataDecodingError, pypdfium2.PdfiumError, mu.mupdf.FzErrorBase),
     *(RuntimeError, ValueError, TypeError, LookupError, AttributeError, OverflowError),
@@ -46,7 +49,8 @@ def run(
             verifier.verify(data, password, work.unreadable)
             if not any(problem.reason == REMAINS for problem in verifier.problems):
                 break
-    log.problems, log.checks = list(verifier.problems), list(verifier.checks)
+    log.problems = list(verifier.problems)
+    work.record.checked(*verifier.checks)
     log.verified = not log.problems
     work.record.parts_left(verifier.parts_left)
     work.finish()
@@ -70,16 +74,21 @@ class _Work:
             strip(pdf, record)
             drop_undrawn(pdf)
             self._scrubber.scrub(pdf, redacted=redacted)
-            streams = [node for node in walk(pdf) if isinstance(node.value, pikepdf.Stream)]
+            nodes = [node for node in walk(pdf) if isinstance(node.value, Stream) or draws(node)]
+            clips = using_mode(nodes, CLIP)
+            restores_clips = clips and not using_mode(nodes, FILL_AND_CLIP)
+            change_mode(pdf, clips, CLIP, FILL_AND_CLIP)
+            streams = [node for node in nodes if isinstance(node.value, Stream)]
             sheets = lay_open(pdf, streams)
             images = [node for node in streams if may_hold_words(node.value)]
+            has_own_fonts = any(node.key in _FONT_PARTS for node in streams)
             # Saving renumbers the objects, so this is how MuPDF finds the images.
             pdf.Root["/GuardrailImages"] = pikepdf.Array([node.value for node in images])
             data = files.saved(pdf)
         self._total = self._done + 3 * len(sheets) + len(images) + 1
         redactor = PageRedactor(data, password, sheets, self.ocr, finder, record, redacted)
         with redactor.document as document:
-            redactor.search(self.step)
+            redactor.search(self.step, check_fonts=has_own_fonts)
             listing = document.xref_get_key(document.pdf_catalog(), "GuardrailImages")[1]
             for node, xref in zip(images, listing.strip("[]").split()[::3], strict=True):
                 redact_image(document, int(xref), node.page, self.ocr, finder, record, redacted)
@@ -90,6 +99,9 @@ class _Work:
         with files.opened(data, password) as pdf:
             del pdf.Root["/GuardrailImages"]
             close_up(pdf, pages)
+            if restores_clips:
+                change_mode(pdf, using_mode(list(walk(pdf)), FILL_AND_CLIP), FILL_AND_CLIP, CLIP)
+            drop_links(pdf, redactor.erased, record)
             drop_undrawn(pdf)
             strip(pdf, Recorder([]))
             self._scrubber.scrub(pdf, redacted=True)

@@ -62,6 +62,12 @@ class Scrubber:
 
     def _scrub_content(self, pdf: pikepdf.Pdf, node: Node) -> None:
         content = Content(node.value)
+        if node.key == "/CharProcs" and content.data != content.without_text:
+            # One glyph can show a whole text, which no reader would extract.
+            if hits := self._finder.find(content.shown_bytes().decode("latin-1")):
+                self._note(hits, node)
+                content.write(pdf, content.without_text)
+                content = Content(node.value)
         if content.is_plain and not any(map(self._strings.in_name, content.names)):
             return
         kept = []

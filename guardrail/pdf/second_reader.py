@@ -39,7 +39,7 @@ def text_of(page: Obj) -> tuple[str, Layout]:
         words.append(word[0].translate(_HYPHENS))
         rows.append((x.value, -y.value, -radians, max(width, 0), size))
     text_page.close()
-    return text, Layout.of(words, rows)
+    return text.translate(_HYPHENS), Layout.of(words, rows)
 
 
 def rendered(page: Obj, zoom: float) -> Image.Image:

@@ -6,8 +6,9 @@ import pikepdf
 from pikepdf import Array, Dictionary, Stream, String
 
 from guardrail.pdf.files import check_size
+from guardrail.pdf.layout import Box
 from guardrail.pdf.log import Recorder
-from guardrail.pdf.objects import Node, Obj, entries, get, is_drawing, is_image, name, walk
+from guardrail.pdf.objects import Node, Obj, entries, get, is_drawing, is_image, listed, name, walk
 
 _KEYS = {
     "metadata": "Info Metadata SpiderInfo URLS IDS",
@@ -61,6 +62,21 @@ def strip(pdf: pikepdf.Pdf, record: Recorder) -> None:
                 container[slot] = None
             else:
                 del container[slot]
+
+
+def drop_links(pdf: pikepdf.Pdf, erased: dict[int, list[Box]], record: Recorder) -> None:
+    """A link on a removed name leads to its owner, however the address is spelt."""
+    for index, page in enumerate(pdf.pages):
+        for link in listed(page.obj.get("/Annots")) if index in erased else ():
+            if name(get(link, "/A"), "/S") == "/URI" and len(listed(get(link, "/Rect"))) == 4:
+                area = pikepdf.Rectangle(link["/Rect"])
+                if any(
+                    area.llx < (left + right) / 2 < area.urx
+                    and area.lly < (low + high) / 2 < area.ury
+                    for left, low, right, high in erased[index]
+                ):
+                    del link["/A"]
+                    record.stripped("link")
 
 
 def unwanted(node: Node, pages: set[tuple[int, int]]) -> Iterator[tuple[str | int, str]]:

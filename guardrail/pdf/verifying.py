@@ -15,7 +15,8 @@ from guardrail.pdf.glyphs import is_unreadable
 from guardrail.pdf.layout import across_pages
 from guardrail.pdf.log import Hit, Problem
 from guardrail.pdf.objects import Node, Obj, draws, entries, name, spelling, walk
-from guardrail.pdf.ocr import Ocr, OcrError
+from guardrail.pdf.ocr import Ocr
+from guardrail.pdf.tesseract import OcrError
 from guardrail.pdf.sheets import Sheet, lay_open
 from guardrail.pdf.stripping import unwanted
 from guardrail.pdf.strings import Strings
@@ -98,7 +99,8 @@ class Verifier:
                 if (operator := spelling(each.operator)) not in OPERATORS:
                     self._report("content", "not_inspectable", node.page)
                 for operand in each.operands if operator not in _SHOWING else ():
-                    for container in (operand, pikepdf.Array([operand])):
+                    inner = [value for _, value in entries(operand)]
+                    for container in (pikepdf.Array([operand]), operand, *inner):
                         self._check_entries(node._replace(value=container, place="content"))
 
     def _check_text(self, document: Obj, sheets: list[Sheet]) -> set[int]:
