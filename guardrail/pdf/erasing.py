@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import pymupdf
 from numpy.typing import NDArray
 
 from guardrail.pdf.filtering import drop_glyphs
-from guardrail.pdf.glyphs import INVISIBLE, Glyphs, count_glyphs
+from guardrail.pdf.glyphs import INVISIBLE, Glyphs, count_characters
 from guardrail.pdf.layout import Box, Layout
 from guardrail.pdf.objects import Obj
 
@@ -56,8 +56,8 @@ def erase(page: Obj, glyphs: Glyphs, items: list[int], areas: list[Box]) -> list
     if scanned:
         art = mu.PDF_REDACT_LINE_ART_REMOVE_IF_COVERED if areas else mu.PDF_REDACT_LINE_ART_NONE
         _apply(page, scanned, mu.PDF_REDACT_TEXT_NONE, mu.PDF_REDACT_IMAGE_PIXELS, art)
-    is_ink = np.array([not text.isspace() for text in glyphs.layout.texts], np.bool_)
-    others = glyphs.centres[~chosen & is_ink]
+    is_blank = np.fromiter(map(str.isspace, glyphs.layout.texts), np.bool_)
+    others = glyphs.centres[~chosen & ~is_blank]
     shapes = [(run.rect, run.matrix) for run in runs if not _would_hide(run, others)]
     _paint(page, shapes + [(box, mu.Matrix(0)) for box in boxes])
     return boxes + [run.rect * run.matrix for run in runs]
@@ -82,7 +82,9 @@ def _delete_glyphs(page: Obj, glyphs: Glyphs, chosen: NDArray[np.bool_], runs: l
     # Annotations take every glyph that they touch, so they can't tell crossing texts apart.
     if all(abs(math.sin(2 * run.radians)) < 0.01 for run in runs):
         _apply(page, [run.strip for run in runs], mu.PDF_REDACT_TEXT_REMOVE, 0, 0)
-        if count_glyphs(page) == len(glyphs) - chosen.sum():
+        if count_characters(page) == len(
+            "".join(compress(glyphs.layout.texts, (~chosen).tolist()))
+        ):
             return
         for key, value in before.items():
             document.xref_set_key(page.xref, key, value)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,30 +23,33 @@ def is_unreadable(text: str) -> bool:
     return bool(_UNREADABLE.search(text) or _IN_A_WORD.search(text))
 
 
-def count_glyphs(page: Obj) -> int:
-    return sum(char[1] >= 0 for span in page.get_texttrace() for char in span["chars"])
+def count_characters(page: Obj) -> int:
+    return sum(len(span["chars"]) for span in page.get_texttrace())
 
 
 class Glyphs:
     def __init__(self, page: Obj) -> None:
-        texts: list[str] = []
-        rows, spans, sizes = [], page.get_texttrace(), []
-        for span in spans:
-            before = len(texts)
-            for code, glyph, origin, box in span["chars"]:
-                char = chr(code) if 0 <= code < 0xD800 or 0xE000 <= code < 0x110000 else "\ufffd"
-                if glyph >= 0:
-                    texts.append(char)
-                    rows.append(origin + box)
-                elif texts:  # the rest of a ligature
-                    texts[-1] += char
-            sizes.append(len(texts) - before)
-        table = np.array(rows, np.float64).reshape(-1, 6)
-        table = np.nan_to_num(table, posinf=0, neginf=0)
+        spans = page.get_texttrace()
+        chars = list(chain.from_iterable(span["chars"] for span in spans))
+        codes, ids, origins, boxes = zip(*chars, strict=True) if chars else ((),) * 4
+        points = np.array(codes, np.int64)
+        is_valid = (points >= 0) & (points < 0x110000) & ((points < 0xD800) | (points > 0xDFFF))
+        texts = list(np.where(is_valid, points, 0xFFFD).astype("<u4").tobytes().decode("utf-32-le"))
+        # The further letters of a ligature come as entries without a glyph.
+        is_glyph = np.array(ids, np.int64) >= 0
+        is_glyph[:1] = True
+        for at in reversed(np.flatnonzero(~is_glyph).tolist()):
+            texts[at - 1] += texts.pop(at)
+        columns = [
+            np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, width)
+            for rows, width in ((origins, 2), (boxes, 4))
+        ]
+        table = np.nan_to_num(np.hstack(columns)[is_glyph], posinf=0, neginf=0)
+        sizes = [len(span["chars"]) for span in spans]
         self.boxes = table[:, 2:]
         self._spans = [{**span, "chars": ()} for span in spans]
         self.fonts = {span["font"] for span in spans if span["type"] != INVISIBLE}
-        self._span_of = np.repeat(np.arange(len(spans)), sizes)
+        self._span_of = np.repeat(np.arange(len(spans)), sizes)[is_glyph]
         facts = np.array([_facts(span) for span in spans], np.float64).reshape(-1, 3)
         radians, size, is_vertical = np.nan_to_num(facts)[self._span_of].T
         cos, sin = np.abs(np.cos(radians)), np.abs(np.sin(radians))

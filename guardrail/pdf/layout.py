@@ -17,9 +17,7 @@ Indexes = NDArray[np.intp]
 Box = tuple[float, float, float, float]
 
 # Distances, in font sizes.
-_SPACE, _COLUMN_GAP, _NEXT_LINE = 0.14, 1.2, 3.2
-# A running header or footer may stand between the halves of a value that a page break cut.
-_EDGE_LINES, _EDGE_CHARS = 5, 60
+_SPACE, _CELL_GAP, _COLUMN_GAP, _NEXT_LINE = 0.14, 0.48, 1.2, 3.2
 
 
 class Line(NamedTuple):
@@ -82,9 +80,21 @@ class Layout:
     def find_known(self, finder: Finder) -> list[Found]:
         return self._search(finder.needles.find)
 
+    def texts_without(self, found: list[Found]) -> list[str]:
+        """The readings with these finds blanked."""
+        # The last entry stands for the spaces that no item owns.
+        is_gone = np.zeros(len(self.texts) + 1, np.bool_)
+        is_gone[[item for _, items in found for item in items]] = True
+        texts = []
+        for text, owners in self.readings:
+            codes = np.frombuffer(text.encode("utf-32-le"), "<u4").copy()
+            codes[is_gone[owners]] = ord("x")
+            texts.append(codes.tobytes().decode("utf-32-le"))
+        return texts
+
     def _search(self, find: Callable[[str], list[Hit]]) -> list[Found]:
         found = [
-            Found(hit, _items(owners[hit.start : hit.end]))
+            Found(hit, items_of(owners[hit.start : hit.end]))
             for text, owners in self.readings
             for hit in find(text)
         ]
@@ -109,35 +119,50 @@ class Layout:
         is_break = (np.diff(angle) != 0) | (rise > 0.5) | (gap > _COLUMN_GAP) | (gap < -1.2)
         is_raised = (rise > 0.2) & (np.abs(np.diff(size)) > 0.15 * scale)
         texts = [self.texts[index] for index in order.tolist()]
+        is_break |= _are_cell_edges(texts, gap)
         # Poor man's bold draws each glyph twice.
         for at in np.flatnonzero((np.abs(np.diff(along)) < 0.08 * scale) & (rise < 0.1)).tolist():
             if self.texts[order[at]] == texts[at + 1] and ends[at] > along[at]:
                 texts[at + 1] = ""
         sizes = np.fromiter(map(len, texts), np.intp, len(texts))
+        edges = [0, *(np.flatnonzero(is_break) + 1).tolist(), len(order)]
+        is_space = (gap > _SPACE) & ~is_break
+        spaces_before = np.r_[0, np.cumsum(is_space)].tolist()
+        for start, end in pairwise(edges):
+            spaces, gaps = spaces_before[end - 1] - spaces_before[start], end - 1 - start
+            if gaps > 3 and spaces > 0.7 * gaps and sizes[start:end].max() == 1:  # letter-spaced
+                between = gap[start : end - 1]
+                is_space[start : end - 1] = between > _SPACE + np.median(between)
+        added = [
+            at
+            for at in np.flatnonzero(is_space | (is_raised & ~is_break)).tolist()
+            if texts[at][-1:] != " " and texts[at + 1] != " "
+        ]
+        for at in added:
+            texts[at] += " "
+        sizes[added] += 1
+        everyone, offsets = np.repeat(order, sizes), np.r_[0, np.cumsum(sizes)]
+        everyone[offsets[1:][added] - 1] = -1
         lines = []
-        for start, end in pairwise([0, *(np.flatnonzero(is_break) + 1).tolist(), len(order)]):
-            gaps = gap[start : end - 1]
-            is_space = gaps > _SPACE
-            if len(gaps) > 3 and is_space.mean() > 0.7 and sizes[start:end].max() == 1:
-                is_space = gaps > _SPACE + np.median(gaps)  # letter-spaced
-            pieces, counts = texts[start:end], sizes[start:end].copy()
-            spaces = [
-                at
-                for at in np.flatnonzero(is_space | is_raised[start : end - 1]).tolist()
-                if pieces[at][-1:] != " " and pieces[at + 1] != " "
-            ]
-            for at in spaces:
-                pieces[at] += " "
-            counts[spaces] += 1
-            owners = np.repeat(order[start:end], counts)
-            if spaces:
-                owners[np.cumsum(counts)[spaces] - 1] = -1
+        for start, end in pairwise(edges):
+            pieces, owners = texts[start:end], everyone[offsets[start] :]
             text = "".join(pieces).rstrip()
             if stripped := text.lstrip():
                 owners = owners[len(text) - len(stripped) : len(text)]
                 place = (along[start], ends[end - 1], level[start], size[start])
                 lines.append(Line(stripped, owners, int(angle[start]), *map(float, place)))
         return lines
+
+
+def _are_cell_edges(texts: list[str], gap: Floats) -> NDArray[np.bool_]:
+    """Where spaces are glyphs, even a narrow gap without one divides two cells."""
+    edges = gap > _CELL_GAP
+    if not any(text[-1:] == " " for text in texts):
+        return np.zeros(len(gap), np.bool_)
+    for at in np.flatnonzero(edges).tolist():
+        is_letter_spaced = len(texts[at]) == 1 and gap[max(at - 1, 0) : at + 2].min() > _SPACE
+        edges[at] = not (texts[at][-1:] == " " or texts[at + 1] == " " or is_letter_spaced)
+    return edges
 
 
 def without_repeats(found: list[Found]) -> list[Found]:
@@ -152,28 +177,7 @@ def without_repeats(found: list[Found]) -> list[Found]:
     return sorted(kept, key=lambda each: each.items[0])
 
 
-def across_pages(first: Layout, second: Layout, finder: Finder) -> list[tuple[Found, Found]]:
-    """The values that begin at the foot of one page and end at the head of the next."""
-    tails, heads = first.rows[-_EDGE_LINES:], second.rows[:_EDGE_LINES]
-    pairs, seams, size = [], {}, 0
-    for tail in tails:
-        for head in heads:
-            before = tail.text[-_EDGE_CHARS:]
-            pairs.append(f"{before}\n{head.text[:_EDGE_CHARS]}\n\nx x\n\n")
-            seams[size + len(before)] = (tail, head)
-            size += len(pairs[-1])
-    return [
-        (
-            Found(hit, _items(tail.owners[hit.start - seam :])),
-            Found(hit, _items(head.owners[: hit.end - seam - 1])),
-        )
-        for hit in finder.find_cut("".join(pairs), list(seams))
-        for seam, (tail, head) in seams.items()
-        if hit.start < seam < hit.end - 1
-    ]
-
-
-def _items(owners: Indexes) -> list[int]:
+def items_of(owners: Indexes) -> list[int]:
     return list(dict.fromkeys(owners[owners >= 0].tolist()))
 
 

@@ -2,16 +2,19 @@
 
 import unicodedata
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from guardrail.pdf.log import NAMED, Hit
 
 _PLAIN_LETTERS = str.maketrans(
     {"ı": "i", "ø": "o", "ł": "l", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe"}
 )
+_SIGNS = bytes(code for code in range(128) if not chr(code).isalnum())
 _LOOK_ALIKE_DIGITS = str.maketrans("oil", "011")
 # Scripts that put no space between a name and its neighbours.
 _UNSPACED = regex.compile(
@@ -23,6 +26,7 @@ _GAP = regex.compile(r"(?<![-\xad‐])[\s.,:;/]+")
 # A shorter string can turn up by chance in other words, or across them.
 _DISTINCTIVE = 8
 _PREFIX = 6
+_HASHES = 1_000_003
 
 
 class _Folds(dict[str, str]):
@@ -38,6 +42,8 @@ _fold = _Folds().__getitem__
 
 def key_of(text: str) -> str:
     """The letters and digits of `text`, in their plainest form."""
+    if text.isascii():
+        return text.encode().translate(None, _SIGNS).decode().lower()
     return "".join(map(_fold, text))
 
 
@@ -50,15 +56,15 @@ class _Keyed:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._pieces = list(map(_fold, text))
-        self.key = "".join(self._pieces)
-        self._origins: list[int] = []
+        self.key = key_of(text)
+
+    @cached_property
+    def _origins(self) -> NDArray[np.intp]:
+        sizes = np.fromiter(map(len, map(_fold, self.text)), np.intp, len(self.text))
+        return np.repeat(np.arange(len(sizes)), sizes)
 
     def origin(self, position: int) -> int:
-        if not self._origins:
-            sizes = np.fromiter(map(len, self._pieces), np.intp, len(self._pieces))
-            self._origins = np.repeat(np.arange(len(sizes)), sizes).tolist()
-        return self._origins[position]
+        return int(self._origins[position])
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         last = self.origin(end - 1) + 1
@@ -87,6 +93,7 @@ class Needles:
         self._named |= {key_of(string): string for string in named}
         self._learned: dict[str, tuple[str, str]] = {}
         self._lengths: dict[str, set[int]] = {}
+        self._is_prefix = np.zeros(_HASHES, np.bool_)
 
     @property
     def learned(self) -> int:
@@ -98,12 +105,16 @@ class Needles:
         if len(key) >= _PREFIX and not value.isalpha() and key not in self._named:
             self._learned.setdefault(key, (kind, value))
             self._lengths.setdefault(key[:_PREFIX], set()).add(len(key))
+            self._is_prefix[_prefix_hashes(key[:_PREFIX])] = True
 
     def find(self, text: str, *, loose: bool = False, fuzzy: bool = False) -> list[Hit]:
         """`loose` also looks inside longer words; `fuzzy` allows for the mistakes of OCR."""
         keyed = _Keyed(text)
         hits = list(self._find_learned(keyed)) if self._learned else []
         return hits + self._find_named(keyed, loose, fuzzy)
+
+    def find_learned(self, text: str) -> list[Hit]:
+        return list(self._find_learned(_Keyed(text)))
 
     def find_named(self, text: str) -> list[Hit]:
         return self._find_named(_Keyed(text), False, False) if self._named else []
@@ -122,14 +133,22 @@ class Needles:
 
     def _find_learned(self, keyed: _Keyed) -> Iterator[Hit]:
         key, lengths = keyed.key, self._lengths
-        for start in [at for at in range(len(key)) if key[at : at + _PREFIX] in lengths]:
-            for length in lengths[key[start : start + _PREFIX]]:
+        for start in np.flatnonzero(self._is_prefix[_prefix_hashes(key)]).tolist():
+            for length in lengths.get(key[start : start + _PREFIX], ()):
                 known = self._learned.get(key[start : start + length])
                 end = start + length
                 if known and end <= len(key) and keyed.is_edge(start) and keyed.is_edge(end):
                     span = keyed.span(start, end)
                     if _same_gaps(keyed.text[slice(*span)], known[1]):
                         yield Hit(*span, *known)
+
+
+def _prefix_hashes(key: str) -> NDArray[np.int64]:
+    """A hash of the characters from each position on, so that time does not grow with the values."""
+    codes = np.frombuffer(key.encode("utf-32-le"), "<u4").astype(np.int64)
+    if len(codes) < _PREFIX:
+        return codes[:0]
+    return np.convolve(codes, 37 ** np.arange(_PREFIX), "valid") % _HASHES
 
 
 def _spellings(string: str) -> Iterator[str]:

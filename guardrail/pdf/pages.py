@@ -1,9 +1,9 @@
 """Find and delete what the sheets of a laid-open document draw."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 import pymupdf
 from PIL import Image
@@ -12,113 +12,119 @@ from guardrail.pdf.erasing import erase
 from guardrail.pdf.finder import Finder
 from guardrail.pdf.fonts import FontCheck
 from guardrail.pdf.glyphs import Glyphs, is_unreadable
-from guardrail.pdf.layout import Box, Found, across_pages, without_repeats
+from guardrail.pdf.layout import Box, Found, without_repeats
 from guardrail.pdf.log import Recorder
 from guardrail.pdf.objects import Obj
 from guardrail.pdf.ocr import Ocr
-from guardrail.pdf.tesseract import OcrError, scaled
+from guardrail.pdf.page_breaks import across_pages
 from guardrail.pdf.sheets import DRAWING, Sheet
+from guardrail.pdf.tesseract import OcrError, scaled
 from guardrail.pdf.views import views, zoom_for
 
 mu: Obj = pymupdf
 
 
+class _Searched(NamedTuple):
+    sheet: int
+    glyphs: Glyphs
+    found: list[Found]
+
+
 class PageRedactor:
     def __init__(
         self,
-        data: bytes,
-        password: str,
+        document: Obj,
         sheets: list[Sheet],
         ocr: Ocr,
         finder: Finder,
         record: Recorder,
         redacted: bool,
     ) -> None:
-        self.document = mu.open("pdf", data)
-        if self.document.needs_pass:
-            self.document.authenticate(password)
-        self._password, self._sheets, self._ocr = password, sheets, ocr
+        self._document, self._sheets, self._ocr = document, sheets, ocr
         self._finder, self._record, self._redacted = finder, record, redacted
-        self._found: dict[int, list[Found]] = defaultdict(list)
-        # Each sheet's text, and how many values were known when it was searched.
-        self._searched: dict[int, tuple[list[str], int]] = {}
-        self._sizes: list[int] = []
+        # Added sheets come first, since a page's own copy of a pattern is made from the original.
+        self._order = sorted(range(len(sheets)), key=lambda at: sheets[at].place == "page_text")
+        # What is left of each sheet's text, and how many values were known when it was searched.
+        self._left: dict[int, tuple[list[str], int]] = {}
         # The sheets with a font that does not say what its glyphs mean.
         self.unreadable: set[int] = set()
         # Where something was erased on each sheet, in the page's own coordinates.
         self.erased: dict[int, list[Box]] = {}
 
-    def search(self, step: Callable[[], object], *, check_fonts: bool) -> None:
-        previous, fonts = None, FontCheck()
-        for index, sheet in enumerate(self._sheets):
-            page = self.document[index]
-            glyphs = Glyphs(page)
-            layout = glyphs.layout
-            if check_fonts:
-                fonts.add(index, page, glyphs)
-            text = "".join(layout.texts)
-            self._found[index] += layout.find(self._finder, redacted=self._redacted)
-            if sheet.place == "form_field":
-                everything = list(range(len(layout.texts)))
-                self._found[index] += [Found(h, everything) for h in self._finder.find_part(text)]
-            elif sheet.place == "page_text" and previous:
-                for first, second in across_pages(previous, layout, self._finder):
-                    self._found[index - 1].append(first)
-                    self._found[index].append(second)
-            if is_unreadable(text):
-                self.unreadable.add(index)
-            texts = [reading for reading, _ in layout.readings]
-            self._searched[index] = (texts, self._finder.needles.learned)
-            self._sizes.append(len(glyphs))
-            previous = layout
+    def redact_text(self, step: Callable[[], object], *, check_fonts: bool) -> None:
+        # A page waits for the next, on which a value may end.
+        waiting, fonts = None, FontCheck()
+        for index in self._order:
+            searched = self._search(index, fonts if check_fonts else None)
+            if waiting:
+                pairs = across_pages(waiting.glyphs.layout, searched.glyphs.layout, self._finder)
+                for first, second in pairs:
+                    waiting.found.append(first)
+                    searched.found.append(second)
+                self._finish(waiting)
+            if self._sheets[index].place == "page_text":
+                waiting = searched
+            else:
+                self._finish(searched)
             step()
+        if waiting:
+            self._finish(waiting)
         if check_fonts:
             with suppress(OcrError):
                 self.unreadable |= fonts.misleading_sheets(self._ocr)
                 self._record.checked("fonts")
 
-    def erase(self, step: Callable[[], object]) -> None:
-        # Added sheets come first, since a page's own copy of a pattern is made from the original.
-        for index in reversed(range(len(self._sheets))):
-            self._erase_sheet(index)
+    def redact_rest(self, step: Callable[[], object]) -> None:
+        """Pictured words, and values that stand without their cue before they stand with it."""
+        needles = self._finder.needles
+        for index in self._order:
+            areas, (texts, known) = self._search_pictures(index), self._left.pop(index)
+            if areas or (known < needles.learned and any(map(needles.find_learned, texts))):
+                glyphs = Glyphs(self._document[index])
+                self._erase(index, glyphs, glyphs.layout.find_known(self._finder), areas)
             step()
 
-    def _erase_sheet(self, index: int) -> None:
-        sheet, found = self._sheets[index], self._found.pop(index, [])
-        areas = self._search_pictures(index, {hit.value for hit, _ in found})
-        if not (self._has_news(index, found) or found or areas):
-            return
-        page = self.document[index]
+    def _search(self, index: int, fonts: FontCheck | None) -> _Searched:
+        page = self._document[index]
         glyphs = Glyphs(page)
-        if len(glyphs) != self._sizes[index]:  # a pattern or mask of this page has been redacted
-            found = glyphs.layout.find(self._finder, redacted=True)
-        found = without_repeats(found + glyphs.layout.find_known(self._finder))
+        if fonts:
+            fonts.add(index, page, glyphs)
+        text = "".join(glyphs.layout.texts)
+        if is_unreadable(text):
+            self.unreadable.add(index)
+        found = glyphs.layout.find(self._finder, redacted=self._redacted)
+        if self._sheets[index].place == "form_field":
+            found += [Found(hit, list(range(len(glyphs)))) for hit in self._finder.find_part(text)]
+        self._left[index] = (glyphs.layout.texts_without(found), self._finder.needles.learned)
+        return _Searched(index, glyphs, found)
+
+    def _finish(self, searched: _Searched) -> None:
+        if searched.found:
+            self._erase(searched.sheet, searched.glyphs, without_repeats(searched.found), [])
+
+    def _erase(self, index: int, glyphs: Glyphs, found: list[Found], areas: list[Box]) -> None:
+        document, sheet = self._document, self._sheets[index]
+        page = document[index]
         self._record.removed([hit for hit, _ in found], sheet.place, sheet.page)
         items = {item for _, items in found for item in items}
         if index in self.unreadable:
             items.update(item for area in areas for item in glyphs.within(area).tolist())
-        boxes = erase(page, glyphs, sorted(items), areas)
-        self.erased[index] = [tuple(box * ~page.transformation_matrix) for box in boxes]
-        kind, reference = self.document.xref_get_key(page.xref, DRAWING[1:])
+        boxes, to_pdf = erase(page, glyphs, sorted(items), areas), ~page.transformation_matrix
+        self.erased.setdefault(index, []).extend(tuple(box * to_pdf) for box in boxes)
+        kind, reference = document.xref_get_key(page.xref, DRAWING[1:])
         if kind == "xref":
             drawing = int(reference.split()[0])
-            self.document.update_stream(drawing, page.read_contents())
-            resources = self.document.xref_get_key(page.xref, "Resources")[1]
-            self.document.xref_set_key(drawing, "Resources", resources)
-
-    def _has_news(self, index: int, found: list[Found]) -> bool:
-        """Whether a value that was detected further on also stands here, without its cue."""
-        texts, known = self._searched.pop(index)
-        needles = self._finder.needles
-        return not found and known < needles.learned and any(map(needles.find, texts))
+            document.update_stream(drawing, page.read_contents())
+            resources = document.xref_get_key(page.xref, "Resources")[1]
+            document.xref_set_key(drawing, "Resources", resources)
 
     @cached_property
     def _views(self) -> list[Obj]:
-        data = self.document.tobytes(encryption=mu.PDF_ENCRYPT_NONE)
-        return [mu.open("pdf", view) for view in views(data, "", self.unreadable)]
+        data = self._document.tobytes(encryption=mu.PDF_ENCRYPT_NONE)
+        return [mu.open("pdf", view) for view in views(data, self.unreadable)]
 
-    def _search_pictures(self, index: int, counted: set[str]) -> list[Box]:
-        sheet, areas = self._sheets[index], []
+    def _search_pictures(self, index: int) -> list[Box]:
+        sheet, areas, counted = self._sheets[index], [], set()
         if not sheet.has_pictures and index not in self.unreadable:
             return []
         for view in self._views:
@@ -130,9 +136,8 @@ class PageRedactor:
                 readings = self._ocr.read(picture, sheet.rotation)
             except OcrError:
                 return []  # the verifier reports it
-            found = [
-                f for each in readings for f in each.find(self._finder, redacted=self._redacted)
-            ]
+            redacted = self._redacted or index in self.erased
+            found = [f for each in readings for f in each.find(self._finder, redacted=redacted)]
             hits = [hit for hit, _ in found if hit.value not in counted]
             self._record.removed(hits, "picture", sheet.page)
             counted.update(hit.value for hit in hits)

@@ -49,12 +49,16 @@ def run(
             verifier.verify(data, password, work.unreadable)
             if not any(problem.reason == REMAINS for problem in verifier.problems):
                 break
+        work.finish()
     log.problems = list(verifier.problems)
     work.record.checked(*verifier.checks)
     log.verified = not log.problems
     work.record.parts_left(verifier.parts_left)
-    work.finish()
     return data, log
+
+
+class _CallersError(Exception):
+    """Carries an error of the progress callback past the handler for damaged files."""
 
 
 class _Work:
@@ -86,14 +90,16 @@ class _Work:
             pdf.Root["/GuardrailImages"] = pikepdf.Array([node.value for node in images])
             data = files.saved(pdf)
         self._total = self._done + 3 * len(sheets) + len(images) + 1
-        redactor = PageRedactor(data, password, sheets, self.ocr, finder, record, redacted)
-        with redactor.document as document:
-            redactor.search(self.step, check_fonts=has_own_fonts)
+        with mu.open("pdf", data) as document:
+            if document.needs_pass:
+                document.authenticate(password)
             listing = document.xref_get_key(document.pdf_catalog(), "GuardrailImages")[1]
             for node, xref in zip(images, listing.strip("[]").split()[::3], strict=True):
                 redact_image(document, int(xref), node.page, self.ocr, finder, record, redacted)
                 self.step()
-            redactor.erase(self.step)
+            redactor = PageRedactor(document, sheets, self.ocr, finder, record, redacted)
+            redactor.redact_text(self.step, check_fonts=has_own_fonts)
+            redactor.redact_rest(self.step)
             data = document.tobytes(garbage=1, encryption=mu.PDF_ENCRYPT_KEEP, no_new_id=True)
         self.unreadable |= {index + 1 for index in redactor.unreadable if index < pages}
         with files.opened(data, password) as pdf:
@@ -117,7 +123,10 @@ class _Work:
 
     def _tell(self) -> None:
         if self._progress:
-            self._progress(self._done, self._total)
+            try:
+                self._progress(self._done, self._total)
+            except Exception as error:
+                raise _CallersError(error) from None
 
 
 @contextmanager
@@ -129,6 +138,8 @@ def _quietly() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
+    except _CallersError as error:
+        raise error.args[0] from None
     except _LIBRARY_ERRORS as error:
         why = f"damaged: its structure can't be read ({type(error).__name__})"
         raise PdfError("damaged", why) from None

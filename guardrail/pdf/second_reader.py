@@ -36,7 +36,9 @@ def text_of(page: Obj) -> tuple[str, Layout]:
         cos, sin = math.cos(radians), math.sin(radians)
         width = ((box.right if cos > 0 else box.left) - x.value) * cos
         width += ((box.top if sin > 0 else box.bottom) - y.value) * sin
-        words.append(word[0].translate(_HYPHENS))
+        end = word.end()
+        has_space = text[end : end + 1] == " " and not pdfium.FPDFText_IsGenerated(handle, end)
+        words.append(word[0].translate(_HYPHENS) + " " * has_space)
         rows.append((x.value, -y.value, -radians, max(width, 0), size))
     text_page.close()
     return text.translate(_HYPHENS), Layout.of(words, rows)

@@ -21,6 +21,8 @@ _SYNTAX = {
     *("/BaseFont", "/FontName", "/Differences", "/CharProcs", "/Encoding", "/CMapName", "/ID"),
     *("/FontStretch", "/ColorSpace", "/CS"),
 }
+# Typesetters name these after section numbers, such as 1.2.3.4.
+_ANCHORS = ("/Names", "/Limits", "/D", "/Dest")
 _VALUES = ("/V", "/DV")
 _SHORTEST_NAME = 5
 _LONG_NUMBER = 10**7
@@ -73,6 +75,8 @@ class Strings:
             known = {hit.value for hit in hits}
             more = [hit for hit in self._find(other) if hit.value not in known]
             hits += [hit._replace(start=0, end=len(text)) for hit in more]
+        if key in _ANCHORS:
+            return [hit for hit in hits if hit.type != "IP_ADDRESS"]
         return _unmistakable(hits) if key in _SYNTAX else hits
 
     def _in_field(self, text: str, field: Obj) -> list[Hit]:

@@ -12,14 +12,15 @@ from guardrail.pdf import binary, files, second_reader
 from guardrail.pdf.content import OPERATORS, Content
 from guardrail.pdf.finder import Finder
 from guardrail.pdf.glyphs import is_unreadable
-from guardrail.pdf.layout import across_pages
 from guardrail.pdf.log import Hit, Problem
+from guardrail.pdf.needles import key_of
 from guardrail.pdf.objects import Node, Obj, draws, entries, name, spelling, walk
 from guardrail.pdf.ocr import Ocr
-from guardrail.pdf.tesseract import OcrError
+from guardrail.pdf.page_breaks import across_pages
 from guardrail.pdf.sheets import Sheet, lay_open
-from guardrail.pdf.stripping import unwanted
 from guardrail.pdf.strings import Strings
+from guardrail.pdf.stripping import unwanted
+from guardrail.pdf.tesseract import OcrError
 from guardrail.pdf.views import may_hold_words, views, zoom_for
 
 REMAINS = "remains"
@@ -55,7 +56,7 @@ class Verifier:
             for index, node in enumerate(images, len(sheets)):
                 self._check_image(document[index], node.page)
         if wanted := [i for i, sheet in enumerate(sheets) if sheet.has_pictures or i in by_eye]:
-            for view in views(laid_open, "", by_eye):
+            for view in views(laid_open, by_eye):
                 with pypdfium2.PdfDocument(view) as document:
                     for index in wanted:
                         page, sheet = document[index], sheets[index]
@@ -142,7 +143,9 @@ class Verifier:
             self._remains([hit for hit, _ in found], place, page)
         for best in readings[:1]:
             is_foreign = any(map(_NOT_LATIN.search, self._finder.named))
-            has_doubts = any(word.confidence < 60 for word in best.words)
+            has_doubts = any(
+                word.confidence < 60 and len(key_of(word.text)) > 1 for word in best.words
+            )
             if is_foreign and has_doubts and self._ocr.languages == ["eng"]:
                 self._report(place, "ocr_language_missing", page)
             elif best.is_illegible:

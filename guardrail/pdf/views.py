@@ -35,16 +35,16 @@ def may_hold_words(value: Obj) -> bool:
     return bool(min(sides) >= _NARROWEST and max(sides) >= _SHORTEST)
 
 
-def views(data: bytes, password: str, with_text: Collection[int]) -> list[bytes]:
+def views(data: bytes, with_text: Collection[int]) -> list[bytes]:
     """The sheets as they look, and with nothing covered, clipped or white.
 
     Text is left out, as it is read better without OCR, except on the sheets in `with_text`.
     """
-    return [_view(data, password, with_text, see_through) for see_through in (False, True)]
+    return [_view(data, with_text, see_through) for see_through in (False, True)]
 
 
-def _view(data: bytes, password: str, with_text: Collection[int], see_through: bool) -> bytes:
-    with files.opened(data, password) as pdf:
+def _view(data: bytes, with_text: Collection[int], see_through: bool) -> bytes:
+    with files.opened(data, "") as pdf:
         for node in walk(pdf):
             if name(node.value, "/Type") in ("/OCG", "/OCMD"):
                 for key in set(node.value.keys()) - {"/Type"}:
