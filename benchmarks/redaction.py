@@ -1,4 +1,4 @@
-"""Pages per CPU second and peak memory of `redact`, beside PyMuPDF's bare recipe in the same run."""
+"""Speed and peak memory of `redact`, beside PyMuPDF's bare recipe in the same run."""
 
 import argparse
 import json

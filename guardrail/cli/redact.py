@@ -17,6 +17,7 @@ from guardrail.cli.streams import write
 _PASSWORD = "GUARDRAIL_PDF_PASSWORD"
 # These would be the same for every file of a folder.
 _FATAL = ("missing_extra", "bad_string")
+_NOTICEABLE = ("attachment", "signature", "xfa", "media")
 _MOST_PROBLEMS = 10
 
 
@@ -124,6 +125,8 @@ def _explain(name: str, log: dict[str, Any]) -> None:
         what = " ".join(filter(None, (problem["type"], problem["reason"])))
         hint = " (install Tesseract)" if problem["reason"] == "tesseract_missing" else ""
         click.echo(f"{name}{page}: not verified: {problem['place']}: {what}{hint}", err=True)
+    if lost := [kind for kind in _NOTICEABLE if kind in log["stripped"]]:
+        click.echo(f"{name}: removed without inspection: {', '.join(lost)}", err=True)
     if log["not_found"]:
         click.echo(f"{name}: {len(log['not_found'])} named string(s) not found", err=True)
     if log["parts_left"]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from guardrail.guard import Guard
 from guardrail.pdf.errors import PdfError
+from guardrail.pdf.keys import key_of, words_of
 from guardrail.pdf.log import NAMED, Hit
-from guardrail.pdf.needles import Needles, key_of, words_of
+from guardrail.pdf.needles import Needles
 from guardrail.pii.lexicon import GIVEN_NAMES
 from guardrail.text.folding import respelt
 
@@ -36,6 +37,7 @@ class Finder:
             for word in words
             if len(word) > 2
         }
+        self._field_values: dict[str, tuple[str, str]] = {}
         # The words that stood near a removal, and that the policy passed where they stood.
         self._passed: set[str] = set()
 
@@ -66,9 +68,15 @@ class Finder:
         return distinct([*filter(is_cut, self.needles.find(text)), *certain])
 
     def find_part(self, text: str) -> list[Hit]:
-        """A hit if all of `text` is one word of a named string, as in a field for a surname."""
-        string = self._parts.get(key_of(text))
-        return [Hit(0, len(text), NAMED, string)] if string else []
+        """A hit if all of `text` is one word of a named string, or what a form field lost."""
+        if string := self._parts.get(key := key_of(text)):
+            return [Hit(0, len(text), NAMED, string)]
+        return [Hit(0, len(text), *self._field_values[key])] if key in self._field_values else []
+
+    def learn_field(self, hit: Hit) -> None:
+        """A field's appearance shows its value again, without the name that gave it away."""
+        if key := key_of(hit.value):
+            self._field_values[key] = (hit.type, hit.value)
 
     def with_parts_in(self, text: str) -> set[str]:
         """The named strings of which a word stands in `text`."""

@@ -8,7 +8,7 @@ import pymupdf
 from PIL import Image
 
 from guardrail.pdf.glyphs import Glyphs
-from guardrail.pdf.needles import key_of
+from guardrail.pdf.keys import key_of
 from guardrail.pdf.objects import Obj
 from guardrail.pdf.ocr import Ocr
 from guardrail.pdf.tesseract import BLOCK

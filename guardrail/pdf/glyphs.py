@@ -13,7 +13,7 @@ from guardrail.pdf.objects import Obj
 INVISIBLE = 3
 # Control characters, private use, and the mark for a glyph without a meaning.
 _MEANINGLESS = "\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd\U000f0000-\U0010ffff"
-_UNREADABLE = re.compile(f"([{_MEANINGLESS}])\\s?(?!\\1)(?:[{_MEANINGLESS}]\\s?){{3}}")
+_UNREADABLE = re.compile(f"([{_MEANINGLESS}])\\s?(?!\\1)(?:[{_MEANINGLESS}]\\s?){{3}}|\ufffd{{3}}")
 # Most often a ligature, as in "Mar?n".
 _IN_A_WORD = re.compile(f"[{_MEANINGLESS}](?<=[A-Za-z].)[a-z]")
 

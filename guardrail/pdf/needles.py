@@ -1,27 +1,17 @@
 """Find known strings whatever their case, accents, ligatures, spacing and punctuation."""
 
-import unicodedata
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from guardrail.pdf.keys import UNSPACED, WORD, Keyed, key_of, words_of
 from guardrail.pdf.log import NAMED, Hit
 
-_PLAIN_LETTERS = str.maketrans(
-    {"ı": "i", "ø": "o", "ł": "l", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe"}
-)
-_SIGNS = bytes(code for code in range(128) if not chr(code).isalnum())
 _LOOK_ALIKE_DIGITS = str.maketrans("oil", "011")
-# Scripts that put no space between a name and its neighbours.
-_UNSPACED = regex.compile(
-    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
-)
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Hebrew}\p{Arabic}]")
-_WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
 _GAP = regex.compile(r"(?<![-\xad‐])[\s.,:;/]+")
 # A shorter string can turn up by chance in other words, or across them.
 _DISTINCTIVE = 8
@@ -29,79 +19,25 @@ _PREFIX = 6
 _HASHES = 1_000_003
 
 
-class _Folds(dict[str, str]):
-    def __missing__(self, char: str) -> str:
-        plain = unicodedata.normalize("NFKD", char).casefold().translate(_PLAIN_LETTERS)
-        is_sign = unicodedata.category(char) == "So" or "\u02b0" <= char <= "\u02ff"
-        self[char] = "" if is_sign else "".join(filter(str.isalnum, plain))
-        return self[char]
-
-
-_fold = _Folds().__getitem__
-
-
-def key_of(text: str) -> str:
-    """The letters and digits of `text`, in their plainest form."""
-    if text.isascii():
-        return text.encode().translate(None, _SIGNS).decode().lower()
-    return "".join(map(_fold, text))
-
-
-def words_of(text: str) -> list[str]:
-    return [key for word in _WORD.findall(text) if (key := key_of(word))]
-
-
-class _Keyed:
-    """A text's key, and the way back."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.key = key_of(text)
-
-    @cached_property
-    def _origins(self) -> NDArray[np.intp]:
-        sizes = np.fromiter(map(len, map(_fold, self.text)), np.intp, len(self.text))
-        return np.repeat(np.arange(len(sizes)), sizes)
-
-    def origin(self, position: int) -> int:
-        return int(self._origins[position])
-
-    def span(self, start: int, end: int) -> tuple[int, int]:
-        last = self.origin(end - 1) + 1
-        while last < len(self.text) and unicodedata.category(self.text[last])[0] == "M":
-            last += 1
-        return self.origin(start), last
-
-    def is_edge(self, position: int) -> bool:
-        """Whether a word begins or ends at this position of the key."""
-        if position <= 0 or position >= len(self.key):
-            return True
-        left, right = self.origin(position - 1), self.origin(position)
-        if any(unicodedata.category(each)[0] != "M" for each in self.text[left + 1 : right]):
-            return True
-        before, after = self.text[left], self.text[right]
-        return (
-            before.isdecimal() != after.isdecimal()
-            or (before.islower() and after.isupper())
-            or bool(_UNSPACED.search(before + after))
-        )
-
-
 class Needles:
     def __init__(self, named: list[str]) -> None:
         self._named = {key: string for string in named for key in _spellings(string)}
         self._named |= {key_of(string): string for string in named}
         self._learned: dict[str, tuple[str, str]] = {}
+        # Names of one word, which only their capital tells from other words.
+        self._names: dict[str, str] = {}
         self._lengths: dict[str, set[int]] = {}
         self._is_prefix = np.zeros(_HASHES, np.bool_)
 
     @property
     def learned(self) -> int:
-        return len(self._learned)
+        return len(self._learned) + len(self._names)
 
     def learn(self, value: str, kind: str) -> None:
         """Look for a detected value everywhere, unless it could be an everyday word or number."""
         key = key_of(value)
+        if kind == "PERSON" and value.isalpha() and len(value) > 2 and value[0].isupper():
+            self._names |= dict.fromkeys((value.title(), value.upper(), value), value)
         if len(key) >= _PREFIX and not value.isalpha() and key not in self._named:
             self._learned.setdefault(key, (kind, value))
             self._lengths.setdefault(key[:_PREFIX], set()).add(len(key))
@@ -109,17 +45,17 @@ class Needles:
 
     def find(self, text: str, *, loose: bool = False, fuzzy: bool = False) -> list[Hit]:
         """`loose` also looks inside longer words; `fuzzy` allows for the mistakes of OCR."""
-        keyed = _Keyed(text)
-        hits = list(self._find_learned(keyed)) if self._learned else []
+        keyed = Keyed(text)
+        hits = list(self._find_learned(keyed)) if self.learned else []
         return hits + self._find_named(keyed, loose, fuzzy)
 
     def find_learned(self, text: str) -> list[Hit]:
-        return list(self._find_learned(_Keyed(text)))
+        return list(self._find_learned(Keyed(text)))
 
     def find_named(self, text: str) -> list[Hit]:
-        return self._find_named(_Keyed(text), False, False) if self._named else []
+        return self._find_named(Keyed(text), False, False) if self._named else []
 
-    def _find_named(self, keyed: _Keyed, loose: bool, fuzzy: bool) -> list[Hit]:
+    def _find_named(self, keyed: Keyed, loose: bool, fuzzy: bool) -> list[Hit]:
         hits = []
         for key, string in self._named.items():
             start = keyed.key.find(key)
@@ -131,7 +67,11 @@ class Needles:
                 hits += (Hit(*span, NAMED, string) for span in _misread(keyed, key))
         return hits
 
-    def _find_learned(self, keyed: _Keyed) -> Iterator[Hit]:
+    def _find_learned(self, keyed: Keyed) -> Iterator[Hit]:
+        if self._names and not self._names.keys().isdisjoint(WORD.findall(keyed.text)):
+            for word in WORD.finditer(keyed.text):
+                if word[0] in self._names:
+                    yield Hit(*word.span(), "PERSON", self._names[word[0]])
         key, lengths = keyed.key, self._lengths
         for start in np.flatnonzero(self._is_prefix[_prefix_hashes(key)]).tolist():
             for length in lengths.get(key[start : start + _PREFIX], ()):
@@ -144,7 +84,7 @@ class Needles:
 
 
 def _prefix_hashes(key: str) -> NDArray[np.int64]:
-    """A hash of the characters from each position on, so that time does not grow with the values."""
+    """A hash for each position, so that the time does not grow with the number of values."""
     codes = np.frombuffer(key.encode("utf-32-le"), "<u4").astype(np.int64)
     if len(codes) < _PREFIX:
         return codes[:0]
@@ -160,7 +100,7 @@ def _spellings(string: str) -> Iterator[str]:
 
 
 def _accepted(
-    keyed: _Keyed, start: int, end: int, string: str, loose: bool
+    keyed: Keyed, start: int, end: int, string: str, loose: bool
 ) -> tuple[int, int] | None:
     first, last = keyed.span(start, end)
     found, length = keyed.text[first:last], end - start
@@ -185,13 +125,13 @@ def _accepted(
 def _same_gaps(found: str, string: str) -> bool:
     """Whether a short match is more than pieces of other words, as "Ito" is in "I to"."""
     key = key_of(string)
-    if len(key) >= _DISTINCTIVE or _UNSPACED.search(string):
+    if len(key) >= _DISTINCTIVE or UNSPACED.search(string):
         return True
     pieces = [piece for part in _GAP.split(found) if (piece := key_of(part))]
     return len(pieces) <= len(words_of(string)) or len(pieces) == len(key)
 
 
-def _misread(keyed: _Keyed, key: str) -> Iterator[tuple[int, int]]:
+def _misread(keyed: Keyed, key: str) -> Iterator[tuple[int, int]]:
     if len(key) < 5:
         return
     # A number with one digit changed is another number.

@@ -119,9 +119,13 @@ class PageRedactor:
             document.xref_set_key(drawing, "Resources", resources)
 
     @cached_property
+    def _pictured(self) -> list[int]:
+        return [at for at in self._order if self._sheets[at].has_pictures or at in self.unreadable]
+
+    @cached_property
     def _views(self) -> list[Obj]:
         data = self._document.tobytes(encryption=mu.PDF_ENCRYPT_NONE)
-        return [mu.open("pdf", view) for view in views(data, self.unreadable)]
+        return [mu.open("pdf", view) for view in views(data, self._pictured, self.unreadable)]
 
     def _search_pictures(self, index: int) -> list[Box]:
         sheet, areas, counted = self._sheets[index], [], set()
@@ -142,5 +146,7 @@ class PageRedactor:
             self._record.removed(hits, "picture", sheet.page)
             counted.update(hit.value for hit in hits)
             size = (pixmap.width / zoom, pixmap.height / zoom)
-            areas += [scaled(box, *size) for _, boxes in found for box in boxes]
+            back = ~page.transformation_matrix * self._document[index].transformation_matrix
+            boxes = (scaled(box, *size) for _, boxes in found for box in boxes)
+            areas += [tuple(mu.Rect(box) * back) for box in boxes]
         return list(dict.fromkeys(areas))

@@ -62,12 +62,12 @@ class Scrubber:
 
     def _scrub_content(self, pdf: pikepdf.Pdf, node: Node) -> None:
         content = Content(node.value)
-        if node.key == "/CharProcs" and content.data != content.without_text:
-            # One glyph can show a whole text, which no reader would extract.
-            if hits := self._finder.find(content.shown_bytes().decode("latin-1")):
-                self._note(hits, node)
-                content.write(pdf, content.without_text)
-                content = Content(node.value)
+        # One glyph can show a whole text, which no reader would extract.
+        in_glyph = content.shown_bytes() if node.key == "/CharProcs" else b""
+        if in_glyph and (hits := self._finder.find(in_glyph.decode("latin-1"))):
+            self._note(hits, node)
+            content.write(pdf, content.without_text)
+            content = Content(node.value)
         if content.is_plain and not any(map(self._strings.in_name, content.names)):
             return
         kept = []
@@ -110,10 +110,11 @@ def _sort_names(tree: Obj) -> None:
     """Readers search a name tree by halving, so renamed entries have to move."""
     if not isinstance(tree, Dictionary):
         return
-    pairs, waiting, seen = [], [tree], set()
+    pairs: list[tuple[Obj, Obj]] = []
+    waiting, seen = [tree], set()
     while waiting:
         names = listed(get(branch := waiting.pop(), "/Names"))
-        pairs += [pair for pair in zip(names[::2], names[1::2], strict=False)]
+        pairs += zip(names[::2], names[1::2], strict=False)
         for kid in listed(get(branch, "/Kids")):
             if isinstance(kid, Dictionary) and not (kid.is_indirect and kid.objgen in seen):
                 seen.add(kid.objgen)

@@ -9,8 +9,8 @@ from urllib.parse import unquote_plus
 from pikepdf import Array, Name, String
 
 from guardrail.pdf.finder import Finder, distinct
+from guardrail.pdf.keys import key_of, words_of
 from guardrail.pdf.log import NAMED, Hit
-from guardrail.pdf.needles import key_of, words_of
 from guardrail.pdf.objects import Node, Obj, get, spelling
 
 _DATE = re.compile(r"D:\d{4,14}[-+Z\d']*")
@@ -90,6 +90,8 @@ class Strings:
                     for hit in self._find(cue + text)
                     if hit.start >= len(cue) and hit.type != NAMED
                 ]
+        for hit in hits:
+            self._finder.learn_field(hit)
         return hits
 
     def _find(self, text: str) -> list[Hit]:

@@ -12,8 +12,8 @@ from guardrail.pdf import binary, files, second_reader
 from guardrail.pdf.content import OPERATORS, Content
 from guardrail.pdf.finder import Finder
 from guardrail.pdf.glyphs import is_unreadable
+from guardrail.pdf.keys import key_of
 from guardrail.pdf.log import Hit, Problem
-from guardrail.pdf.needles import key_of
 from guardrail.pdf.objects import Node, Obj, draws, entries, name, spelling, walk
 from guardrail.pdf.ocr import Ocr
 from guardrail.pdf.page_breaks import across_pages
@@ -25,6 +25,7 @@ from guardrail.pdf.views import may_hold_words, views, zoom_for
 
 REMAINS = "remains"
 _NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}]")
+_END_OF_FILE = regex.compile(rb"startxref\s+\d+\s+%%EOF")
 _SHOWING = ("Tj", "TJ", "'", '"')
 
 
@@ -39,13 +40,18 @@ class Verifier:
 
     def verify(self, data: bytes, password: str = "", unreadable: Collection[int] = ()) -> None:
         """`unreadable` numbers the pages whose text is already known to need OCR."""
-        if data.count(b"startxref") > 1 + (b"/Linearized" in data[:1024]):
+        if len(_END_OF_FILE.findall(data)) > 1 + (b"/Linearized" in data[:1024]):
             self._report("file", "earlier_revision")
         with files.opened(data, password) as pdf:
             pages, streams = {page.obj.objgen for page in pdf.pages}, []
             for node in walk(pdf):
                 self._check_object(node, pages)
                 streams += [node] if isinstance(node.value, Stream) else []
+            reached = {node.value.objgen for node in streams}
+            for each in pdf.objects:
+                is_index = name(each, "/Type") in ("/ObjStm", "/XRef")
+                if isinstance(each, Stream) and not is_index and each.objgen not in reached:
+                    self._report("unused_stream", "not_inspectable")
             sheets = lay_open(pdf, streams)
             images = [node for node in streams if may_hold_words(node.value)]
             for node in images:
@@ -56,7 +62,7 @@ class Verifier:
             for index, node in enumerate(images, len(sheets)):
                 self._check_image(document[index], node.page)
         if wanted := [i for i, sheet in enumerate(sheets) if sheet.has_pictures or i in by_eye]:
-            for view in views(laid_open, by_eye):
+            for view in views(laid_open, wanted, by_eye):
                 with pypdfium2.PdfDocument(view) as document:
                     for index in wanted:
                         page, sheet = document[index], sheets[index]
@@ -112,7 +118,9 @@ class Verifier:
             page.close()
             hits = [hit for hit, _ in layout.find(self._finder, redacted=True)]
             hits += self._finder.needles.find_named(text)
-            if sheet.place == "page_text" and previous:
+            if sheet.place == "form_field":
+                hits += self._finder.find_part(text)
+            elif sheet.place == "page_text" and previous:
                 hits += [first.hit for first, _ in across_pages(previous, layout, self._finder)]
             self._remains(hits, sheet.place, sheet.page)
             self.parts_left |= self._finder.with_parts_in(text)

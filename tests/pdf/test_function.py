@@ -178,3 +178,17 @@ def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch):
     monkeypatch.setattr(guardrail.pdf, "find_spec", lambda _: None)
     with pytest.raises(PdfError, match=r"pip install 'guardrail-stream\[pdf\]'"):
         redact(PLAIN, tmp_path / "o.pdf")
+
+
+def test_what_a_fields_name_gives_away_also_leaves_its_appearance(tmp_path):
+    document = Document()
+    for label, value in {"firstName": "Ione", "dob": "02/03/1984", "town": "Leeds"}.items():
+        document.field(label, value)
+    assert redact(document.save(tmp_path / "in.pdf"), tmp_path / "o.pdf").verified
+    assert present(["(Ione", "03/1984", "Leeds"], everything(tmp_path / "o.pdf")) == ["Leeds"]
+
+
+def test_a_greeted_name_goes_throughout(tmp_path):
+    source = with_text(tmp_path, "Ask for Rose at the rose garden.", "Dear Rose,")
+    assert redact(source, tmp_path / "o.pdf").verified
+    assert present(["Ask for at the rose garden"], page_text(tmp_path / "o.pdf"))

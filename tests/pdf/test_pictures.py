@@ -70,15 +70,17 @@ def test_an_inline_image(tmp_path):
     ]
 
 
-def test_outlines_under_a_black_box(tmp_path):
+def test_outlines_off_the_page_and_under_a_black_box(tmp_path):
     with pikepdf.open(SAMPLES / "outlined_text.pdf") as pdf:
         pdf.pages[0].contents_add(b"q\n", prepend=True)
         pdf.pages[0].contents_add(b"\nQ 0 g 0 0 999 999 re f\n")
+        pdf.pages[0].MediaBox = [0, 0, 612, 400]
         pdf.save(tmp_path / "in.pdf")
     assert redact(tmp_path / "in.pdf", tmp_path / "out.pdf", strings=["Leopold Marchbury"]).verified
     with pymupdf.open(tmp_path / "out.pdf") as document:
         bare = document[0].read_contents().replace(b" re f", b" re n").replace(b" re\nf", b" re n")
         document.update_stream(document[0].get_contents()[0], bare)
+        document[0].set_mediabox((0, 0, 612, 842))
         document.save(tmp_path / "bare.pdf")
     seen = pictured_text(tmp_path / "bare.pdf")
     assert present(["Leopold", "Marchbury", "Badge proof"], seen) == ["Badge proof"]
@@ -124,3 +126,14 @@ def test_an_image_that_cannot_be_decoded_is_not_verified(tmp_path):
     image.write(b"\0" * 99, filter=Name.JPXDecode)
     log = redact(document.save(tmp_path / "in.pdf"), tmp_path / "out.pdf")
     assert [each.reason for each in log.problems] == ["undecodable"]
+
+
+def test_a_font_without_a_character_map(tmp_path):
+    with pymupdf.open() as document:
+        page = document.new_page()
+        page.insert_font("own", fontbuffer=pymupdf.Font("tiro").buffer)
+        page.insert_text((72, 72), f"Handed over to {NAME} today", fontname="own")
+        document.xref_set_key(page.get_fonts()[0][0], "ToUnicode", "null")
+        document.save(tmp_path / "in.pdf")
+    assert redact(tmp_path / "in.pdf", tmp_path / "out.pdf", strings=[NAME]).not_found == []
+    assert present([*WORDS, "Handed over"], pictured_text(tmp_path / "out.pdf")) == ["Handed over"]
