@@ -1,8 +1,9 @@
 """Delete glyphs, paths and pixels from a page, then paint boxes where they stood."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
-from itertools import compress, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +11,19 @@ import pymupdf
 from numpy.typing import NDArray
 
 from guardrail.pdf.filtering import drop_glyphs
-from guardrail.pdf.glyphs import INVISIBLE, Glyphs, count_characters
+from guardrail.pdf.glyphs import INVISIBLE, Glyphs, codes_on
 from guardrail.pdf.layout import Box, Layout
 from guardrail.pdf.objects import Obj
 
 mu: Obj = pymupdf
 # In font sizes from the baseline.
 _TOP, _BOTTOM, _MIDDLE = 0.8, 0.22, 0.3
+
+
+class Erased(NamedTuple):
+    boxes: list[Obj]
+    # False if a glyph would not go. Half a value matches nothing, so the verifier would pass it.
+    is_complete: bool
 
 
 class _Run(NamedTuple):
@@ -45,12 +52,11 @@ class _Run(NamedTuple):
         return mu.Rect(self.start + inset, level, self.end - inset, level + 0.01) * self.matrix
 
 
-def erase(page: Obj, glyphs: Glyphs, items: list[int], areas: list[Box]) -> list[Obj]:
-    """Delete these glyphs and all that is pictured in `areas`. Returns the boxes of both."""
+def erase(page: Obj, glyphs: Glyphs, items: list[int], areas: list[Box]) -> Erased:
+    """Delete these glyphs and all that is pictured in `areas`."""
     chosen = glyphs.with_doubles(items)
     runs = list(_runs(glyphs.layout, chosen))
-    if runs:
-        _delete_glyphs(page, glyphs, chosen, runs)
+    is_complete = not runs or _delete_glyphs(page, glyphs, chosen, runs)
     boxes = [mu.Rect(area) for area in areas]
     scanned = boxes + list(_over_scans(page, glyphs, runs))
     if scanned:
@@ -60,7 +66,7 @@ def erase(page: Obj, glyphs: Glyphs, items: list[int], areas: list[Box]) -> list
     others = glyphs.centres[~chosen & ~is_blank]
     shapes = [(run.rect, run.matrix) for run in runs if not _would_hide(run, others)]
     _paint(page, shapes + [(box, mu.Matrix(0)) for box in boxes])
-    return boxes + [run.rect * run.matrix for run in runs]
+    return Erased(boxes + [run.rect * run.matrix for run in runs], is_complete)
 
 
 def _runs(layout: Layout, chosen: NDArray[np.bool_]) -> Iterator[_Run]:
@@ -72,23 +78,22 @@ def _runs(layout: Layout, chosen: NDArray[np.bool_]) -> Iterator[_Run]:
     is_break = (np.abs(np.diff(level)) > 0.1 * size[1:]) | (np.diff(layout.angle[items]) != 0)
     is_break |= (np.abs(along[1:] - ends[:-1]) > 0.9 * size[1:]) | (np.diff(items) != 1)
     for start, end in pairwise([0, *(np.flatnonzero(is_break) + 1), len(items)]):
-        place = (along[start:end].min(), ends[start:end].max(), level[start], size[start])
-        yield _Run(int(items[start]), *map(float, place), float(layout.radians[items[start]]))
+        first, extent = int(items[start]), (along[start:end].min(), ends[start:end].max())
+        yield _Run(first, *extent, level[start], size[start], layout.radians[first])
 
 
-def _delete_glyphs(page: Obj, glyphs: Glyphs, chosen: NDArray[np.bool_], runs: list[_Run]) -> None:
-    document = page.parent
+def _delete_glyphs(page: Obj, glyphs: Glyphs, chosen: NDArray[np.bool_], runs: list[_Run]) -> bool:
+    document, expected = page.parent, glyphs.codes_without(chosen)
     before = {key: document.xref_get_key(page.xref, key)[1] for key in ("Contents", "Resources")}
     # Annotations take every glyph that they touch, so they can't tell crossing texts apart.
     if all(abs(math.sin(2 * run.radians)) < 0.01 for run in runs):
         _apply(page, [run.strip for run in runs], mu.PDF_REDACT_TEXT_REMOVE, 0, 0)
-        if count_characters(page) == len(
-            "".join(compress(glyphs.layout.texts, (~chosen).tolist()))
-        ):
-            return
+        if codes_on(page) == expected:
+            return True
         for key, value in before.items():
             document.xref_set_key(page.xref, key, value)
-    drop_glyphs(page, glyphs.layout, chosen)
+    drop_glyphs(page, glyphs, chosen)
+    return not Counter(codes_on(page)) - Counter(expected)
 
 
 def _apply(page: Obj, rects: list[Obj], text: int, images: int, art: int) -> None:

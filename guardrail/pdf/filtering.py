@@ -6,7 +6,7 @@ import numpy as np
 import pymupdf
 from numpy.typing import NDArray
 
-from guardrail.pdf.layout import Layout
+from guardrail.pdf.glyphs import Glyphs
 from guardrail.pdf.objects import Obj
 
 mu: Obj = pymupdf
@@ -15,14 +15,14 @@ _GRID = 20
 
 
 class _ByOrigin(mu.mupdf.PdfSanitizeFilterOptions2):  # type: ignore[misc]
-    def __init__(self, page: Obj, layout: Layout, chosen: NDArray[np.bool_]) -> None:
+    def __init__(self, page: Obj, glyphs: Glyphs, chosen: NDArray[np.bool_]) -> None:
         super().__init__()
         self.use_virtual_text_filter()
         a, b, c, d, e, f = ~page.transformation_matrix * _GRID
-        xs, ys = layout.x * a + layout.y * c + e, layout.x * b + layout.y * d + f
+        xs, ys = (glyphs.origins @ [[a, b], [c, d]] + (e, f)).T
         self._dropped: dict[tuple[int, int], set[int]] = {}
         self._kept: set[tuple[int, int, int]] = set()
-        for x, y, text, is_chosen in zip(xs, ys, layout.texts, chosen, strict=True):
+        for x, y, text, is_chosen in zip(xs, ys, glyphs.layout.texts, chosen, strict=True):
             if is_chosen:
                 for i, j in np.ndindex(3, 3):
                     cell = (round(x) + i - 1, round(y) + j - 1)
@@ -50,8 +50,8 @@ class _Factory(mu.mupdf.PdfFilterFactory2):  # type: ignore[misc]
         return mu.mupdf.ll_pdf_new_sanitize_filter(*arguments, self._options.internal())
 
 
-def drop_glyphs(page: Obj, layout: Layout, chosen: NDArray[np.bool_]) -> None:
-    factory, settings = _Factory(_ByOrigin(page, layout, chosen)), mu.mupdf.PdfFilterOptions()
+def drop_glyphs(page: Obj, glyphs: Glyphs, chosen: NDArray[np.bool_]) -> None:
+    factory, settings = _Factory(_ByOrigin(page, glyphs, chosen)), mu.mupdf.PdfFilterOptions()
     settings.recurse, settings.instance_forms, settings.ascii = 0, 1, 1
     settings.add_factory(factory.internal())
     native = mu.mupdf.pdf_page_from_fz_page(page.this)

@@ -16,6 +16,10 @@ _UNFINISHED = re.compile(r"(?:[-@/_]|@[\w-]+\.?)\Z")
 _MOSTLY_DIGITS = re.compile(r"(?<![A-Za-z])(?=[\dOIlSB.–—-]*\d{2})[\dOIlSB.–—-]{4,}(?![A-Za-z])")
 _AS_DIGITS = str.maketrans("OIlSB–—", "01158--")
 _SPACED_AT = re.compile(r"(?<=\w) ?@ ?(?=\w)|(?<=\w)\. (?=com\b|org\b|net\b)")
+_MISREAD_EMAIL = re.compile(
+    r"(?<![\w.,+-])(?P<user>[\w.,+-]{2,64}) ?[@©®] ?(?P<host>[\w.,-]{2,60}?)[.,_]? ?"
+    r"(?P<top>com|org|net|edu|gov|(?<=[.,])[a-z]{2})\b"
+)
 _NAME_COLUMN = re.compile(r"(?im)(?:^|\t)name(?:\t|$)")
 _FULL_LINE = 30
 _OVERLAP = 4096
@@ -101,6 +105,12 @@ class Finder:
             mended = _MOSTLY_DIGITS.sub(lambda number: number[0].translate(_AS_DIGITS), text)
             if mended != text:
                 yield from self._spans(text := mended)
+            # OCR takes the dots of an address for commas and spaces, or loses them.
+            if self._guard and "EMAIL" in self._guard.policy.pii.types:
+                for match in _MISREAD_EMAIL.finditer(text):
+                    mended = f"{match['user']}@{match['host']}.{match['top']}".replace(",", ".")
+                    if any(self._spans(mended)):
+                        yield Hit(*match.span(), "EMAIL", mended)
         if changes:
             joined = respelt(text, changes)
             whole = {hit.start for hit in found if " " in hit.value}

@@ -23,8 +23,8 @@ def is_unreadable(text: str) -> bool:
     return bool(_UNREADABLE.search(text) or _IN_A_WORD.search(text))
 
 
-def count_characters(page: Obj) -> int:
-    return sum(len(span["chars"]) for span in page.get_texttrace())
+def codes_on(page: Obj) -> list[int]:
+    return [char[0] for span in page.get_texttrace() for char in span["chars"]]
 
 
 class Glyphs:
@@ -57,7 +57,13 @@ class Glyphs:
         # The box is the upright one around a turned glyph.
         width = np.where(cos > sin, across - size * sin, down - size * cos) / np.maximum(cos, sin)
         width = np.where(is_vertical, size, np.maximum(width, 0))
-        self.layout = Layout(texts, table[:, 0], table[:, 1], radians, width, size)
+        self.origins = table[:, :2]
+        # A column of vertical writing is read as a line that runs down the page.
+        ahead = np.c_[np.cos(radians), np.sin(radians)]
+        shift = 0.2 * ahead @ [[0, -1], [1, 0]] - 0.88 * ahead
+        x, y = (self.origins + (is_vertical * size)[:, None] * shift).T
+        self.layout = Layout(texts, x, y, radians, width, size)
+        self._codes, self._glyph_of = points, np.cumsum(is_glyph) - 1
         self.centres = (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
 
     def __len__(self) -> int:
@@ -65,6 +71,9 @@ class Glyphs:
 
     def span(self, item: int) -> Obj:
         return self._spans[self._span_of[item]]
+
+    def codes_without(self, chosen: NDArray[np.bool_]) -> list[int]:
+        return list(self._codes[~chosen[self._glyph_of]].tolist())
 
     def within(self, box: Box) -> Indexes:
         x, y = self.centres.T

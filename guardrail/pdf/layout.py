@@ -182,7 +182,8 @@ def items_of(owners: Indexes) -> list[int]:
 
 
 def _joined(lines: list[Line]) -> tuple[str, Indexes]:
-    pieces, owners, nobody = [], [np.empty(0, np.intp)], np.array([-1])
+    pieces: list[str] = []
+    owners, nobody = [np.empty(0, np.intp)], np.array([-1])
     for line, following in zip(lines, [*lines[1:], None], strict=False):
         in_a_row = following and abs(following.level - line.level) < 0.5 * line.size
         pieces += (line.text, "\t" if in_a_row else "\n")

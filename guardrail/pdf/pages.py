@@ -13,7 +13,7 @@ from guardrail.pdf.finder import Finder
 from guardrail.pdf.fonts import FontCheck
 from guardrail.pdf.glyphs import Glyphs, is_unreadable
 from guardrail.pdf.layout import Box, Found, without_repeats
-from guardrail.pdf.log import Recorder
+from guardrail.pdf.log import Problem, Recorder
 from guardrail.pdf.objects import Obj
 from guardrail.pdf.ocr import Ocr
 from guardrail.pdf.page_breaks import across_pages
@@ -109,7 +109,10 @@ class PageRedactor:
         items = {item for _, items in found for item in items}
         if index in self.unreadable:
             items.update(item for area in areas for item in glyphs.within(area).tolist())
-        boxes, to_pdf = erase(page, glyphs, sorted(items), areas), ~page.transformation_matrix
+        boxes, is_complete = erase(page, glyphs, sorted(items), areas)
+        if not is_complete:
+            self._record.log.problems.append(Problem(sheet.place, "not_removable", sheet.page))
+        to_pdf = ~page.transformation_matrix
         self.erased.setdefault(index, []).extend(tuple(box * to_pdf) for box in boxes)
         kind, reference = document.xref_get_key(page.xref, DRAWING[1:])
         if kind == "xref":
@@ -128,7 +131,8 @@ class PageRedactor:
         return [mu.open("pdf", view) for view in views(data, self._pictured, self.unreadable)]
 
     def _search_pictures(self, index: int) -> list[Box]:
-        sheet, areas, counted = self._sheets[index], [], set()
+        sheet, areas = self._sheets[index], []
+        counted: set[str] = set()
         if not sheet.has_pictures and index not in self.unreadable:
             return []
         for view in self._views:

@@ -50,7 +50,7 @@ def run(
             if not any(problem.reason == REMAINS for problem in verifier.problems):
                 break
         work.finish()
-    log.problems = list(verifier.problems)
+    log.problems = list(dict.fromkeys([*verifier.problems, *log.problems]))
     work.record.checked(*verifier.checks)
     log.verified = not log.problems
     work.record.parts_left(verifier.parts_left)

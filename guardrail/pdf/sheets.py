@@ -32,7 +32,7 @@ def lay_open(pdf: pikepdf.Pdf, nodes: list[Node]) -> list[Sheet]:
     _set_aside(pdf.Root, ("/OCProperties", "/AcroForm", "/StructTreeRoot", "/PageLabels"))
     survey, sheets = _Survey(), []
     for number, page in enumerate(pdf.pages, 1):
-        rotation = page.obj.get("/Rotate")
+        rotation = get(page.obj, "/Rotate")
         rotation = rotation % 360 if isinstance(rotation, int) else 0
         sheets.append(Sheet("page_text", number, survey.has_pictures(page.obj), rotation))
         _set_aside(page.obj, _PAGE_KEYS)

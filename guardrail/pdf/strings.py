@@ -1,10 +1,13 @@
 """Find values in the strings, names and numbers of a document's objects."""
 
+import base64
 import html
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
-from urllib.parse import unquote_plus
+from urllib.parse import unquote, unquote_plus
 
 from pikepdf import Array, Name, String
 
@@ -14,6 +17,8 @@ from guardrail.pdf.log import NAMED, Hit
 from guardrail.pdf.objects import Node, Obj, get, spelling
 
 _DATE = re.compile(r"D:\d{4,14}[-+Z\d']*")
+_CODE_POINT = re.compile(r"\\u([0-9A-Fa-f]{4})")
+_BASE64 = re.compile(r"[A-Za-z0-9+_-]{16,}")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|[_.\[\]]")
 # What stands under these is syntax, in which "Roman" or "12" is nobody's name or number.
 _SYNTAX = {
@@ -60,7 +65,9 @@ class Strings:
             return []
         known = (name, key in _SYNTAX)
         if known not in self._names:
-            hits = [] if key_of(name) in _vocabulary() else self._find(name[1:])
+            raw = name[1:].encode("utf-8", "surrogateescape")
+            is_standard = key_of(name) in _vocabulary()
+            hits = [] if is_standard else self._in_any_spelling(raw, raw.decode("latin-1"))
             self._names[known] = _unmistakable(hits) if key in _SYNTAX else hits
         return [hit for hit in self._names[known] if len(hit.value) >= _SHORTEST_NAME]
 
@@ -68,16 +75,22 @@ class Strings:
         text = text_of(value)
         if not text or _DATE.fullmatch(text):
             return []
-        hits = self._find(text)
+        hits = self._in_any_spelling(bytes(value), text)
         if key in _VALUES:
             hits += self._in_field(text, node.value)
-        for other in set(_other_readings(value, text)) - {text}:
-            known = {hit.value for hit in hits}
-            more = [hit for hit in self._find(other) if hit.value not in known]
-            hits += [hit._replace(start=0, end=len(text)) for hit in more]
         if key in _ANCHORS:
             return [hit for hit in hits if hit.type != "IP_ADDRESS"]
         return _unmistakable(hits) if key in _SYNTAX else hits
+
+    def _in_any_spelling(self, raw: bytes, text: str) -> list[Hit]:
+        """A hit in another spelling takes all of `text`."""
+        hits = self._find(text)
+        for other in sorted(set(_other_spellings(raw, text)) - {text}):
+            if more := self._find(other):
+                known = Counter(hit.value for hit in hits)
+                extra = Counter(hit.value for hit in more) - known
+                hits += [h._replace(start=0, end=len(text)) for h in more if h.value in extra]
+        return hits
 
     def _in_field(self, text: str, field: Obj) -> list[Hit]:
         """A field's name says what its value is, and a person's name may fill two fields."""
@@ -107,19 +120,24 @@ def text_of(value: Obj) -> str:
 
 
 def without(text: str, hits: list[Hit], mask: str) -> str:
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for hit in distinct(hits):
         pieces += (text[position : hit.start], mask)
         position = hit.end
     return "".join([*pieces, text[position:]])
 
 
-def _other_readings(value: Obj, text: str) -> Iterator[str]:
+def _other_spellings(raw: bytes, text: str) -> Iterator[str]:
     if "%" in text or ("+" in text and "?" in text):
-        yield unquote_plus(text)
+        yield unquote_plus(unquote(text))
     if "&" in text:
         yield html.unescape(text)
-    raw = bytes(value)
+    if "\\u" in text:
+        yield _CODE_POINT.sub(lambda code: chr(int(code[1], 16) % 0xD800), text)
+    for token in _BASE64.findall(text):
+        with suppress(ValueError):
+            yield base64.b64decode(token + "==", b"-_").decode()
     if not raw.startswith((b"\xfe\xff", b"\xff\xfe")):
         if b"\0" in raw:
             yield from (raw.decode(each, "ignore") for each in ("utf-16-be", "utf-16-le"))

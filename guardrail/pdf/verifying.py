@@ -18,7 +18,7 @@ from guardrail.pdf.objects import Node, Obj, draws, entries, name, spelling, wal
 from guardrail.pdf.ocr import Ocr
 from guardrail.pdf.page_breaks import across_pages
 from guardrail.pdf.sheets import Sheet, lay_open
-from guardrail.pdf.strings import Strings
+from guardrail.pdf.strings import Strings, text_of
 from guardrail.pdf.stripping import unwanted
 from guardrail.pdf.tesseract import OcrError
 from guardrail.pdf.views import may_hold_words, views, zoom_for
@@ -35,7 +35,7 @@ class Verifier:
         self._strings = Strings(finder, redacted=True)
         self.problems: dict[Problem, None] = {}
         self.checks = dict.fromkeys(["page_text", "objects", "streams"])
-        # The named strings of which a single word is still on a page.
+        # The named strings of which a single word remains.
         self.parts_left: set[str] = set()
 
     def verify(self, data: bytes, password: str = "", unreadable: Collection[int] = ()) -> None:
@@ -85,6 +85,8 @@ class Verifier:
     def _check_entries(self, node: Node) -> None:
         for slot, value in entries(node.value):
             self._remains(self._strings.in_value(value, node, slot), node.place, node.page)
+            if isinstance(value, pikepdf.String):
+                self.parts_left |= self._finder.with_parts_in(text_of(value))
             if isinstance(slot, str):
                 self._remains(self._strings.in_name(slot, node.key), node.place, node.page)
 

@@ -27,12 +27,18 @@ def cause_of(*arguments, **options):
 
 
 def test_a_box_drawn_over_the_text_is_not_verified(tmp_path, monkeypatch):
-    monkeypatch.setattr("guardrail.pdf.erasing._delete_glyphs", lambda *_: None)
+    monkeypatch.setattr("guardrail.pdf.erasing._delete_glyphs", lambda *_: True)
     log = redact(PLAIN, tmp_path / "o.pdf", strings=[NAME])
     assert not log.verified
     assert ("page_text", "remains", 1, "STRING") in log.problems
     assert ("page_text", "remains", 1, "SSN") in log.problems
     assert not list(tmp_path.iterdir())
+
+
+def test_glyphs_that_would_not_go_are_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr("guardrail.pdf.erasing._apply", lambda *_: None)
+    monkeypatch.setattr("guardrail.pdf.erasing.drop_glyphs", lambda *_: None)
+    assert ("page_text", "not_removable", 1, None) in redact(PLAIN, tmp_path / "o.pdf").problems
 
 
 def test_a_box_drawn_over_pixels_is_not_verified(tmp_path, monkeypatch):

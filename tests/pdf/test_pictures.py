@@ -4,11 +4,11 @@ import pikepdf
 import pymupdf
 import pytest
 from pikepdf import Dictionary, Name
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from guardrail.pdf import redact
 from tests.pdf.looking import page_text, pictured_text, present
-from tests.pdf.making import KEPT, NAME, SAMPLES, Document, scan, show
+from tests.pdf.making import EMAIL, KEPT, NAME, SAMPLES, Document, scan, show
 
 WORDS = ["Odalys", "Fenwright"]
 
@@ -137,3 +137,12 @@ def test_a_font_without_a_character_map(tmp_path):
         document.save(tmp_path / "in.pdf")
     assert redact(tmp_path / "in.pdf", tmp_path / "out.pdf", strings=[NAME]).not_found == []
     assert present([*WORDS, "Handed over"], pictured_text(tmp_path / "out.pdf")) == ["Handed over"]
+
+
+def test_an_underlined_address_on_a_skewed_scan(tmp_path):
+    picture = scan(f"Write to {EMAIL} now\nCollect within thirty days")
+    ImageDraw.Draw(picture).line((160, 57, 600, 57), 0, 3)
+    document = Document()
+    document.place(document.image(picture.rotate(3, Image.BICUBIC, True, fillcolor=255)))
+    seen = pictured_text(redacted(document, tmp_path, []), "pdfimages")
+    assert present(["kestrel", "example", "thirty"], seen) == ["thirty"]

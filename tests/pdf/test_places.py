@@ -1,5 +1,6 @@
 """Each place where the format can hold a string."""
 
+import base64
 from decimal import Decimal
 
 import pikepdf
@@ -201,6 +202,33 @@ def escaped_link(d):
 def link_on_the_name(d):
     d.draw(show(NAME))
     d.annotate("Link", A=Dictionary(S=Name.URI, URI="https://example.com/ofenwright"))
+
+
+@place
+def base64_in_a_link(d):
+    token = base64.b64encode(f"{NAME}'s pay slip".encode()).decode()
+    d.annotate("Link", A=Dictionary(S=Name.URI, URI=f"https://example.com/?t={token}"))
+
+
+@place
+def names_that_are_not_utf_8(d):
+    d.root.Mine = pikepdf.Object.parse(b"<< /Odalys#A0Fenwright /Odalys#A0Fenwright /#FF 1 >>")
+
+
+@place
+def attributes_from_the_page_tree(d):
+    d.draw("/X Do", XObject={"X": d.form(show(BOTH))})
+    d.root.Pages.Resources, d.root.Pages.Rotate = d.page.Resources, 90
+    d.root.Pages.CropBox = [50, 600, 500, 750]
+    del d.page.Resources
+
+
+@place
+def content_shared_by_pages(d):
+    d.draw("q 2 0 0 2 -72 -650 cm " + show(BOTH))
+    shared = d.page.Contents
+    d.add_page("")
+    d.page.Contents = [shared, d.pdf.make_stream(b"")]
 
 
 @place
