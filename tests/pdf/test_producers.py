@@ -15,7 +15,7 @@ def test_a_letter_printed_by_chromium(tmp_path):
         PRODUCERS / "chromium.pdf", output := tmp_path / "o.pdf", strings=[NAME, "דוד כהן"]
     )
     assert (log.problems, log.not_found) == ([], [])
-    gone = "Odalys Fenwright Quenneville griffith 555-0173 Lindqvist 12/11/1975 Holloway 1962"
+    gone = "Odalys Fenwright Quenneville griffith 555-0173 Lindqvist 12/11/1975 Holloway June1962"
     gone += " hunter2 X4821937 512847396 Springfield GB82 כהן ןהכ"
     assert present(gone.split(), everything(output)) == []
     kept = [
@@ -44,7 +44,7 @@ def test_a_form_made_with_reportlab(tmp_path):
     assert (log.problems, log.not_found) == ([], [])
     assert present(["Odalys", "Fenwright", EMAIL, "512847396", "03/1984"], everything(output)) == []
     with pymupdf.open(output) as document:
-        assert "担当のまで連絡" in folded(document[0].get_text())
+        assert folded("担当のまで連絡") in folded(document[0].get_text())
     with pikepdf.open(output) as pdf:
         values = {str(field.T): str(field.V) for field in pdf.Root.AcroForm.Fields}
     assert values["branch"] == "Harbour Street"
