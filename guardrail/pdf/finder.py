@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from guardrail.guard import Guard
 from guardrail.pdf.errors import PdfError
@@ -161,13 +162,15 @@ def _may_wrap(text: str, start: int, end: int) -> bool:
     return len(line) >= _FULL_LINE or (wrap < start and line.endswith(":"))
 
 
+# A folder shares one guard, and making another may load a model.
+@lru_cache(maxsize=1)
 def _for_plain_text(guard: Guard) -> Guard:
     """A page that shows JSON or base64 is still just text, and nothing here needs a mask."""
     policy = guard.policy.extend(
         {
             "format": "text",
             "injection": {"enabled": False},
-            "limits": {"text_bytes": 1 << 20, "cache_bytes": 1 << 20},
+            "limits": {"text_bytes": 1 << 20, "cache_bytes": 0},
         }
     )
     pii = policy.pii.model_copy(update={"replace": {}})

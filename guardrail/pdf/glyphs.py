@@ -7,7 +7,8 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from guardrail.pdf.layout import Box, Indexes, Layout
+from guardrail.pdf.layout import Box, Layout
+from guardrail.pdf.lines import Indexes
 from guardrail.pdf.objects import Obj
 
 INVISIBLE = 3

@@ -10,25 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guardrail.pdf.finder import Finder
+from guardrail.pdf.lines import Indexes, Line, in_columns, joined
 from guardrail.pdf.log import NAMED, Hit
 
 Floats = NDArray[np.float64]
-Indexes = NDArray[np.intp]
 Box = tuple[float, float, float, float]
 
 # Distances, in font sizes.
-_SPACE, _CELL_GAP, _COLUMN_GAP, _NEXT_LINE = 0.14, 0.48, 1.2, 3.2
-
-
-class Line(NamedTuple):
-    text: str
-    # For each character, the item that it came from; -1 for a space that stands for a gap.
-    owners: Indexes
-    angle: int
-    left: float
-    right: float
-    level: float
-    size: float
+_SPACE, _CELL_GAP, _COLUMN_GAP = 0.14, 0.48, 1.2
 
 
 class Found(NamedTuple):
@@ -71,8 +60,8 @@ class Layout:
 
     @cached_property
     def readings(self) -> list[tuple[str, Indexes]]:
-        orders = (self.drawn, self.rows, _in_columns(self.rows))
-        return list(dict(_joined(lines) for lines in orders if lines).items())
+        orders = (self.drawn, self.rows, in_columns(self.rows))
+        return list(dict(joined(lines) for lines in orders if lines).items())
 
     def find(self, finder: Finder, *, fuzzy: bool = False, redacted: bool = False) -> list[Found]:
         return self._search(partial(finder.find, fuzzy=fuzzy, redacted=redacted))
@@ -179,39 +168,3 @@ def without_repeats(found: list[Found]) -> list[Found]:
 
 def items_of(owners: Indexes) -> list[int]:
     return list(dict.fromkeys(owners[owners >= 0].tolist()))
-
-
-def _joined(lines: list[Line]) -> tuple[str, Indexes]:
-    pieces: list[str] = []
-    owners, nobody = [np.empty(0, np.intp)], np.array([-1])
-    for line, following in zip(lines, [*lines[1:], None], strict=False):
-        in_a_row = following and abs(following.level - line.level) < 0.5 * line.size
-        pieces += (line.text, "\t" if in_a_row else "\n")
-        owners += (line.owners, nobody)
-    return "".join(pieces), np.concatenate(owners)
-
-
-def _in_columns(rows: list[Line]) -> list[Line]:
-    """Each line followed by the one under it."""
-    ordered, seen = [], set()
-    for first in range(len(rows)):
-        at = None if first in seen else first
-        while at is not None:
-            ordered.append(rows[at])
-            if at in seen:
-                break
-            seen.add(at)
-            at = _under(rows, at)
-    return ordered
-
-
-def _under(rows: list[Line], at: int) -> int | None:
-    line = rows[at]
-    for index in range(at + 1, min(at + 200, len(rows))):
-        other = rows[index]
-        drop = (other.level - line.level) / max(line.size, 1e-6)
-        if other.angle != line.angle or drop > _NEXT_LINE:
-            break
-        if drop > 0.5 and other.left < line.right and line.left < other.right:
-            return index
-    return None

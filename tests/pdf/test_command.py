@@ -35,7 +35,7 @@ def test_no_pii_removes_only_what_is_named(tmp_path):
 
 
 def test_a_policy_decides_what_is_pii(tmp_path):
-    (tmp_path / "c.yaml").write_text("policies: {mine: {pii: {types: [SSN]}}}")
+    (tmp_path / "c.yaml").write_text("policies: {mine: {mode: shadow, pii: {types: [SSN]}}}")
     result = run(PLAIN, tmp_path / "o.pdf", "-c", tmp_path / "c.yaml", "--policy", "mine")
     assert json.loads(result.stdout)["removed_strings"] == ["512-84-7396"]
 

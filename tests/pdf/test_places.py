@@ -232,6 +232,22 @@ def content_shared_by_pages(d):
 
 
 @place
+def form_in_a_layer_that_only_prints(d):
+    usage = Dictionary(View=Dictionary(ViewState=Name.OFF))
+    layer = d.pdf.make_indirect(Dictionary(Type=Name.OCG, Name="Print", Usage=usage))
+    d.root.OCProperties = Dictionary(OCGs=[layer], D=Dictionary(OFF=[layer]))
+    rule = Dictionary(Type=Name.OCMD, OCGs=[layer], P=Name.AllOn)
+    d.draw("/X Do", XObject={"X": d.form(show(BOTH), OC=rule)})
+
+
+@place
+def form_that_is_also_an_appearance(d):
+    form = d.form(show(BOTH))
+    d.draw("/X Do", XObject={"X": form})
+    d.annotate("Stamp", AP=Dictionary(N=form))
+
+
+@place
 def launched_file(d):
     d.root.OpenAction = Dictionary(S=Name.Launch, F=r"C:\Users\OdalysFenwright\pay.xls")
 
