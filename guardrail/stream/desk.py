@@ -2,17 +2,16 @@
 
 import asyncio
 import contextlib
-import time
 import uuid
 from collections import deque
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cached_property
 
+from aiokafka.errors import KafkaError
 from pydantic import ValidationError
 
 from guardrail.config.model import Config, KafkaSettings
-from guardrail.engine.masking import tenant_pseudonym
 from guardrail.guard import Guard
 from guardrail.monitoring.alerts import Alert, SpikeAlert, parse_alert
 from guardrail.monitoring.estimates import Evidence, Stratum
@@ -28,18 +27,16 @@ from guardrail.review.verdicts import (
     obstacle,
     parse_review,
 )
+from guardrail.stream.errors import StartupError, TopicError
 from guardrail.stream.follower import Follower
 from guardrail.stream.publisher import Message, Publisher
 from guardrail.stream.reader import Fetcher, groupless
-from guardrail.stream.records import SourceRecord
+from guardrail.stream.records import SourceRecord, now
+from guardrail.stream.tenancy import Pseudonyms
 
 _HOUR = 3_600_000
 _TIDY_RECORDS = 20_000
 _RECENT_ALERTS = 1000
-
-
-def now() -> int:
-    return round(time.time() * 1000)
 
 
 class Desk:
@@ -66,7 +63,7 @@ class Desk:
 
     def tenant(self, name: str) -> str:
         """What items and alerts call this tenant."""
-        return tenant_pseudonym(self._config.secret or "", name.encode(errors="replace"))
+        return Pseudonyms(self._config.secret).of(name) or name
 
     async def items(self, rows: Sequence[Row]) -> AsyncIterator[tuple[Row, Item | None]]:
         """In the topics' order. None for one that has expired since it was indexed."""
@@ -163,6 +160,26 @@ class Desk:
         # An operator's own topics may keep more than we would ask for.
         self.index.forget(now() - int(2 * hours * _HOUR), now() - int(4 * hours * _HOUR))
         self._untidy = 0
+
+
+@asynccontextmanager
+async def open_desk(config: Config, topics: Iterable[str]) -> AsyncIterator[Desk]:
+    """A desk that has read `topics`, for a short while. Any trouble is a `StartupError`."""
+    assert config.kafka
+    desk = Desk(config, config.kafka, topics)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            following = tasks.create_task(desk.follower.run())
+            await desk.follower.catch_up()
+            yield desk
+            following.cancel()
+    except ExceptionGroup as group:
+        error = group.exceptions[0]
+        if isinstance(error, TopicError):
+            raise StartupError(f"could not write to {error.topic} ({error.reason})") from None
+        if isinstance(error, KafkaError):
+            raise StartupError(f"the broker refused a request ({type(error).__name__})") from None
+        raise error from None
 
 
 def item_in(record: SourceRecord | None, item_id: str) -> Item | None:

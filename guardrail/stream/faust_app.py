@@ -13,7 +13,7 @@ import faust
 from aiokafka import AIOKafkaConsumer
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
-from faust.types import TP
+from faust.types import TP, ConsumerMessage
 from mode import CrashingSupervisor, Service
 from mode.utils.futures import maybe_async
 from mode.utils.trees import Node
@@ -64,14 +64,21 @@ class _Consumer(driver.Consumer):
     def _new_consumer_thread(self) -> _InLoop:
         return _InLoop(self, loop=self.loop, thread_loop=self.loop, beacon=self.beacon)
 
+    def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
+        """Our reader's records have fewer fields than aiokafka's."""
+        place = record.topic, record.partition, record.offset
+        seconds, generation = (record.timestamp or 0) / 1000, self.app.consumer_generation_id
+        return ConsumerMessage(
+            *place, seconds, 0, [], record.key, record.value, None, tp=tp, generation_id=generation
+        )
+
     def _filter_committable_offsets(self, tps: Iterable[TP]) -> dict[TP, int]:
         app = self.app
         assert isinstance(app, App)
         for bookkeeping in (self._acked, self._acked_index, self._gap):
             bookkeeping.clear()
-        return {
-            tp: offset for tp, offset in app.finished.items() if self._should_commit(tp, offset)
-        }
+        offsets = {tp: min([end, *app.held.get(tp, ())]) for tp, end in app.finished.items()}
+        return {tp: offset for tp, offset in offsets.items() if self._should_commit(tp, offset)}
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
         app = self.app
@@ -79,6 +86,7 @@ class _Consumer(driver.Consumer):
         await app.before_revoking()
         await self.commit()
         app.finished.clear()
+        app.held.clear()
         await super().on_partitions_revoked(revoked)
 
 
@@ -116,6 +124,8 @@ class App(faust.App):
         self.before_revoking = before_revoking
         # For each partition, the offset below which every event is done with.
         self.finished: dict[TP, int] = {}
+        # Offsets below that, whose work goes on in the background.
+        self.held: dict[TP, set[int]] = {}
         self.client: Any = None
 
     def mark_stopped(self) -> None:

@@ -24,7 +24,8 @@ _MAJOR_CARD = regex.compile(r"(?:4\d{3}|5[1-5]\d\d|2[3-6]\d\d|6011|65\d\d)\d{12}
 # One in ten of these passes any checksum, and no person types a card there.
 _MACHINE_MADE = regex.compile(
     rf"{WORD_START}(?i:trace|span|ts|time|timestamp|nanos?|ns|epoch|size|bytes|offset|seq|nonce"
-    r"|seed|hash|checksum|crc|imei|uid|id|tracking|isbn|sku|barcode|serial|version)"
+    r"|seed|hash|checksum|crc|imei|uid|id|tracking|isbn|sku|barcode|serial|version"
+    r"|order|invoice|ticket)"
     r"(?i:s|[ _]?(?:number|no))?(?: is)?\W{0,4}\Z"
 )
 _ABOUT_A_PHONE = regex.compile(
