@@ -11,7 +11,7 @@ from guardrail.pdf.layout import Box, Layout, without_repeats
 from guardrail.pdf.log import Hit
 from guardrail.pdf.tesseract import Word, scaled
 
-_SURE = 70
+_SURE, _GUESS = 70, 50
 _TURN = Image.Transpose
 Turn = Image.Transpose | None
 
@@ -55,7 +55,13 @@ class Reading(NamedTuple):
         return [
             (hit, [self._given(self.words[item].box) for item in items])
             for hit, items in without_repeats(found)
+            if not (redacted and self._is_smudge(hit, items))
         ]
+
+    def _is_smudge(self, hit: Hit, items: list[int]) -> bool:
+        """OCR makes words of a black box, and after "Dear" any word would do for a name."""
+        is_doubtful = all(self.words[item].confidence < _GUESS for item in items)
+        return is_doubtful and hit.type in ("PERSON", "SECRET")
 
     def _given(self, box: Box) -> Box:
         margin = 0.18 * (box[3] - box[1])
