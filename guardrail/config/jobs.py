@@ -1,0 +1,84 @@
+"""The keys under `jobs`, and a pipeline's `claims`. They are described in docs/jobs.md."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+
+from guardrail.payloads.paths import parse_pattern
+from guardrail.policy import Settings
+
+# Object stores have no links. On FTP, SFTP or HTTP a server could lead us out of a root unseen.
+_OBJECT_STORES = ("s3", "gs", "gcs", "az", "abfs", "abfss", "oci", "oss")
+_MIB = 1024 * 1024
+
+
+def _root(url: str) -> str:
+    scheme, remote, rest = url.removeprefix("file://").partition("://")
+    if not remote:
+        if not os.path.isabs(scheme):
+            raise ValueError("write an absolute path, or a URL such as s3://bucket/folder")
+        return os.path.normpath(scheme)
+    if scheme not in _OBJECT_STORES:
+        raise ValueError(f"use a local folder or an object store: {', '.join(_OBJECT_STORES)}")
+    if "::" in rest or {"", ".", ".."} & {*rest.removesuffix("/").split("/")}:
+        raise ValueError("name a bucket, or a folder in one, such as s3://bucket/folder")
+    return url.removesuffix("/")
+
+
+def _typed(option: Any) -> Any:
+    """The file's scalars are all text, and to fsspec "false" would be true."""
+    if isinstance(option, dict):
+        return {key: _typed(value) for key, value in option.items()}
+    return {"true": True, "false": False}.get(option, option) if isinstance(option, str) else option
+
+
+def _path(pattern: str) -> str:
+    parse_pattern(pattern)
+    return pattern
+
+
+_Path = Annotated[str, AfterValidator(_path)]
+
+
+class StorageRoot(Settings):
+    url: Annotated[str, AfterValidator(_root)]
+    writable: bool = False
+    options: Annotated[dict[str, Any], BeforeValidator(_typed)] = Field(
+        default_factory=dict, repr=False
+    )
+
+
+class JobSecret(Settings):
+    password: SecretStr | None = None
+    password_file: Path | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.password is None) == (self.password_file is None):
+            raise ValueError("set one of password and password_file")
+        return self
+
+
+class JobSettings(Settings):
+    policy: str = "logs"
+    storage: tuple[StorageRoot, ...] = ()
+    secrets: dict[str, JobSecret] = Field(default_factory=dict)
+    time_limit_seconds: float = Field(default=600, gt=0, le=86_400)
+    memory_limit_bytes: int = Field(default=4096 * _MIB, ge=_MIB, le=2**50)
+    max_attempts: int = Field(default=3, ge=1, le=100)
+    max_inline_bytes: int = Field(default=4 * _MIB, ge=0, le=256 * _MIB)
+    max_document_bytes: int = Field(default=512 * _MIB, gt=0)
+
+
+class ClaimSampling(Settings):
+    # None draws about one record a minute.
+    rate: float | None = Field(default=None, ge=0, le=1)
+    evidence_roles: tuple[Literal["tool_result", "document", "system", "user"], ...] = (
+        "tool_result",
+        "document",
+    )
+    evidence_fields: tuple[_Path, ...] = ()
+    response_field: _Path | None = None
+    pack: str | None = None

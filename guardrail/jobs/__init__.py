@@ -1,0 +1,1 @@
+"""Side jobs: their formats, the storage they may touch, and the child processes that do them."""

@@ -1,0 +1,200 @@
+"""The records of the jobs topic and of the results topic. They are described in docs/jobs.md."""
+
+import base64
+import re
+from collections.abc import Iterator
+from datetime import date as Date  # noqa: N812
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import orjson
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from guardrail.config.problems import dotted, explain
+from guardrail.jobs.errors import JobError
+
+ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,127}")
+# What a record is counted as if it does not say what it is.
+UNKNOWN = "unknown"
+
+_PROBLEMS_SHOWN = 3
+_MOST_ITEMS = 10_000
+_Reference = Annotated[str, Field(min_length=1, max_length=4096)]
+
+
+class _Part(BaseModel):
+    """An unknown key is refused: a misspelt `strings` must not end as a verified redaction."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    def __repr_args__(self) -> Iterator[Any]:
+        return iter(())
+
+    def _one_of(self, *keys: str) -> None:
+        if sum(getattr(self, key) is not None for key in keys) != 1:
+            raise ValueError(f"set one of {', '.join(keys)}")
+
+
+class Document(_Part):
+    base64: str | None = None
+    url: _Reference | None = None
+
+    @model_validator(mode="after")
+    def _is_in_one_place(self) -> Self:
+        self._one_of("base64", "url")
+        return self
+
+
+class Evidence(_Part):
+    """A passage, or a file whose format is told by the ending of `id`, or else of `url`."""
+
+    id: _Reference | None = None
+    text: str | None = None
+    base64: str | None = None
+    url: _Reference | None = None
+    title: str | None = None
+    date: Date | None = None
+
+    @model_validator(mode="after")
+    def _is_in_one_place(self) -> Self:
+        self._one_of("text", "base64", "url")
+        if self.text is None and (self.title or self.date):
+            raise ValueError("title and date go with text")
+        return self
+
+
+class _Job(_Part):
+    v: Literal[1] = 1
+    id: str = Field(pattern=f"^{ID.pattern}$")
+    expires_at: int | None = None
+
+    def encoded(self) -> bytes:
+        return self.model_dump_json(exclude_none=True).encode()
+
+
+class RedactJob(_Job):
+    kind: Literal["redact"] = "redact"
+    source: Document
+    destination: _Reference | None = None
+    strings: tuple[str, ...] = Field(default=(), max_length=_MOST_ITEMS)
+    pii: bool = True
+    password_secret: _Reference | None = None
+    dry_run: bool = False
+
+    @model_validator(mode="after")
+    def _can_be_done(self) -> Self:
+        if not (self.pii or self.strings):
+            raise ValueError("there is nothing to remove; name strings, or leave pii on")
+        if not (self.pii or self.destination or self.dry_run):
+            raise ValueError("a PDF that keeps its PII needs a destination: results are masked")
+        return self
+
+
+class ClaimsJob(_Job):
+    kind: Literal["claims"] = "claims"
+    text: str | None = None
+    claim: str | None = None
+    source: Document | None = None
+    evidence: tuple[Evidence, ...] = Field(default=(), max_length=_MOST_ITEMS)
+    pack: _Reference | None = None
+    pipeline: _Reference | None = None
+
+    @model_validator(mode="after")
+    def _can_be_done(self) -> Self:
+        self._one_of("text", "claim", "source")
+        if bool(self.evidence) == bool(self.pack):
+            raise ValueError("give either evidence or the name of a pack")
+        return self
+
+
+Job = RedactJob | ClaimsJob
+KINDS: dict[str, type[Job]] = {"redact": RedactJob, "claims": ClaimsJob}
+
+
+class Position(BaseModel):
+    partition: int
+    offset: int
+
+
+class Outcome(BaseModel):
+    """What the work came to."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore", hide_input_in_errors=True)
+
+    outcome: Literal["done", "failed"] = "done"
+    cause: str | None = None
+    message: str | None = None
+    report: dict[str, Any] | None = Field(default=None, repr=False)
+    output: dict[Literal["base64"], str] | None = Field(default=None, repr=False)
+
+    @classmethod
+    def failure(cls, error: JobError) -> Self:
+        return cls(outcome="failed", cause=error.cause, message=error.message, report=error.report)
+
+
+class Result(Outcome):
+    v: Literal[1] = 1
+    id: str
+    kind: str
+    pipeline: str | None = None
+    # Where the job is on its topic. Two results with one position are repeats.
+    job: Position
+    attempt: int
+    seconds: float
+    at: int
+
+    def encoded(self) -> bytes:
+        return orjson.dumps({"v": self.v, "id": self.id, "kind": self.kind, **self.model_dump()})
+
+
+class Reading(NamedTuple):
+    """Even a record that is no valid job may tell its id and its kind."""
+
+    id: str | None
+    kind: str
+    job: Job | JobError
+
+
+def read_job(value: bytes | None) -> Reading:
+    try:
+        data = orjson.loads((value or b"").removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError:
+        data = None
+    if not isinstance(data, dict):
+        return Reading(None, UNKNOWN, JobError("invalid_job", "not a JSON object in UTF-8"))
+    job_id, kind = data.get("id"), data.get("kind")
+    job_id = job_id if isinstance(job_id, str) and ID.fullmatch(job_id) else None
+    kind = kind if isinstance(kind, str) and kind in KINDS else UNKNOWN
+    try:
+        return Reading(job_id, kind, checked(kind, data))
+    except JobError as error:
+        return Reading(job_id, kind, error)
+
+
+def checked(kind: str, data: dict[str, Any]) -> Job:
+    if data.get("v") != 1:
+        raise JobError("unknown_version", "v: this worker takes jobs of version 1")
+    if kind not in KINDS:
+        raise JobError("unknown_kind", f"kind: choose from {', '.join(KINDS)}")
+    if "password" in data:
+        raise JobError("invalid_job", "a job holds no password; name one with password_secret")
+    try:
+        return KINDS[kind].model_validate(data)
+    except ValidationError as error:
+        problems = []
+        for location, message in list(explain(error, KINDS[kind]))[:_PROBLEMS_SHOWN]:
+            # An unknown key is the sender's text.
+            place = dotted(location[:-1] if message.startswith("unknown key") else location)
+            problems.append(f"{place}: {message}" if place else message)
+        raise JobError("invalid_job", "; ".join(problems)) from None
+
+
+def inline(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def from_inline(text: str) -> bytes:
+    try:
+        # `base64` and MIME encoders wrap their lines.
+        return base64.b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        raise JobError("invalid_job", "an inline document is not valid base64") from None

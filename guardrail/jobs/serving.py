@@ -1,0 +1,57 @@
+"""The child's end: take jobs until the worker goes, and answer each with an outcome."""
+
+import pickle
+import tempfile
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+from guardrail.config.model import Config
+from guardrail.jobs.child import SIZE_BYTES, framed
+from guardrail.jobs.errors import JobError
+from guardrail.jobs.formats import Job, Outcome, RedactJob, read_job
+from guardrail.jobs.workbench import Workbench
+from guardrail.ner import ModelError
+
+# It gets an empty folder, which is deleted afterwards.
+Work = Callable[[Workbench, Job, Path], Outcome]
+
+
+def do(bench: Workbench, job: Job, folder: Path) -> Outcome:
+    if isinstance(job, RedactJob):
+        from guardrail.jobs.redacting import redact_job
+
+        return redact_job(bench, job, folder)
+    raise JobError("unknown_kind", "kind: this worker only redacts")
+
+
+def serve(requests: IO[bytes], replies: IO[bytes], work: Work = do) -> None:
+    def receive() -> bytes:
+        return requests.read(int.from_bytes(requests.read(SIZE_BYTES)))
+
+    config: Config = pickle.loads(receive())
+    bench = Workbench(config)
+    while request := receive():
+        replies.write(framed(_answer(bench, request, work).encode()))
+        replies.flush()
+
+
+def _answer(bench: Workbench, request: bytes, work: Work) -> str:
+    try:
+        if isinstance(job := read_job(request).job, JobError):
+            raise job
+        with tempfile.TemporaryDirectory() as folder:
+            return work(bench, job, Path(folder)).model_dump_json()
+    except JobError as error:
+        failure = error
+    except ModelError as error:
+        failure = JobError("model_unavailable", str(error))
+    except MemoryError:
+        raise
+    except Exception as error:
+        # An exception's message may quote the document; its type and its place can't.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{Path(frame.filename).name}:{frame.lineno}"
+        failure = JobError("internal_error", f"{type(error).__name__} at {where}")
+    return Outcome.failure(failure).model_dump_json()
