@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from guardrail.config.http import HttpSettings
+from guardrail.config.jobs import ClaimSampling, JobSettings
 from guardrail.config.monitor import MonitorSettings, TenantSettings
 from guardrail.config.security import SaslSettings, TlsSettings
 from guardrail.policy import BUILT_IN, Policy, Settings
@@ -94,6 +95,14 @@ class TopicSettings(Settings):
         return f"{self.prefix}baselines"
 
     @property
+    def jobs(self) -> str:
+        return f"{self.prefix}jobs"
+
+    @property
+    def results(self) -> str:
+        return f"{self.prefix}results"
+
+    @property
     def of_the_monitor(self) -> tuple[str, ...]:
         return self.samples, self.reviews, self.audit, self.alerts, self.baselines
 
@@ -114,6 +123,7 @@ class Pipeline(Settings):
     policy: str = "llm"
     mostly_unreadable: UnreadableAlarm = UnreadableAlarm()
     tenant: TenantSettings | None = None
+    claims: Annotated[ClaimSampling | None, BeforeValidator(_switch)] = None
 
 
 class WatchdogSettings(Settings):
@@ -143,6 +153,7 @@ class Config(Settings):
     topics: TopicSettings = TopicSettings()
     http: HttpSettings = HttpSettings()
     monitor: MonitorSettings = MonitorSettings()
+    jobs: JobSettings = JobSettings()
     watchdog: WatchdogSettings = WatchdogSettings()
     pseudonym_secret: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
     pseudonym_secret_file: Path | None = None

@@ -67,6 +67,7 @@ def _mismatches(config: Config) -> Iterator[Problem]:
         **{("pipelines", index): each.policy for index, each in enumerate(config.pipelines)},
         **{("examples", index): each.policy for index, each in enumerate(config.examples)},
         **dict(config.http.named_policies()),
+        ("jobs",): config.jobs.policy,
     }
     for at, policy in used.items():
         if policy not in names:
@@ -80,6 +81,7 @@ def _mismatches(config: Config) -> Iterator[Problem]:
 
     topics = config.topics
     ours = {topics.quarantine, *(topics.unreadable_topic(each.name) for each in config.pipelines)}
+    ours |= {topics.jobs, topics.results}
     for index, pipeline in enumerate(config.pipelines):
         at = "pipelines", index
         if any(earlier.name == pipeline.name for earlier in config.pipelines[:index]):
