@@ -36,6 +36,10 @@ def needed_topics(config: Config, roles: Collection[str]) -> list[Need]:
         needs.append(Need(topics.reviews, hours=2 * hours))
         needs.append(Need(topics.alerts))
         needs.append(Need(topics.baselines, (topics.audit,), "compact"))
+    if "jobs" in roles:
+        needs += [Need(topics.jobs), Need(topics.results)]
+    elif "relay" in roles and any(each.claims for each in config.pipelines):
+        needs.append(Need(topics.jobs, is_optional=True))
     return list({need.topic: need for need in needs}.values())
 
 
