@@ -8,6 +8,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from guardrail.injection.findings import GROUPS
+from guardrail.monitoring.jobs import JobMetrics
 from guardrail.monitoring.quality import QualityMetrics
 from guardrail.pii.detector import PII_TYPES
 from guardrail.results import Action, Decision, Span
@@ -35,6 +36,7 @@ class Metrics:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self.quality = QualityMetrics(self.registry)
+        self.jobs = JobMetrics(self.registry)
         self._records = self._counter("records", "Records settled, by action.", "action")
         self._reasons = self._counter(
             "injection_reasons", "Records that showed a feature group.", "group"

@@ -16,6 +16,7 @@ from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.agents import Role
 from guardrail.stream.cluster import Cluster
 from guardrail.stream.errors import StartupError
+from guardrail.stream.jobs import Jobs
 from guardrail.stream.monitor.role import Monitor
 from guardrail.stream.relay import Relay
 from guardrail.stream.routing import Router
@@ -91,6 +92,9 @@ class Worker:
         if self.monitor:
             equip = self.monitor.equip
             self._roles.append(Role("monitor", config.kafka, self.metrics, stall_seconds, equip))
+        if "jobs" in roles:
+            equip = Jobs(config, self.metrics.jobs).equip
+            self._roles.append(Role("jobs", config.kafka, self.metrics, stall_seconds, equip))
         self._watches = {relay: Watch(relay.progress, stall_seconds) for relay in self.relays}
         self._tick_seconds = min(_LONGEST_TICK_SECONDS, stall_seconds / _TICKS_A_PERIOD)
         self._freeze_seconds = max(_SHORTEST_FREEZE_SECONDS, PERIODS * stall_seconds)
