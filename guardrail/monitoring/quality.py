@@ -97,7 +97,7 @@ class QualityMetrics:
             metric.labels(pipeline)
         for outcome in ("sent", "failed", "dropped"):
             self.notifications.labels(outcome)
-        for kind in ("audit", "samples", "quarantine"):
+        for kind in ("audit", "samples", "quarantine", "jobs"):
             self.dropped.labels(kind)
         for role in ("monitor", "jobs"):
             self.agent_restarts.labels(role)

@@ -13,9 +13,14 @@ from guardrail.stream.errors import RecordError, TopicError
 from guardrail.stream.publisher import Message, Publisher
 from guardrail.stream.retrying import Backoff
 
-Kind = Literal["quarantine", "samples", "audit"]
+Kind = Literal["quarantine", "samples", "audit", "jobs"]
 
-_MOST_BYTES: dict[Kind, int] = {"quarantine": 64 << 20, "samples": 8 << 20, "audit": 4 << 20}
+_MOST_BYTES: dict[Kind, int] = {
+    "quarantine": 64 << 20,
+    "samples": 8 << 20,
+    "audit": 4 << 20,
+    "jobs": 8 << 20,
+}
 # What a queued message costs beside its value.
 _OVERHEAD_BYTES = 300
 _LETTERS_A_WRITE = 500

@@ -17,6 +17,7 @@ from guardrail.monitoring.reports import Counts, Pointers
 from guardrail.monitoring.sampling import Sampler
 from guardrail.review.items import stratum_of
 from guardrail.stream.delivery import Landing
+from guardrail.stream.jobs_sampling import claim_sampler
 from guardrail.stream.publisher import Message
 from guardrail.stream.records import Inspected, now, quarantine_value
 from guardrail.stream.sidework import SideWork
@@ -46,6 +47,7 @@ class Witness:
         }
         self._for_canaries = Sampler(leakage.canary_rate, _CANARIES_A_MINUTE, 60)
         self._for_audit = Sampler(leakage.audit_rate, _AUDITS_A_MINUTE, 60)
+        self._for_claims = claim_sampler(pipeline, config, side, metrics.jobs)
         # Since the last draw, which carries these counts to the estimates.
         self._seen: Counter[Stratum] = Counter()
         self._tally = Tally(pipeline)
@@ -55,6 +57,8 @@ class Witness:
         """`records` are from one partition, and `guard` has decided on them."""
         for index in self._for_canaries.draw(len(records))[0]:
             self._plant_canaries(records[index], guard)
+        if self._for_claims:
+            self._for_claims.settled(records, guard)
         if not guard.policy.injection.enabled:
             return
         strata: dict[Stratum | None, list[Inspected]] = {"flag": [], "block": [], None: []}
