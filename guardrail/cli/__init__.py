@@ -6,6 +6,7 @@ from guardrail.cli.backtest import backtest
 from guardrail.cli.check import check
 from guardrail.cli.demo import demo
 from guardrail.cli.evaluate import evaluate
+from guardrail.cli.jobs import jobs
 from guardrail.cli.mask import mask
 from guardrail.cli.run import run
 from guardrail.cli.scan import scan
@@ -15,7 +16,7 @@ from guardrail.cli.tune import tune
 
 
 @click.group(
-    commands=[backtest, check, demo, evaluate, mask, run, scan, train, tune, serve],
+    commands=[backtest, check, demo, evaluate, jobs, mask, run, scan, train, tune, serve],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="guardrail-stream", prog_name="guardrail")
