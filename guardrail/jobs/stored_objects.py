@@ -27,9 +27,11 @@ class StoredObject:
     @contextmanager
     def opened(self) -> Iterator[tuple[IO[bytes], int]]:
         store, path = self._located()
-        size = store.size(path)
+        # A folder would read as an empty file.
+        if (status := store.info(path))["type"] != "file":
+            raise JobError("storage_error", "not a regular file")
         with store.open(path, "rb") as file:
-            yield file, size or 0
+            yield file, status["size"] or 0
 
     def replace(self, content: Path) -> None:
         store, path = self._located()

@@ -147,6 +147,7 @@ def test_an_object_store_is_read_written_and_cleared(storage, top, bucket):
     assert read(storage, top, "s3://bucket/docs/a.pdf") == "inside"
     write(storage, top, "s3://bucket/docs/out/b.pdf")
     assert bucket.cat("s3://bucket/docs/out/b.pdf") == b"new"
+    assert cause(read, storage, top, "s3://bucket/docs/out") == "storage_error"
     for _ in range(2):
         storage.place("s3://bucket/docs/out/b.pdf", "destination", to_write=True).clear()
     assert cause(read, storage, top, "s3://bucket/docs/out/b.pdf") == "not_found"
