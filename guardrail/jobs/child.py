@@ -106,8 +106,11 @@ class Child:
 
 
 def _death(code: int) -> JobError:
-    from guardrail.jobs.keeper import OUT_OF_MEMORY
+    # Windows can't import it.
+    from guardrail.jobs.keeper import NO_FOLDER, OUT_OF_MEMORY
 
+    if code == NO_FOLDER:
+        return JobError("storage_error", "the worker has no folder for temporary files; set TMPDIR")
     if code == OUT_OF_MEMORY:
         return JobError("memory_limit", "it needs more memory than jobs.memory_limit_bytes")
     how = f"exit code {code}"

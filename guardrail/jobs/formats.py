@@ -3,7 +3,6 @@
 import base64
 import re
 from collections.abc import Iterator
-from datetime import date as Date  # noqa: N812
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import orjson
@@ -52,13 +51,14 @@ class Evidence(_Part):
     base64: str | None = None
     url: _Reference | None = None
     title: str | None = None
-    date: Date | None = None
+    source: str | None = None
+    date: str | None = None
 
     @model_validator(mode="after")
     def _is_in_one_place(self) -> Self:
         self._one_of("text", "base64", "url")
-        if self.text is None and (self.title or self.date):
-            raise ValueError("title and date go with text")
+        if self.text is None and (self.title or self.source or self.date):
+            raise ValueError("title, source and date go with text")
         return self
 
 

@@ -18,6 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 
 OUT_OF_MEMORY = 86
+NO_FOLDER = 87
 
 _CHECK_SECONDS = 0.1
 _NICENESS = 5
@@ -30,7 +31,10 @@ def keep(target: str, memory_bytes: int, lifeline: int) -> int:
     # A service manager signals every process, and a job cut short by that has not crashed.
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    folder = tempfile.mkdtemp(prefix="guardrail-job-")
+    try:
+        folder = tempfile.mkdtemp(prefix="guardrail-job-")
+    except OSError:
+        return NO_FOLDER
     try:
         if not (child := os.fork()):
             _work(target, memory_bytes, folder)
