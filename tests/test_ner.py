@@ -103,15 +103,16 @@ def test_a_model_is_loaded_once(recognize):
 
 
 def test_a_downloaded_model_loads_without_the_network(recognize, monkeypatch):
+    from guardrail.models import files
     from guardrail.ner import loading
 
-    download = loading.snapshot_download
+    download = files.snapshot_download
 
     def offline(*args, **kwargs):
         assert kwargs["local_files_only"]
         return download(*args, **kwargs)
 
-    monkeypatch.setattr(loading, "snapshot_download", offline)
+    monkeypatch.setattr(files, "snapshot_download", offline)
     assert loading.load_tagger(ner.DEFAULT_MODEL)
 
 

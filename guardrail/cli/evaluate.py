@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from guardrail.cli.evaluate_claims import claims
 from guardrail.cli.evaluate_injection import injection
 from guardrail.cli.mask import masking_guard
 from guardrail.cli.options import InputError, masking_options
@@ -24,7 +25,7 @@ _HEADINGS = {
 _COLUMNS = ("labelled", "leaked", "false_masks", "precision", "recall", "f1", "leakage")
 
 
-@click.group("eval", commands=[injection])
+@click.group("eval", commands=[claims, injection])
 def evaluate() -> None:
     """Measure the detectors on labelled files."""
 

@@ -2,8 +2,8 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 
+from guardrail.models import LIBRARIES, missing_extra
 from guardrail.pii.rule import PiiFinding
 from guardrail.text.errors import ModelError
 
@@ -13,18 +13,14 @@ DEFAULT_MODEL = "dslim/bert-base-NER"
 
 Recognizer = Callable[[Sequence[str]], list[list[PiiFinding]]]
 
-_EXTRA = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "safetensors")
 _loaded: dict[str, Recognizer] = {}
 _loading = threading.Lock()
 
 
 def load_recognizer(model: str | None = None) -> Recognizer:
     """A thread-safe finder of PERSON and ADDRESS. `model` is a Hugging Face name or a folder."""
-    if missing := [module for module in _EXTRA if not find_spec(module)]:
-        raise ModelError(
-            f"Finding names with a model needs {', '.join(missing)}. "
-            "Install the extra: pip install 'guardrail-stream[ner]'"
-        )
+    if advice := missing_extra("Finding names with a model", "ner", LIBRARIES):
+        raise ModelError(advice)
     from guardrail.ner.loading import load_tagger
     from guardrail.ner.recognizer import recognizer_for
 

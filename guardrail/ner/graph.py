@@ -4,21 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto
 from safetensors.numpy import load_file
+
+from guardrail.models.graph import GraphBuilder
 
 # Part of a stored graph's name: raise it when the graph changes.
 VERSION = 1
-_OPSET = 20
-_IR_VERSION = 9
-_ACTIVATIONS: dict[str, tuple[str, dict[str, str]]] = {
-    "gelu": ("Gelu", {}),
-    "gelu_new": ("Gelu", {"approximate": "tanh"}),
-    "relu": ("Relu", {}),
-}
 
 
 class _Layout(NamedTuple):
@@ -64,28 +58,14 @@ def build_graph(config: Mapping[str, Any], weights: Path) -> bytes:
     return bytes(_Builder(config, load_file(weights)).model().SerializeToString())
 
 
-class _Builder:
+class _Builder(GraphBuilder):
     def __init__(self, config: Mapping[str, Any], weights: Mapping[str, NDArray[Any]]) -> None:
         self._architecture = config["model_type"]
         self._layout = _LAYOUTS[self._architecture]
         self._layers, self._heads, activation = (config[key] for key in self._layout.settings)
-        if activation not in _ACTIVATIONS:
-            raise ValueError(f"the activation {activation!r} is not supported")
         if config.get("position_embedding_type", "absolute") != "absolute":
             raise ValueError("only absolute position embeddings are supported")
-        self._activation = _ACTIVATIONS[activation]
-        self._epsilon = config.get("layer_norm_eps", 1e-12)
-        # Checkpoints converted from TensorFlow keep its names for a layer norm's weights.
-        self._weights = {
-            name.replace(".gamma", ".weight").replace(".beta", ".bias"): array
-            for name, array in weights.items()
-        }
-        self._model = helper.make_model(
-            helper.make_graph([], "tagger", [], []),
-            opset_imports=[helper.make_opsetid("", _OPSET)],
-            ir_version=_IR_VERSION,
-        )
-        self._graph = self._model.graph
+        super().__init__(weights, activation, config.get("layer_norm_eps", 1e-12))
 
     def model(self) -> onnx.ModelProto:
         padding = self._node("Cast", "attention_mask", to=TensorProto.FLOAT)
@@ -94,16 +74,9 @@ class _Builder:
         hidden = self._embeddings()
         for number in range(self._layers):
             hidden = self._layer(hidden, padding, f"{self._layout.layer}.{number}.")
-        logits = self._dense(hidden, "classifier")
-        self._graph.node.append(helper.make_node("Identity", [logits], ["logits"]))
-        self._graph.input.extend(
-            helper.make_tensor_value_info(name, TensorProto.INT64, ["batch", "tokens"])
-            for name in ("input_ids", "attention_mask")
-        )
-        self._graph.output.append(
-            helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["batch", "tokens", None])
-        )
-        return self._model
+        rows = ["batch", "tokens"]
+        inputs = {"input_ids": rows, "attention_mask": rows}
+        return self._finished(inputs, self._dense(hidden, "classifier"), [*rows, None])
 
     def _embeddings(self) -> str:
         prefix = f"{self._architecture}.embeddings."
@@ -122,8 +95,7 @@ class _Builder:
             self._attention(hidden, padding, prefix), prefix + layout.attention_out
         )
         hidden = self._normalized_sum(attended, hidden, prefix + layout.attention_norm)
-        operator, attributes = self._activation
-        wide = self._node(operator, self._dense(hidden, prefix + layout.widen), **attributes)
+        wide = self._activated(self._dense(hidden, prefix + layout.widen))
         narrow = self._dense(wide, prefix + layout.narrow)
         return self._normalized_sum(narrow, hidden, prefix + layout.output_norm)
 
@@ -141,28 +113,3 @@ class _Builder:
         mixed = self._node("MatMul", shares, by_head(value, [0, 2, 1, 3]))
         joined = self._node("Transpose", mixed, perm=[0, 2, 1, 3])
         return self._node("Reshape", joined, self._integers(0, 0, -1))
-
-    def _dense(self, source: str, name: str) -> str:
-        product = self._node("MatMul", source, self._floats(self._weights[name + ".weight"].T))
-        return self._node("Add", product, self._floats(self._weights[name + ".bias"]))
-
-    def _normalized_sum(self, first: str, second: str, name: str) -> str:
-        scale, bias = (self._floats(self._weights[name + part]) for part in (".weight", ".bias"))
-        total = self._node("Add", first, second)
-        return self._node("LayerNormalization", total, scale, bias, epsilon=self._epsilon)
-
-    def _node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"node{len(self._graph.node)}"
-        self._graph.node.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-    def _floats(self, values: NDArray[Any] | float) -> str:
-        return self._constant(np.asarray(values, np.float32))
-
-    def _integers(self, *values: int) -> str:
-        return self._constant(np.array(values, np.int64))
-
-    def _constant(self, array: NDArray[Any]) -> str:
-        name = f"constant{len(self._graph.initializer)}"
-        self._graph.initializer.append(numpy_helper.from_array(array, name))
-        return name

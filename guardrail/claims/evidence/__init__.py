@@ -1,0 +1,1 @@
+"""Evidence: reading it, indexing it, and finding the part that bears on a claim."""

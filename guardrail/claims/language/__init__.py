@@ -1,0 +1,1 @@
+"""Reading English by rule: sentences, words, figures and names."""

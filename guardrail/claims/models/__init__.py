@@ -1,0 +1,1 @@
+"""The local models: entailment and sentence embeddings. Needs the `claims` extra."""

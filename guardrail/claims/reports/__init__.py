@@ -1,0 +1,1 @@
+"""A report for people: a Markdown log and a page."""

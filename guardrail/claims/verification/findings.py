@@ -1,0 +1,89 @@
+"""The finding that a reading warrants. An exact check outranks the model."""
+
+from guardrail.claims.evidence.pack import Line
+from guardrail.claims.language.figures import years
+from guardrail.claims.language.names import is_named, names
+from guardrail.claims.results import Claim, Level, Reason
+from guardrail.claims.verification.exact import surroundings
+from guardrail.claims.verification.outcome import Outcome
+from guardrail.claims.verification.reading import Reading
+
+_CONFIRMED = 0.6
+_PARTLY = 0.3
+_CONTRADICTED = 0.5
+_RELATED = 0.3
+_ADDS_WORDS = 0.05
+
+
+def decide(claim: Claim, reading: Reading) -> Outcome:
+    exact, support, lines = reading.exact, reading.support, deciding_lines(reading)
+    # Another year's figure, or another country's, is no rival.
+    is_elsewhere = _is_about_another(claim, reading) or _is_another_time(claim, reading)
+    if exact.clash and not is_elsewhere and reading.chances.neutral < 0.9:
+        claimed, stated, line = exact.clash
+        reason = Reason(
+            "The claim says {}, where the evidence says {}.", (claimed.text, stated.text)
+        )
+        if claimed in exact.absent or reading.chances.entailment < 0.5:
+            return Outcome("contradicted", _level(reading.conflict, 0, 0.6), reason, (line,))
+    if exact.is_reversed and reading.chances.contradiction > 0.5 and not is_elsewhere:
+        reason = Reason("The evidence says the same, but one of the two is negated.")
+        return Outcome("contradicted", "high", reason, lines[:1])
+    lack = _lack(claim, reading)
+    if support >= _CONFIRMED and not lack:
+        reason = Reason("The evidence states this, and no figure or name in the claim is at odds.")
+        return Outcome("confirmed", _level(support, 0.68, 0.8), reason, lines)
+    if reading.conflict >= _CONTRADICTED and support < _CONFIRMED and not is_elsewhere:
+        reason = Reason("The evidence says something that can't be true together with the claim.")
+        return Outcome("contradicted", _level(reading.conflict, 0.65, 0.85), reason, lines)
+    if support >= _PARTLY:
+        reason = lack or Reason("The evidence comes close, but does not state all of the claim.")
+        return Outcome("partially_supported", "medium" if lack else "low", reason, lines)
+    if reading.similarity < _RELATED:
+        return Outcome("not_found", "high", Reason("Nothing in the evidence is about this."), ())
+    reason = lack or Reason("The nearest evidence neither states nor denies this.")
+    return Outcome("not_found", _level(1 - support, 0.8, 0.9), reason, lines[:1])
+
+
+def deciding_lines(reading: Reading) -> tuple[Line, ...]:
+    """The best sentence, and the others that were read if they have more of the claim."""
+    best, *others = reading.premise.lines
+    matches = {hit.line.number: hit.matches for hit in reading.found.hits}
+    lines, matched = [best], matches[best.number]
+    for line in others:
+        # A neighbour that is no hit was read for the name that it gives.
+        more = (matches.get(line.number, matched) - matched).clip(0)
+        if line.number not in matches or more @ reading.found.weights >= _ADDS_WORDS:
+            lines.append(line)
+            matched = matched + more
+    return tuple(lines)
+
+
+def _lack(claim: Claim, reading: Reading) -> Reason | None:
+    if reading.exact.absent:
+        return Reason("The evidence does not give {}.", (reading.exact.absent[0].text,))
+    if _is_about_another(claim, reading):
+        return Reason("The evidence is not about {}.", (claim._topic,))
+    if reading.exact.absent_names and reading.chances.entailment < 0.97:
+        return Reason("The evidence does not name {}.", (reading.exact.absent_names[0],))
+    return None
+
+
+def _is_about_another(claim: Claim, reading: Reading) -> bool:
+    best = reading.premise.lines[0]
+    if not claim._topic or is_named(claim._topic, surroundings([best])):
+        return False
+    return bool(names(f"{best.title}. {best.reading}", opening=True))
+
+
+def _is_another_time(claim: Claim, reading: Reading) -> bool:
+    """Both the year and an amount differ."""
+    kinds = {figure.dimension == "date" for figure in reading.exact.unread}
+    stated = years(reading.premise.text)
+    return (
+        kinds == {True, False} and bool(stated) and not set(years(claim._statement)) & set(stated)
+    )
+
+
+def _level(value: float, medium: float, high: float) -> Level:
+    return "high" if value >= high else "medium" if value >= medium else "low"

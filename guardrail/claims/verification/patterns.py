@@ -1,0 +1,88 @@
+"""Ways of going wrong that the evidence can show."""
+
+import re
+
+from guardrail.claims.evidence.pack import Line
+from guardrail.claims.language.figures import Figure, figures, years
+from guardrail.claims.language.names import is_named, names
+from guardrail.claims.results import Claim, Reason
+from guardrail.claims.verification.exact import restates, surroundings
+from guardrail.claims.verification.outcome import Outcome
+from guardrail.claims.verification.reading import Reading
+
+_NOW = re.compile(r"\b(?:current(?:ly)?|now|today|at present|presently|latest|this year)\b", re.I)
+_PAST = re.compile(r"\b(?:was|were|had|once|formerly|previously|used to)\b")
+
+
+def with_patterns(outcome: Outcome, claim: Claim, reading: Reading) -> Outcome:
+    if dated := _by_date(claim._statement, reading, outcome):
+        return dated
+    if outcome.finding in ("confirmed", "contradicted") or outcome.patterns or not outcome.lines:
+        return outcome
+    if merged := _merged(claim._statement, reading):
+        reason = Reason("Its details come from several sources, and none of them has them all.")
+        return Outcome("partially_supported", "medium", reason, merged, ("merged_sources",))
+    if reading.exact.absent or reading.exact.absent_names:
+        return outcome.showing("invented_specific")
+    return outcome
+
+
+def _by_date(statement: str, reading: Reading, outcome: Outcome) -> Outcome | None:
+    """An amount that is given without a date has to be the newest in the evidence."""
+    claimed = figures(statement)
+    amounts = [each for each in claimed if each.dimension != "date" and not each.is_loose]
+    if not amounts or years(statement) or _PAST.search(statement):
+        return None
+    timeless = _NOW.sub("", statement)
+    dated = [
+        (when, hit.line)
+        for hit in reading.found.hits
+        if restates(timeless, hit.line) and (when := _when(hit.line))
+    ]
+    agreeing = [(when, line) for when, line in dated if _gives(line, amounts)]
+    if not agreeing:
+        return None
+    then, old = max(agreeing, key=lambda pair: pair[0])
+    for when, line in sorted(dated, key=lambda pair: pair[0], reverse=True):
+        rivals = [f for f in figures(line.reading) if any(each.rivals(f) for each in amounts)]
+        if when > then and rivals:
+            cited = (amounts[0].text, str(then[0]), rivals[0].text)
+            reason = Reason("{} is the figure of {}; newer evidence gives {}.", cited)
+            return Outcome("contradicted", "medium", reason, (line, old), ("outdated_figure",))
+    if _NOW.search(statement) and years(old.reading) and _PAST.search(old.reading):
+        reason = Reason("The evidence gives this figure for {}, not for now.", (str(then[0]),))
+        return Outcome("partially_supported", "medium", reason, (old,), ("outdated_figure",))
+    if outcome.finding == "contradicted" and (_when(outcome.lines[0]) or then) < then:
+        reason = Reason("The newest evidence gives this figure; older evidence differs.")
+        return Outcome("partially_supported", "low", reason, (old, outcome.lines[0]))
+    return None
+
+
+def _when(line: Line) -> tuple[int, int, int] | None:
+    if stated := years(line.reading):
+        return max(stated), 0, 0
+    date = line.passage.date
+    return (date.year, date.month, date.day) if date else None
+
+
+def _gives(line: Line, amounts: list[Figure]) -> bool:
+    stated = figures(line.reading)
+    return all(any(map(amount.follows_from, stated)) for amount in amounts)
+
+
+def _merged(statement: str, reading: Reading) -> tuple[Line, ...]:
+    """A sentence from each source that has some of the claim's details, if none has them all."""
+    amounts = [figure for figure in figures(statement) if not figure.is_loose]
+    named = names(statement)
+    sources: dict[str, list[Line]] = {}
+    for line in reading.premise.lines:
+        sources.setdefault(line.passage.source or line.passage.id, []).append(line)
+    details = []
+    for lines in sources.values():
+        text = surroundings(lines)
+        stated = figures(text)
+        has_amounts = [any(map(amount.follows_from, stated)) for amount in amounts]
+        details.append(has_amounts + [is_named(name, text) for name in named])
+    if any(map(all, details)) or not all(map(any, zip(*details, strict=True))):
+        return ()
+    return tuple(lines[0] for lines, has in zip(sources.values(), details, strict=True) if any(has))

@@ -1,0 +1,16 @@
+"""What every transformer here needs: fetching its files, building its graph, and running it."""
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+LIBRARIES = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "safetensors")
+
+
+def missing_extra(purpose: str, extra: str, libraries: Iterable[str]) -> str | None:
+    """What to tell a user who lacks one of `libraries`."""
+    if missing := [library for library in libraries if not find_spec(library)]:
+        return (
+            f"{purpose} needs {', '.join(missing)}. "
+            f"Install the extra: pip install 'guardrail-stream[{extra}]'"
+        )
+    return None

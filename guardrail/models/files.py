@@ -1,0 +1,99 @@
+"""From a model's name or folder to a session: download, convert once, load."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import onnxruntime  # type: ignore[import-untyped, unused-ignore]
+from huggingface_hub import snapshot_download
+
+WEIGHTS = "model.safetensors"
+READY_GRAPHS = ("model.onnx", "onnx/model.onnx")
+
+
+def model_folder(
+    model: str,
+    weights: Sequence[str],
+    vocabularies: Sequence[str],
+    vet: Callable[[Path], object],
+) -> Path:
+    """The folder that `model` names, or its download, with the first of `weights` that it has.
+
+    `vet` sees the small files, and may refuse the model before its weights are fetched.
+    """
+    if (folder := Path(model).expanduser()).is_dir():
+        return folder
+
+    def fetch(*files: str, offline: bool = False) -> Path:
+        return Path(snapshot_download(model, allow_patterns=list(files), local_files_only=offline))
+
+    for name in weights:
+        with suppress(OSError, ValueError):
+            folder = fetch("config.json", name, offline=True)
+            if all(first_of(folder, names) for names in (["config.json"], [name], vocabularies)):
+                return folder
+    try:
+        folder = fetch("config.json", "tokenizer_config.json", *vocabularies)
+    except Exception as error:
+        raise ValueError(
+            f"it is not a folder, and Hugging Face did not supply it ({type(error).__name__}). "
+            "Check the name and the network, or give a folder that holds the model."
+        ) from error
+    vet(folder)
+    for name in weights:
+        if first_of(folder := fetch(name), [name]):
+            break
+    return folder
+
+
+def first_of(folder: Path, names: Sequence[str]) -> Path | None:
+    return next((folder / name for name in names if (folder / name).is_file()), None)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+
+def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # One core, like the rest of a worker, unless the user grants more.
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 1
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def converted(kind: str, weights: Path, recipe: object, build: Callable[[], bytes]) -> Path | bytes:
+    """The stored graph for these weights, or the graph itself where it can't be stored.
+
+    `recipe` is whatever else the graph depends on.
+    """
+    status = weights.stat()
+    identity = (recipe, str(weights.resolve()), status.st_size, status.st_mtime_ns)
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "guardrail"
+    stored = cache / f"{kind}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.onnx"
+    if os.path.isfile(stored):
+        return stored
+    built = build()
+    try:
+        _write_atomically(stored, built)
+    except OSError:
+        return built
+    return stored
+
+
+def _write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with unfinished.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
