@@ -23,7 +23,9 @@ def do(bench: Workbench, job: Job, folder: Path) -> Outcome:
         from guardrail.jobs.redacting import redact_job
 
         return redact_job(bench, job, folder)
-    raise JobError("unknown_kind", "kind: this worker only redacts")
+    from guardrail.jobs.checking import check_job
+
+    return check_job(bench, job, folder)
 
 
 def serve(requests: IO[bytes], replies: IO[bytes], work: Work = do) -> None:
@@ -46,7 +48,7 @@ def _answer(bench: Workbench, request: bytes, work: Work) -> str:
     except JobError as error:
         failure = error
     except ModelError as error:
-        failure = JobError("model_unavailable", str(error))
+        failure = JobError("model", str(error))
     except MemoryError:
         raise
     except Exception as error:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from guardrail.config.model import Config
 from guardrail.config.security import SecretFileError, read_secret
@@ -9,6 +10,9 @@ from guardrail.guard import Guard
 from guardrail.jobs.errors import JobError
 from guardrail.jobs.formats import Document, Evidence, from_inline
 from guardrail.jobs.storage import Storage
+
+if TYPE_CHECKING:
+    from guardrail.claims import Checker
 
 
 class Workbench:
@@ -27,6 +31,13 @@ class Workbench:
             "pii": {"count_only": dict.fromkeys(policy.pii.count_only, ())},
         }
         return Guard(policy.extend(changes), secret=self.config.secret)
+
+    @cached_property
+    def checker(self) -> "Checker":
+        """It keeps the models and the named packs. Raises `ClaimsError` without the extra."""
+        from guardrail.claims import Checker
+
+        return Checker(self.config.claims, policy=self.guard.policy)
 
     def fetch(self, document: Document | Evidence, what: str, copy: Path) -> int:
         if document.url:

@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from guardrail.cli import main
+from tests.jobs.test_checking import CONTACT, FACT, SMALL_MODEL
 from tests.support.processes import wait_for
 
 pytestmark = pytest.mark.kafka
@@ -197,3 +198,41 @@ def test_the_commands_submit_a_pdf_and_fetch_its_result(lane, kafka, tmp_path):
     ran = command(worker, "result", "another")
     assert (ran.exit_code, ran.stdout) == (1, "")
     assert "no result yet" in ran.stderr
+
+
+def test_a_pipelines_responses_are_checked_against_their_context(lane, line, kafka, tmp_path):
+    worker = lane.start(
+        "relay", "jobs", pipeline={"claims": {"rate": 1}}, claims={"model": SMALL_MODEL}
+    )
+    context = {"role": "tool", "content": f"{FACT} {CONTACT}"}
+
+    def exchange(answer, *messages):
+        choices = [{"message": {"role": "assistant", "content": answer}}]
+        return json.dumps({"request": {"messages": messages}, "response": {"choices": choices}})
+
+    wrong = FACT.replace("1932", "1975")
+    request = json.dumps({"messages": [context]})
+    kafka.send(
+        line.source, [exchange(FACT, context), exchange(wrong, context), exchange(FACT), request]
+    )
+    results = lane.outcomes(2)
+    assert sorted(each["report"]["grounded"] for each in results) == [False, True]
+    ids = {dict(each.headers())["guardrail-id"].decode() for each in kafka.read(line.sink)}
+    assert {each["id"] for each in results} < ids
+    for job in kafka.read(lane.jobs):
+        assert b"[EMAIL]" in job.value()
+        assert b"kestrel41" not in job.value()
+
+    def count(name, **labels):
+        return worker.metric(f"guardrail_{name}_total", **{"pipeline": "main", **labels})
+
+    wait_for(lambda: count("claims") == 2, "the counts")
+    assert count("claims", finding="confirmed") == 1
+    outcomes = "sent", "no_evidence", "no_response"
+    wait_for(lambda: [count("claim_samples", outcome=o) for o in outcomes] == [2, 1, 1], "samples")
+
+    (text := tmp_path / "answer.md").write_text(CONTACT)
+    ran = command(worker, "submit", "claims", text, "--evidence", text, "--wait")
+    assert ran.exit_code == 0, ran.stderr
+    assert json.loads(ran.stdout)["report"]["claims"][0]["evidence_id"] == "answer.md"
+    assert "kestrel41" not in ran.stdout
