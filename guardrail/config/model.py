@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
+from guardrail.config.claims import ClaimsSettings
 from guardrail.config.http import HttpSettings
 from guardrail.config.jobs import ClaimSampling, JobSettings
 from guardrail.config.monitor import MonitorSettings, TenantSettings
@@ -153,6 +154,7 @@ class Config(Settings):
     topics: TopicSettings = TopicSettings()
     http: HttpSettings = HttpSettings()
     monitor: MonitorSettings = MonitorSettings()
+    claims: ClaimsSettings = ClaimsSettings()
     jobs: JobSettings = JobSettings()
     watchdog: WatchdogSettings = WatchdogSettings()
     pseudonym_secret: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None

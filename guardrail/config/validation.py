@@ -99,6 +99,8 @@ def _mismatches(config: Config) -> Iterator[Problem]:
             yield Problem((*at, "name"), "names that start with http. are those of the HTTP API")
         if pipeline.tenant and config.secret is None:
             yield Problem((*at, "tenant"), _TENANTS_NEED_A_KEY)
+        if pipeline.claims and pipeline.claims.pack not in (None, *config.claims.packs):
+            yield Problem((*at, "claims", "pack"), "not a name in claims.packs")
         if len(topics.unreadable_topic(pipeline.name)) > _LONGEST_TOPIC:
             yield Problem((*at, "name"), "too long to be part of a topic's name")
         for key, topic in (("source", pipeline.source), ("sink", pipeline.sink)):

@@ -18,7 +18,16 @@ if TYPE_CHECKING:
     from guardrail.stream.worker import Worker
 
 _POLL_SECONDS = 1
-_FIXED_SECTIONS = ("kafka", "topics", "http", "monitor", "watchdog", "jobs", "pseudonym_secret")
+_FIXED_SECTIONS = (
+    "kafka",
+    "topics",
+    "http",
+    "monitor",
+    "watchdog",
+    "jobs",
+    "claims",
+    "pseudonym_secret",
+)
 
 _Stamp = tuple[int, int, int] | None
 # Loads a new configuration on a thread. The result puts it in force, and returns the versions.
