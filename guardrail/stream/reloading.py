@@ -121,8 +121,8 @@ def _with_new_policies(running: Config, new: Config) -> Config:
 
 
 def _needing_restart(running: Config, new: Config) -> list[str]:
-    def routes(config: Config) -> set[tuple[str, str, str | None]]:
-        return {(each.name, each.source, each.sink) for each in config.pipelines}
+    def routes(config: Config) -> set[tuple[object, ...]]:
+        return {(each.name, each.source, each.sink, each.claims) for each in config.pipelines}
 
     running = running.model_copy(update={"http": running.http.reloaded(new.http)})
     keys = [key for key in _FIXED_SECTIONS if getattr(running, key) != getattr(new, key)]
