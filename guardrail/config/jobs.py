@@ -66,7 +66,7 @@ class JobSettings(Settings):
     storage: tuple[StorageRoot, ...] = ()
     secrets: dict[str, JobSecret] = Field(default_factory=dict)
     time_limit_seconds: float = Field(default=600, gt=0, le=86_400)
-    memory_limit_bytes: int = Field(default=4096 * _MIB, ge=_MIB, le=2**50)
+    memory_limit_bytes: int = Field(default=2048 * _MIB, ge=_MIB, le=2**50)
     max_attempts: int = Field(default=3, ge=1, le=100)
     max_inline_bytes: int = Field(default=4 * _MIB, ge=0, le=256 * _MIB)
     max_document_bytes: int = Field(default=512 * _MIB, gt=0)

@@ -77,7 +77,8 @@ class ExchangeReader:
 
 def _last_words(strings: list[_String]) -> list[_String]:
     """The reply, or else the last turn of a transcript if that is the assistant's."""
-    reply, last_turn = [], []
+    reply: list[_String] = []
+    last_turn: list[_String] = []
     for each in strings:
         if each.role in ("user", "tool_result"):
             last_turn.clear()

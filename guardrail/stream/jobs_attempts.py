@@ -5,6 +5,7 @@ that Kafka keeps beside a group's committed offset, which stays at the job until
 """
 
 import re
+from typing import Any
 
 from aiokafka import TopicPartition
 from aiokafka.structs import OffsetAndMetadata
@@ -18,7 +19,7 @@ _NOTE = re.compile(r"v1 attempts=(\d{1,9})")
 
 class Attempts:
     def __init__(self, session: Session) -> None:
-        self._app = session._app
+        self._app: Any = session._app
 
     async def so_far(self, job: SourceRecord) -> int:
         place = TopicPartition(job.topic, job.partition)

@@ -87,4 +87,6 @@ def claim_sampler(
     pipeline: str, config: Config, side: SideWork, metrics: JobMetrics
 ) -> ClaimSampler | None:
     settings = next((each.claims for each in config.pipelines if each.name == pipeline), None)
-    return settings and ClaimSampler(pipeline, settings, config.topics.jobs, side, metrics)
+    if settings is None:
+        return None
+    return ClaimSampler(pipeline, settings, config.topics.jobs, side, metrics)

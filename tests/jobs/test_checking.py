@@ -7,6 +7,7 @@ from typing import get_args
 
 import pytest
 
+from guardrail.claims import Checker, ClaimsError, ClaimsSettings
 from guardrail.claims.results import Finding
 from guardrail.config.model import Config
 from guardrail.jobs.checking import check_job
@@ -14,14 +15,23 @@ from guardrail.jobs.errors import JobError
 from guardrail.jobs.formats import ClaimsJob, inline
 from guardrail.jobs.workbench import Workbench
 from guardrail.monitoring.jobs import FINDINGS
+from tests.conftest import lacking
 
 SMALL_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 FACT = "The harbour bridge opened in 1932."
 CONTACT = "The office's email address is kestrel41@example.org."
 
 
+def need_the_models():
+    try:
+        Checker(ClaimsSettings(model=SMALL_MODEL)).check_claim(FACT, [FACT])
+    except ClaimsError as error:
+        lacking(str(error))
+
+
 @pytest.fixture
 def run(tmp_path):
+    need_the_models()
     for name in ("store", "work"):
         (tmp_path / name).mkdir()
     (tmp_path / "pack.md").write_text(FACT)

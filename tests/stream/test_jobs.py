@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from guardrail.cli import main
-from tests.jobs.test_checking import CONTACT, FACT, SMALL_MODEL
+from tests.jobs.test_checking import CONTACT, FACT, SMALL_MODEL, need_the_models
 from tests.support.processes import wait_for
 
 pytestmark = pytest.mark.kafka
@@ -201,6 +201,7 @@ def test_the_commands_submit_a_pdf_and_fetch_its_result(lane, kafka, tmp_path):
 
 
 def test_a_pipelines_responses_are_checked_against_their_context(lane, line, kafka, tmp_path):
+    need_the_models()
     worker = lane.start(
         "relay", "jobs", pipeline={"claims": {"rate": 1}}, claims={"model": SMALL_MODEL}
     )
