@@ -8,24 +8,27 @@ from contextlib import contextmanager
 import pikepdf
 import pymupdf
 import pypdfium2
+from pikepdf import Stream
 
 from guardrail.pdf import files
+from guardrail.pdf.clipping import CLIP, FILL_AND_CLIP, change_mode, using_mode
 from guardrail.pdf.errors import PdfError
 from guardrail.pdf.finder import Finder
 from guardrail.pdf.images import redact_image
 from guardrail.pdf.log import Progress, Recorder, RedactionLog
-from guardrail.pdf.objects import Obj, walk
+from guardrail.pdf.objects import Obj, draws, walk
 from guardrail.pdf.ocr import Ocr
 from guardrail.pdf.pages import PageRedactor
 from guardrail.pdf.scrubbing import Scrubber
 from guardrail.pdf.sheets import close_up, drop_undrawn, lay_open
-from guardrail.pdf.stripping import strip
+from guardrail.pdf.stripping import drop_links, strip
 from guardrail.pdf.verifying import REMAINS, Verifier
 from guardrail.pdf.views import may_hold_words
 
 mu: Obj = pymupdf
 # What the verifier finds becomes a known value, which a second round can remove.
 _ROUNDS = 2
+_FONT_PARTS = ("/FontFile", "/FontFile2", "/FontFile3", "/CharProcs", "/ToUnicode")
 _LIBRARY_ERRORS = (
     *(pikepdf.PdfError, pikepdf.DataDecodingError, pypdfium2.PdfiumError, mu.mupdf.FzErrorBase),
     *(RuntimeError, ValueError, TypeError, LookupError, AttributeError, OverflowError),
@@ -46,11 +49,16 @@ def run(
             verifier.verify(data, password, work.unreadable)
             if not any(problem.reason == REMAINS for problem in verifier.problems):
                 break
-    log.problems, log.checks = list(verifier.problems), list(verifier.checks)
+        work.finish()
+    log.problems = list(verifier.problems)
+    work.record.checked(*verifier.checks)
     log.verified = not log.problems
     work.record.parts_left(verifier.parts_left)
-    work.finish()
     return data, log
+
+
+class _CallersError(Exception):
+    """Carries an error of the progress callback past the handler for damaged files."""
 
 
 class _Work:
@@ -70,26 +78,36 @@ class _Work:
             strip(pdf, record)
             drop_undrawn(pdf)
             self._scrubber.scrub(pdf, redacted=redacted)
-            streams = [node for node in walk(pdf) if isinstance(node.value, pikepdf.Stream)]
+            nodes = [node for node in walk(pdf) if isinstance(node.value, Stream) or draws(node)]
+            clips = using_mode(nodes, CLIP)
+            restores_clips = clips and not using_mode(nodes, FILL_AND_CLIP)
+            change_mode(pdf, clips, CLIP, FILL_AND_CLIP)
+            streams = [node for node in nodes if isinstance(node.value, Stream)]
             sheets = lay_open(pdf, streams)
             images = [node for node in streams if may_hold_words(node.value)]
+            has_own_fonts = any(node.key in _FONT_PARTS for node in streams)
             # Saving renumbers the objects, so this is how MuPDF finds the images.
             pdf.Root["/GuardrailImages"] = pikepdf.Array([node.value for node in images])
             data = files.saved(pdf)
         self._total = self._done + 3 * len(sheets) + len(images) + 1
-        redactor = PageRedactor(data, password, sheets, self.ocr, finder, record, redacted)
-        with redactor.document as document:
-            redactor.search(self.step)
+        with mu.open("pdf", data) as document:
+            if document.needs_pass:
+                document.authenticate(password)
             listing = document.xref_get_key(document.pdf_catalog(), "GuardrailImages")[1]
             for node, xref in zip(images, listing.strip("[]").split()[::3], strict=True):
                 redact_image(document, int(xref), node.page, self.ocr, finder, record, redacted)
                 self.step()
-            redactor.erase(self.step)
+            redactor = PageRedactor(document, sheets, self.ocr, finder, record, redacted)
+            redactor.redact_text(self.step, check_fonts=has_own_fonts)
+            redactor.redact_rest(self.step)
             data = document.tobytes(garbage=1, encryption=mu.PDF_ENCRYPT_KEEP, no_new_id=True)
         self.unreadable |= {index + 1 for index in redactor.unreadable if index < pages}
         with files.opened(data, password) as pdf:
             del pdf.Root["/GuardrailImages"]
             close_up(pdf, pages)
+            if restores_clips:
+                change_mode(pdf, using_mode(list(walk(pdf)), FILL_AND_CLIP), FILL_AND_CLIP, CLIP)
+            drop_links(pdf, redactor.erased, record)
             drop_undrawn(pdf)
             strip(pdf, Recorder([]))
             self._scrubber.scrub(pdf, redacted=True)
@@ -105,7 +123,10 @@ class _Work:
 
     def _tell(self) -> None:
         if self._progress:
-            self._progress(self._done, self._total)
+            try:
+                self._progress(self._done, self._total)
+            except Exception as error:
+                raise _CallersError(error) from None
 
 
 @contextmanager
@@ -117,6 +138,8 @@ def _quietly() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
+    except _CallersError as error:
+        raise error.args[0] from None
     except _LIBRARY_ERRORS as error:
         why = f"damaged: its structure can't be read ({type(error).__name__})"
         raise PdfError("damaged", why) from None
