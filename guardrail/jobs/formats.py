@@ -17,6 +17,8 @@ UNKNOWN = "unknown"
 
 _PROBLEMS_SHOWN = 3
 _MOST_ITEMS = 10_000
+_MOST_KEYS = 20
+_LONGEST_KEY = 40
 _Reference = Annotated[str, Field(min_length=1, max_length=4096)]
 
 
@@ -24,6 +26,16 @@ class _Part(BaseModel):
     """An unknown key is refused: a misspelt `strings` must not end as a verified redaction."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_no_flood_of_keys(cls, data: Any) -> Any:
+        """Explaining each would hold up the event loop, which the relays share."""
+        if isinstance(data, dict) and (
+            len(data) > _MOST_KEYS or any(len(key) > _LONGEST_KEY for key in data)
+        ):
+            raise ValueError(f"unknown keys; choose from {', '.join(cls.model_fields)}")
+        return data
 
     def __repr_args__(self) -> Iterator[Any]:
         return iter(())
@@ -75,7 +87,7 @@ class RedactJob(_Job):
     kind: Literal["redact"] = "redact"
     source: Document
     destination: _Reference | None = None
-    strings: tuple[str, ...] = Field(default=(), max_length=_MOST_ITEMS)
+    strings: tuple[str, ...] = Field(default=(), max_length=_MOST_ITEMS, fail_fast=True)
     pii: bool = True
     password_secret: _Reference | None = None
     dry_run: bool = False
@@ -94,7 +106,7 @@ class ClaimsJob(_Job):
     text: str | None = None
     claim: str | None = None
     source: Document | None = None
-    evidence: tuple[Evidence, ...] = Field(default=(), max_length=_MOST_ITEMS)
+    evidence: tuple[Evidence, ...] = Field(default=(), max_length=_MOST_ITEMS, fail_fast=True)
     pack: _Reference | None = None
     pipeline: _Reference | None = None
 
@@ -183,7 +195,7 @@ def checked(kind: str, data: dict[str, Any]) -> Job:
         problems = []
         for location, message in list(explain(error, KINDS[kind]))[:_PROBLEMS_SHOWN]:
             # An unknown key is the sender's text.
-            place = dotted(location[:-1] if message.startswith("unknown key") else location)
+            place = dotted(location[:-1] if message.startswith("unknown key;") else location)
             problems.append(f"{place}: {message}" if place else message)
         raise JobError("invalid_job", "; ".join(problems)) from None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -52,8 +53,12 @@ class JobClient:
         """The result of the last submission under this id."""
         positions = dict(await self._consumer.beginning_offsets(list(ends)))
         self._seek(positions)
-        best = None
+        best, reached, deadline = None, -1, 0.0
         while any(positions[place] < end for place, end in ends.items()):
+            if reached < (reached := sum(positions.values())):
+                deadline = time.monotonic() + _ANSWER_SECONDS
+            elif time.monotonic() > deadline:
+                raise StartupError("the broker stopped sending results")
             for result in await self._next(job_id, positions):
                 # A repeat may fail only because the first run's source was cleared away.
                 if not (best and best.job == result.job and best.outcome == "done"):

@@ -37,6 +37,8 @@ def test_the_sample_results_are_read_and_written_alike(name):
         ({**REDACT, "string": [PRIVATE]}, "invalid_job", "did you mean 'strings'"),
         ({**REDACT, "strings": PRIVATE}, "invalid_job", "strings: expected a list"),
         ({**REDACT, "source": {PRIVATE: 1}}, "invalid_job", "source: unknown key"),
+        ({**REDACT, **dict.fromkeys(map(str, range(99)))}, "invalid_job", "unknown keys"),
+        ({**REDACT, "source": {PRIVATE * 9: 1}}, "invalid_job", "source: unknown keys"),
         ({**REDACT, "password": PRIVATE}, "invalid_job", "password_secret"),
         ({**REDACT, "pii": False}, "invalid_job", "nothing to remove"),
         ({**REDACT, "pii": False, "strings": [PRIVATE]}, "invalid_job", "needs a destination"),
