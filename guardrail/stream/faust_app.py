@@ -43,6 +43,17 @@ class _InLoop(driver.AIOKafkaConsumerThread):
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         await self.consumer.on_partitions_assigned(assigned, generation_id)
 
+    async def seek_to_committed(self) -> dict[TP, int]:
+        """Faust drops what it fetches in a rebalance, and this is to bring it back. But aiokafka
+        does not seek where the offset is 0 or absent."""
+        client = self._ensure_consumer()
+        offsets: dict[TP, int] = await client.seek_to_committed()
+        for tp in offsets.keys() & client.assignment():
+            # Tables find their own way through a changelog, which has no acknowledgements.
+            if not offsets[tp] and self.app.topics.acks_enabled_for(tp.topic):
+                client.seek(tp, 0)
+        return offsets
+
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         app = self.app
         assert isinstance(app, App)
