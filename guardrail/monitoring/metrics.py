@@ -11,7 +11,7 @@ from guardrail.injection.findings import GROUPS
 from guardrail.monitoring.jobs import JobMetrics
 from guardrail.monitoring.quality import QualityMetrics
 from guardrail.pii.detector import PII_TYPES
-from guardrail.results import Action, Decision, Span
+from guardrail.results import Action, Decision, Span, Unscanned
 
 # Across processes, these are not added up: the greatest value stands for all.
 NOT_ADDITIVE = frozenset(
@@ -28,6 +28,7 @@ NOT_ADDITIVE = frozenset(
         "process_start_time_seconds",
     )
 )
+_USUAL_CAUSES = ("binary", "avro_or_protobuf", "too_large", "too_deep", "pii_in_key")
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
@@ -95,6 +96,9 @@ class Metrics:
             (self._records, get_args(Action)),
             (self._reasons, GROUPS),
             (self._masked, PII_TYPES),
+            (self._counted, PII_TYPES),
+            (self._unscanned, get_args(Unscanned)),
+            (self._unreadable, _USUAL_CAUSES),
         ):
             for value in values:
                 counter.labels(pipeline, value)
