@@ -12,6 +12,7 @@ _COMMANDS = {
     "scan": "Score texts for prompt injection.",
     "mask": "Mask the PII in a file or a stream.",
     "quarantine": "Review and release blocked records.",
+    "jobs": "Submit a redaction or a claim check, and get its result.",
     "backtest": "Try a policy on past records.",
     "eval": "Measure a detector on labelled rows.",
     "tune": "Choose thresholds from labelled rows.",

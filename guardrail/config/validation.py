@@ -68,6 +68,7 @@ def _mismatches(config: Config) -> Iterator[Problem]:
         **{("pipelines", index): each.policy for index, each in enumerate(config.pipelines)},
         **{("examples", index): each.policy for index, each in enumerate(config.examples)},
         **dict(config.http.named_policies()),
+        ("jobs",): config.jobs.policy,
     }
     for at, policy in used.items():
         if policy not in names:
@@ -88,7 +89,7 @@ def _mismatches(config: Config) -> Iterator[Problem]:
             yield Problem(at_fault, f"unknown pipeline; {suggest(name, pipelines)}")
 
     topics = config.topics
-    ours = {topics.quarantine, *topics.of_the_monitor}
+    ours = {topics.quarantine, *topics.of_the_monitor, topics.jobs, topics.results}
     ours |= {topics.unreadable_topic(each.name) for each in config.pipelines}
     for index, pipeline in enumerate(config.pipelines):
         at = "pipelines", index
@@ -98,6 +99,8 @@ def _mismatches(config: Config) -> Iterator[Problem]:
             yield Problem((*at, "name"), "names that start with http. are those of the HTTP API")
         if pipeline.tenant and config.secret is None:
             yield Problem((*at, "tenant"), _TENANTS_NEED_A_KEY)
+        if pipeline.claims and pipeline.claims.pack not in (None, *config.claims.packs):
+            yield Problem((*at, "claims", "pack"), "not a name in claims.packs")
         if len(topics.unreadable_topic(pipeline.name)) > _LONGEST_TOPIC:
             yield Problem((*at, "name"), "too long to be part of a topic's name")
         for key, topic in (("source", pipeline.source), ("sink", pipeline.sink)):

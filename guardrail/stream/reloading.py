@@ -18,7 +18,16 @@ if TYPE_CHECKING:
     from guardrail.stream.worker import Worker
 
 _POLL_SECONDS = 1
-_FIXED_SECTIONS = ("kafka", "topics", "http", "monitor", "watchdog", "pseudonym_secret")
+_FIXED_SECTIONS = (
+    "kafka",
+    "topics",
+    "http",
+    "monitor",
+    "watchdog",
+    "jobs",
+    "claims",
+    "pseudonym_secret",
+)
 
 _Stamp = tuple[int, int, int] | None
 # Loads a new configuration on a thread. The result puts it in force, and returns the versions.
@@ -112,8 +121,8 @@ def _with_new_policies(running: Config, new: Config) -> Config:
 
 
 def _needing_restart(running: Config, new: Config) -> list[str]:
-    def routes(config: Config) -> set[tuple[str, str, str | None]]:
-        return {(each.name, each.source, each.sink) for each in config.pipelines}
+    def routes(config: Config) -> set[tuple[object, ...]]:
+        return {(each.name, each.source, each.sink, each.claims) for each in config.pipelines}
 
     running = running.model_copy(update={"http": running.http.reloaded(new.http)})
     keys = [key for key in _FIXED_SECTIONS if getattr(running, key) != getattr(new, key)]
