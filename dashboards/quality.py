@@ -117,7 +117,7 @@ _LEAKS = (
     ),
     bars(
         "Suspected leaks by type",
-        "Instances that the auditor found in its sample, in the time range. "
+        "Audited records that seem to hold each type, in the time range. "
         "`guardrail quarantine alerts` lists their places.",
         "locale",
         {"{{type}}": total("leaks_total", "type")},

@@ -19,11 +19,21 @@ _JOBS = (
             "{{kind}} p95": quantile(0.95, "job_seconds", "kind", WORKER),
         },
     ),
+)
+
+_CLAIMS = (
     chart(
         "Claims by finding",
         "Claims checked against their evidence, a second, whichever pipeline is chosen above.",
         "cps",
         {"{{finding}}": rate("claims_total", "finding", scope=WORKER)},
+    ),
+    chart(
+        "Responses drawn for a claim check",
+        "Records drawn a second. Only those that were sent are checked.",
+        "rps",
+        {"{{outcome}}": rate("claim_samples_total", "outcome")},
+        absent="No pipeline has claims set",
     ),
 )
 
@@ -51,4 +61,4 @@ _HTTP = (
     ),
 )
 
-ROWS = (Row("Jobs", [_JOBS]), Row("HTTP", [_HTTP]))
+ROWS = (Row("Jobs", [_JOBS, _CLAIMS]), Row("HTTP", [_HTTP]))

@@ -52,16 +52,31 @@ groups:
   # While one of these fires, the silence of the alerts above proves little.
   - name: guardrail.monitor
     rules:
-      - alert: GuardrailLeakageUnmeasured
+      - alert: GuardrailMonitorAbsent
+        # Canaries run in the relay, so they go on without a monitor. Audits and baselines don't.
         expr: >-
-          job_pipeline:guardrail_records:rate5m{job!="", pipeline!~"http[.].*"} > 0.1
-          unless on (job, pipeline) job_pipeline_type_outcome:guardrail_canaries:increase15m{job!=""} > 0
+          sum by (job) (job_pipeline:guardrail_records:rate5m{job!="", pipeline!~"http[.].*"}) > 0.1
+          unless on (job) guardrail_injection_ratio{job!=""}
+          unless on (job) rate(guardrail_audited_records_total{job!=""}[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Records flow, but no monitor watches them.
+          description: Check that a worker of {{ $labels.job }} has the monitor role.
+      - alert: GuardrailLeakageUnmeasured
+        # The second half is an auditor that tries, and gets at no record.
+        expr: >-
+          (
+            job_pipeline:guardrail_records:rate5m{job!="", pipeline!~"http[.].*"} > 0.1
+            unless on (job, pipeline) job_pipeline_type_outcome:guardrail_canaries:increase15m{job!=""} > 0
+            or sum by (job, pipeline) (job_pipeline_outcome:guardrail_audited_records:increase30m{job!=""}) >= 10
+          )
           unless on (job, pipeline) job_pipeline_outcome:guardrail_audited_records:increase30m{job!="", outcome=~"clean|leak"} > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Records flow, but neither canaries nor audits are counted.
-          description: Check that a worker has the monitor role for pipeline {{ $labels.pipeline }}.
+          summary: Records flow, but none is audited.
+          description: Check that the monitor may read the sink of pipeline {{ $labels.pipeline }}.
       - alert: GuardrailAgentsRestarting
         expr: increase(guardrail_agent_restarts_total{job!=""}[15m]) >= 3
         labels: {severity: warning}

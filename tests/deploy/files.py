@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from dashboards import services
 from guardrail.monitoring.metrics import Metrics
+from guardrail.monitoring.requests import RequestMetrics
 from tests.conftest import lacking
 from tests.support.processes import clean_environment
 
@@ -28,7 +28,6 @@ BOARDS = {
     path.name: json.loads(path.read_text())
     for path in sorted(ROOT.glob("dashboards/grafana/*.json"))
 }
-SERVICE_ROWS = [row.title for row in services.ROWS]
 
 
 def _rows():
@@ -68,6 +67,7 @@ def selectors(expression):
 def served_labels():
     """The label names of every series that a worker can serve, by the series' name."""
     registry = Metrics().registry
+    RequestMetrics(registry)
     # A labelled metric shows no sample until it is used, and has no public list of its labels.
     declared = {
         name: {*getattr(collector, "_labelnames", ()), *["le"] * name.endswith("_bucket")}

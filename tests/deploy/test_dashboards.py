@@ -97,7 +97,8 @@ def test_panels_ask_for_what_a_worker_serves(row):
     assert [problem for each in expressions(ROWS[row]) for problem in unserved(each)] == []
 
 
-def test_the_counters_of_the_guards_mistakes_are_all_shown():
+def test_every_metric_is_on_a_dashboard():
     shown = {name for each in EXPRESSIONS for name, _ in selectors(each)}
-    mistakes = ("leaks", "canaries", "reviews", "false_positives", "missed_injections")
-    assert {f"guardrail_{name}_total" for name in mistakes} <= shown & served_labels().keys()
+    served = [name for name in served_labels() if name.startswith("guardrail_")]
+    family = re.compile("_(total|created|bucket|count|sum)$")
+    assert {family.sub("", name) for name in served} - {family.sub("", n) for n in shown} == set()

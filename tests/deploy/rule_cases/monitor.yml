@@ -22,8 +22,57 @@ tests:
         exp_alerts:
           - exp_labels: {job: g, pipeline: p, severity: warning}
             exp_annotations:
-              summary: Records flow, but neither canaries nor audits are counted.
-              description: Check that a worker has the monitor role for pipeline p.
+              summary: Records flow, but none is audited.
+              description: Check that the monitor may read the sink of pipeline p.
+
+  - name: canaries go on, but the auditor may not read the sink
+    interval: 1m
+    input_series:
+      - series: guardrail_records_total{job="g", instance="a", pipeline="p", action="pass"}
+        values: 0+600x30
+      - series: guardrail_canaries_total{job="g", instance="a", type="SSN", outcome="caught", pipeline="p"}
+        values: 0+6x30
+      - series: guardrail_audited_records_total{job="g", instance="b", outcome="gone", pipeline="p"}
+        values: 0+30x30
+    alert_rule_test:
+      - {eval_time: 20m, alertname: GuardrailMonitorAbsent, exp_alerts: []}
+      - eval_time: 20m
+        alertname: GuardrailLeakageUnmeasured
+        exp_alerts:
+          - exp_labels: {job: g, pipeline: p, severity: warning}
+            exp_annotations:
+              summary: Records flow, but none is audited.
+              description: Check that the monitor may read the sink of pipeline p.
+
+  - name: the monitor ends, and the relay goes on with its canaries
+    interval: 1m
+    input_series:
+      - series: guardrail_records_total{job="g", instance="a", pipeline="p", action="pass"}
+        values: 0+600x40
+      - series: guardrail_canaries_total{job="g", instance="a", type="SSN", outcome="caught", pipeline="p"}
+        values: 0+6x40
+      - series: guardrail_audited_records_total{job="g", instance="a", outcome="clean", pipeline="p"}
+        values: 0x40
+      - series: guardrail_injection_ratio{job="g", instance="b", pipeline="p", window="recent"}
+        values: 0x15 stale
+    alert_rule_test:
+      - {eval_time: 15m, alertname: GuardrailMonitorAbsent, exp_alerts: []}
+      - {eval_time: 24m, alertname: GuardrailMonitorAbsent, exp_alerts: []}
+      - eval_time: 27m
+        alertname: GuardrailMonitorAbsent
+        exp_alerts:
+          - exp_labels: {job: g, severity: warning}
+            exp_annotations:
+              summary: Records flow, but no monitor watches them.
+              description: Check that a worker of g has the monitor role.
+
+  - name: the HTTP API alone needs no monitor
+    interval: 1m
+    input_series:
+      - series: guardrail_records_total{job="g", instance="a", pipeline="http.llm", action="pass"}
+        values: 0+600x30
+    alert_rule_test:
+      - {eval_time: 30m, alertname: GuardrailMonitorAbsent, exp_alerts: []}
 
   - name: canaries alone, an idle pipeline and HTTP traffic are no alert
     interval: 1m
