@@ -43,7 +43,6 @@ services:
     <<: *ours
     ports: ["127.0.0.1:8080:8080"]
     environment:
-      GUARDRAIL_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
       # Everyone knows these defaults. Set your own before you send real traffic.
       GUARDRAIL_PSEUDONYM_SECRET: ${GUARDRAIL_PSEUDONYM_SECRET:-trial-pseudonym-secret}
       GUARDRAIL_HTTP_TOKEN: ${GUARDRAIL_HTTP_TOKEN:-trial-http-token}

@@ -1,8 +1,15 @@
 """Try a container's command line and configuration, without the container."""
 
+import asyncio
+
+from aiohttp.test_utils import TestClient, TestServer
 from click.testing import CliRunner
 
 from guardrail.cli import main
+from guardrail.monitoring.metrics import Metrics
+from guardrail.web.api import Api
+from guardrail.web.application import public_application
+from guardrail.web.operations import endpoints_of
 
 
 def check(path, environment):
@@ -19,3 +26,23 @@ def parse(arguments):
         command = main.get_command(context, name)
         assert command, f"there is no command {name}"
         command.make_context(name, options, parent=context).close()
+
+
+def statuses(config, token, host="127.0.0.1:8080"):
+    """What a container's port answers. It is served on loopback, whatever `http.host` says."""
+
+    async def ask():
+        api = Api(config, metrics := Metrics())
+        server = TestServer(public_application(config, endpoints_of(metrics), api))
+        trial = {"text": "Hello", "policy": "llm"}
+        headers = {"Authorization": f"Bearer {token}", "Host": host}
+        async with api.running(), TestClient(server, headers=headers) as client:
+            answers = {
+                "metrics": await client.get("/metrics"),
+                "api": await client.post("/v1/check", json={"input": "Hello"}),
+                # Unlike the queue, the playground needs no broker.
+                "console": await client.post("/console/api/playground", json=trial),
+            }
+        return {name: answer.status for name, answer in answers.items()}
+
+    return asyncio.run(ask())

@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from guardrail.config.loading import load
-from tests.deploy.commands import check, parse
+from guardrail.jobs.formats import KINDS
+from tests.deploy.commands import check, parse, statuses
 from tests.deploy.files import ALERTS, BOARDS, ROOT, RULES, run, selectors
 
 CHART = ROOT / "deploy" / "helm" / "guardrail"
@@ -116,6 +117,42 @@ def test_secrets_reach_the_worker_and_stand_only_in_the_secret(tmp_path):
     assert container(objects, "serve")["envFrom"] == [{"secretRef": {"name": "mine"}}]
 
 
+def notes(*options):
+    return run("helm", "install", "shop", CHART, "--dry-run=client", *options).split("NOTES:")[1]
+
+
+@pytest.mark.parametrize("component", ["worker", "serve"])
+def test_the_tokens_open_the_api_and_the_console(component, tmp_path):
+    objects = render(*EVERYTHING)
+    config = load(configuration(objects, tmp_path), environment(objects, component))
+    api = statuses(config, "example-http-token", host=f"shop-guardrail-{component}.ai:8080")
+    assert api == {"metrics": 200, "api": 200, "console": 401}
+    assert statuses(config, "example-review-token") == {"metrics": 200, "api": 401, "console": 200}
+
+
+def test_without_tokens_both_are_closed_and_the_notes_say_so(tmp_path):
+    config = load(configuration(render(), tmp_path), environment(render(), "worker"))
+    assert statuses(config, "any") == {"metrics": 200, "api": 403, "console": 403}
+    assert notes().count("is closed") == 2
+    assert "is closed" not in notes(*EVERYTHING)
+
+
+@pytest.mark.parametrize(
+    "setting", ["config.http.token_file=/t", "secrets.env.GUARDRAIL_HTTP__TOKEN=t"]
+)
+def test_serve_takes_its_token_in_the_other_ways_too(setting):
+    text = notes(f"--set=serve.enabled=true,{setting}")
+    assert "http://shop-guardrail-serve." in text
+    assert "The console is closed" in text
+
+
+def test_a_greedy_job_meets_its_own_limit_before_the_pods(tmp_path):
+    objects = render(*EVERYTHING)
+    config = load(configuration(objects, tmp_path), environment(objects, "jobs"))
+    limit = container(objects, "jobs")["resources"]["limits"]["memory"]
+    assert int(limit.removesuffix("Gi")) * 2**30 > len(KINDS) * config.jobs.memory_limit_bytes
+
+
 def test_scaling_follows_the_lag_of_the_groups_that_the_workers_use():
     objects = render(*EVERYTHING)
 
@@ -145,7 +182,7 @@ def test_a_deployment_can_override_a_default_with_zero_or_false():
 @pytest.mark.parametrize(
     ("change", "restarted"),
     [
-        ("config.policies.support.mode=shadow", {"monitor", "jobs", "serve"}),
+        ("config.policies.support.mode=shadow", {"jobs"}),
         ("config.kafka.compression=zstd", set(COMPONENTS)),
         ("secrets.env.GUARDRAIL_HTTP_TOKEN=another", set(COMPONENTS)),
     ],
@@ -195,6 +232,8 @@ def test_long_release_names_give_valid_and_distinct_names():
     [
         ("serve.enabled=true", "GUARDRAIL_HTTP_TOKEN"),
         ("config.kafka.sasl.password=hunter2", "GUARDRAIL_KAFKA__SASL__PASSWORD"),
+        ("config.http.review_token=hunter2", "GUARDRAIL_HTTP__REVIEW_TOKEN"),
+        ("config.jobs.secrets.pay.password=hunter2", "GUARDRAIL_JOBS__SECRETS__PAY__PASSWORD"),
         ("worker.replica=3", "replica"),
         ("worker.autoscaling.minReplicas=0", "minReplicas"),
         ("serve.autoscaling.enabled=true", "autoscaling"),

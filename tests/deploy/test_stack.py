@@ -13,7 +13,7 @@ import yaml
 from deploy.compose import traffic
 from guardrail import Guard
 from guardrail.config.loading import load
-from tests.deploy.commands import check, parse
+from tests.deploy.commands import check, parse, statuses
 from tests.deploy.files import BOARDS, ROOT, RULE_FILES, STACK, run
 
 DOCKERFILE = (ROOT / "deploy" / "Dockerfile").read_text().replace("\\\n", "")
@@ -56,21 +56,38 @@ def test_the_stack_is_whole_and_published_on_loopback_only(services):
         assert mount["read_only"]
 
 
-def test_the_workers_command_and_configuration_pass(services):
-    worker = services["worker"]
+@pytest.fixture(scope="module")
+def variables(services):
+    """The worker's environment."""
+    of_the_image = dict(re.findall(r"(GUARDRAIL_\w+)=(\S+)", instruction("ENV")))
+    return of_the_image | services["worker"]["environment"]
+
+
+@pytest.fixture(scope="module")
+def config(variables):
+    return load(STACK / "worker" / "guardrail.yaml", variables)
+
+
+def test_the_workers_command_and_configuration_pass(services, variables):
     *command, inside = json.loads(instruction("CMD"))
-    path = on_host(worker, inside)
+    path = on_host(services["worker"], inside)
+    assert path == STACK / "worker" / "guardrail.yaml"
     parse([*command, str(path)])
-    variables = (
-        dict(re.findall(r"(GUARDRAIL_\w+)=(\S+)", instruction("ENV"))) | worker["environment"]
-    )
     assert "1 of 1 examples pass" in check(path, variables)
 
-    config = load(path, variables)
+
+def test_the_published_port_gives_the_api_and_the_console_to_their_tokens(config):
+    assert statuses(config, "trial-http-token") == {"metrics": 200, "api": 200, "console": 401}
+    assert statuses(config, "trial-review-token") == {"metrics": 200, "api": 401, "console": 200}
+    assert statuses(config, "trial-review-token", host="evil.example")["console"] == 403
+
+
+def test_the_services_know_each_others_addresses(services, config):
     listeners = services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
-    assert config.kafka.bootstrap_servers + load(path, {}).kafka.bootstrap_servers == tuple(
-        re.findall(r"://([^,]+)", listeners)
-    )
+    published = f"127.0.0.1:{services['kafka']['ports'][0]['published']}"
+    assert re.findall(r"://([^,]+)", listeners) == [*config.kafka.bootstrap_servers, published]
+    alertmanager = f"http://alertmanager:{services['alertmanager']['ports'][0]['target']}"
+    assert config.monitor.notify.alertmanager_url.get_secret_value() == alertmanager
     assert services["traffic"]["command"] == ["--brokers", *config.kafka.bootstrap_servers]
     (job,) = yaml.safe_load((STACK / "prometheus.yml").read_text())["scrape_configs"]
     assert job["static_configs"] == [{"targets": [f"worker:{config.http.port}"]}]
@@ -112,6 +129,8 @@ def test_the_image_runs_as_the_charts_user_and_has_no_extras_unless_asked(servic
     assert instruction("USER") == f"{context['runAsUser']}:{context['runAsGroup']}"
     assert set(re.findall(r"ARG EXTRAS=(.*)", DOCKERFILE)) == {'""'}
     assert services["worker"]["build"]["args"] == {"EXTRAS": ""}
+    # It is under the AGPL.
+    assert not [each for each in PROJECT["dependencies"] if "mupdf" in each.lower()]
     assert yaml.safe_load((chart / "Chart.yaml").read_text())["appVersion"] == PROJECT["version"]
 
 
@@ -122,8 +141,8 @@ def test_the_build_context_holds_what_the_package_is_built_from():
 
 
 @pytest.mark.parametrize(("attack_share", "actions"), [(0, {"pass"}), (1, {"block"})])
-def test_the_generators_attacks_are_blocked_and_its_questions_pass(attack_share, actions):
-    guard = Guard(load(STACK / "worker" / "guardrail.yaml", {}).policy("support"))
+def test_the_generators_attacks_are_blocked_and_its_questions_pass(config, attack_share, actions):
+    guard = Guard(config.policy("support"))
     dice = random.Random(1)
     found = Counter(guard.check(traffic.chat(dice, attack_share)).action for _ in range(300))
     assert found.keys() == actions

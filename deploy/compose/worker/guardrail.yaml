@@ -1,7 +1,10 @@
 # The stack's worker. It loads changed policies as it runs.
 kafka:
-  # For commands on the host. compose.yml gives the worker the address inside the stack.
-  bootstrap_servers: 127.0.0.1:9092
+  bootstrap_servers: kafka:19092
+
+# With a list, the console refuses any other name but loopback's. The trial token is no secret, so a
+# web page could otherwise point its own name at this machine and read the quarantine.
+http: {allowed_hosts: [worker]}
 
 topics: {retention_hours: 24}
 
@@ -21,6 +24,8 @@ policies:
       count_only: {tool_call: [PHONE]}
 
 monitor:
+  # Unlike Prometheus's alert, the worker's names the reasons and examples.
+  notify: {alertmanager_url: "http://alertmanager:9093"}
   leakage:
     allow:
       - {pipelines: [prompts], types: [PHONE], fields: ["messages[*].tool_calls"]}

@@ -14,8 +14,9 @@ config:
   pipelines:
     - {name: prompts, source: llm.prompts, sink: llm.prompts.clean, policy: llm}
 
+# The API is closed without GUARDRAIL_HTTP_TOKEN, and the console without GUARDRAIL_REVIEW_TOKEN.
 secrets:
-  # A Secret of yours whose keys are variables, such as GUARDRAIL_HTTP_TOKEN.
+  # A Secret of yours whose keys are such variables.
   existingSecret: ""
   # Variables for a Secret that the chart makes.
   env: {}
@@ -69,7 +70,9 @@ jobs:
   enabled: false
   resources:
     requests: {memory: 1Gi}
-    limits: {memory: 3Gi}
+    # Room for both kinds' children at config.jobs.memory_limit_bytes, 4 GiB by default. With less,
+    # one greedy document ends the pod instead of its job.
+    limits: {memory: 9Gi}
   autoscaling: {enabled: false, minReplicas: 1, maxReplicas: 3, lagThreshold: 5}
 
 # The HTTP API. Needs GUARDRAIL_HTTP_TOKEN.

@@ -42,3 +42,14 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- fail (printf "the chart's %s/ is a symbolic link that leads nowhere; use a whole clone made with core.symlinks=true, or the result of `helm package`" (last .)) -}}
 {{- end -}}
 {{- end -}}
+
+{{/* Takes the root, a deployment, a token's variable and its key under http. We can't see into an existing Secret. */}}
+{{- define "guardrail.mayHaveToken" -}}
+{{- $values := (first .).Values -}}
+{{- $key := last . -}}
+{{- $variables := toJson (list (keys $values.secrets.env) (index . 1).env) -}}
+{{- $named := or (contains (index . 2) $variables) (contains (printf "GUARDRAIL_HTTP__%s" (upper $key)) $variables) -}}
+{{- if or $values.secrets.existingSecret $named (get ($values.config.http | default dict) (printf "%s_file" $key)) -}}
+true
+{{- end -}}
+{{- end -}}

@@ -3,7 +3,7 @@
 {{- $roles := dict "worker" (ternary (list "relay") (list "relay" "monitor") .Values.monitor.enabled) "monitor" (list "monitor") "jobs" (list "jobs") }}
 {{- range $component, $own := include "guardrail.components" . | fromYaml }}
 {{- $serves := eq $component "serve" }}
-{{- if and $serves (not (or $secrets.existingSecret $secrets.env.GUARDRAIL_HTTP_TOKEN (contains "GUARDRAIL_HTTP_TOKEN" (toJson $own.env)))) }}
+{{- if and $serves (not (include "guardrail.mayHaveToken" (list $ $own "GUARDRAIL_HTTP_TOKEN" "token"))) }}
 {{- fail "serve answers no API call without a token; set secrets.env.GUARDRAIL_HTTP_TOKEN or secrets.existingSecret" }}
 {{- end }}
 {{- $image := mergeOverwrite (deepCopy $.Values.image) $own.image }}
@@ -32,8 +32,8 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
       annotations:
-        {{- /* The relay loads changed policies as it runs, so they cost it no rebalance. */}}
-        {{- $fixed := ternary (omit $.Values.config "policies" "examples" "log_level") $.Values.config (eq $component "worker") }}
+        {{- /* All but jobs load changed policies as they run, so those cost no rebalance. */}}
+        {{- $fixed := ternary (omit $.Values.config "policies" "examples" "log_level") $.Values.config (ne $component "jobs") }}
         checksum/settings: {{ list $fixed $secrets.env | toJson | sha256sum | quote }}
         {{- with $own.podAnnotations }}
         {{- toYaml . | nindent 8 }}
