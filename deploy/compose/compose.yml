@@ -53,6 +53,15 @@ services:
       - models:/home/guardrail/.cache
     tmpfs: [/tmp]
     stop_grace_period: 30s
+    # The image asks /healthz, which passes before the topics exist.
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - >-
+          import http.client as h; c = h.HTTPConnection('127.0.0.1', 8080);
+          c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)
     depends_on:
       kafka: {condition: service_healthy}
 

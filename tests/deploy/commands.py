@@ -2,6 +2,7 @@
 
 import asyncio
 
+import click
 from aiohttp.test_utils import TestClient, TestServer
 from click.testing import CliRunner
 
@@ -21,11 +22,12 @@ def check(path, environment):
 
 def parse(arguments):
     """Fails on a command, option or choice that guardrail does not have. Runs nothing."""
-    name, *options = arguments
-    with main.make_context("guardrail", [name]) as context:
-        command = main.get_command(context, name)
+    command = main
+    while isinstance(command, click.Group):
+        name, *arguments = arguments
+        command = command.get_command(click.Context(command), name)
         assert command, f"there is no command {name}"
-        command.make_context(name, options, parent=context).close()
+    command.make_context(name, arguments).close()
 
 
 def statuses(config, token, host="127.0.0.1:8080"):

@@ -1,6 +1,7 @@
 import base64
 import functools
 import json
+import re
 import shutil
 
 import pytest
@@ -251,3 +252,15 @@ def test_a_checkout_without_symbolic_links_is_refused_rather_than_left_without_a
     (chart / "rules").write_text("../../../dashboards/prometheus")
     error = run("helm", "template", chart, "--set=rules.enabled=true", succeeds=False)
     assert "symbolic link" in error
+
+
+def test_the_values_in_the_docs_render_and_pass_check(tmp_path):
+    # They are marked yml, since a block marked yaml is taken for a configuration file.
+    blocks = re.findall(r"(?s)```yml\n(.*?)```", (ROOT / "docs" / "deployment.md").read_text())
+    (tmp_path / "values.yaml").write_text("".join(blocks))
+    objects = render("--values", tmp_path / "values.yaml", release="guardrail")
+    services = {name for kind, name in objects if kind == "Service"}
+    assert services == {"guardrail-worker", "guardrail-serve"}
+    assert ("PrometheusRule", "guardrail") in objects
+    (tmp_path / "c.yaml").write_text(objects["ConfigMap", "guardrail"]["data"]["guardrail.yaml"])
+    assert "is valid" in check(tmp_path / "c.yaml", {})

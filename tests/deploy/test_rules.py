@@ -3,9 +3,14 @@ import re
 import pytest
 import yaml
 
+from guardrail.config.model import Config
+from guardrail.policy import Policy
+from tests.deploy.commands import parse
 from tests.deploy.files import ALERTS, ROOT, RULE_FILES, RULES, run, selectors, unserved
+from tests.test_docs import keys
 
 CASE_FILES = sorted(ROOT.glob("tests/deploy/rule_cases/*.yml"))
+RUNBOOK = (ROOT / "docs" / "runbook.md").read_text()
 RECORDED = {rule["record"] for rule in RULES if "record" in rule}
 
 
@@ -34,8 +39,7 @@ def test_rules_follow_the_conventions():
 
 
 def test_the_runbook_has_an_entry_for_each_alert_with_its_severity():
-    page = (ROOT / "docs" / "runbook.md").read_text()
-    entries = dict(re.findall(r"(?m)^### (\w+)\n\n\*\*(\w+)\.\*\*", page))
+    entries = dict(re.findall(r"(?m)^### (\w+)\n\n\*\*(\w+)\.\*\*", RUNBOOK))
     assert entries == {name: rule["labels"]["severity"].title() for name, rule in ALERTS.items()}
 
 
@@ -53,3 +57,15 @@ def test_rules_ask_for_what_a_worker_serves(rule):
 def test_a_misspelt_metric_or_label_would_be_noticed():
     wrong = 'guardrail_record_total{job!=""} / guardrail_records_total{job!="", verdict="pass"}'
     assert unserved(wrong) == ["guardrail_record_total", "verdict"]
+
+
+def test_the_runbook_names_commands_and_keys_that_exist(tmp_path):
+    (path := tmp_path / "c.yaml").touch()
+    commands = re.findall(r"`guardrail ([^`]+)`", RUNBOOK)
+    for command in commands:
+        parse([str(path) if word == "FILE" else word for word in command.split()])
+    named = set(re.findall(r"`(\w+(?:\.\w+)+)`", RUNBOOK.replace("[]", "")))
+    known = [f"{key}." for key in (*keys(Config), *keys(Policy))]
+    assert commands
+    assert named
+    assert [key for key in named if not any(each.startswith(f"{key}.") for each in known)] == []

@@ -1,20 +1,26 @@
 """The image and the Compose stack, as far as they can be checked without a container engine."""
 
+import asyncio
 import json
 import random
 import re
+import sys
 import tomllib
 from collections import Counter
 from pathlib import Path, PurePosixPath
 
 import pytest
 import yaml
+from aiohttp.test_utils import TestServer
 
 from deploy.compose import traffic
 from guardrail import Guard
 from guardrail.config.loading import load
+from guardrail.monitoring.metrics import Metrics
+from guardrail.web.operations import endpoints_of, operations_application
 from tests.deploy.commands import check, parse, statuses
 from tests.deploy.files import BOARDS, ROOT, RULE_FILES, STACK, run
+from tests.support.processes import clean_environment
 
 DOCKERFILE = (ROOT / "deploy" / "Dockerfile").read_text().replace("\\\n", "")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -80,6 +86,28 @@ def test_the_published_port_gives_the_api_and_the_console_to_their_tokens(config
     assert statuses(config, "trial-http-token") == {"metrics": 200, "api": 200, "console": 401}
     assert statuses(config, "trial-review-token") == {"metrics": 200, "api": 401, "console": 200}
     assert statuses(config, "trial-review-token", host="evil.example")["console"] == 403
+
+
+@pytest.mark.parametrize(("ready", "codes"), [(True, [0, 0]), (False, [0, 1])])
+def test_the_image_asks_for_health_and_the_stack_for_readiness(services, ready, codes):
+    checks = (
+        json.loads(instruction("HEALTHCHECK").partition(" CMD ")[2]),
+        services["worker"]["healthcheck"]["test"][1:],
+    )
+
+    async def exit_codes():
+        endpoints = endpoints_of(Metrics(), unready=lambda: [] if ready else ["starting"])
+        async with TestServer(operations_application(endpoints)) as server:
+            port, found = str(server.port), []
+            for _python, option, code in checks:
+                process = await asyncio.create_subprocess_exec(
+                    *(sys.executable, option, code.replace("8080", port)),
+                    env=clean_environment(GUARDRAIL_HTTP__PORT=port),
+                )
+                found.append(await process.wait())
+            return found
+
+    assert asyncio.run(exit_codes()) == codes
 
 
 def test_the_services_know_each_others_addresses(services, config):
