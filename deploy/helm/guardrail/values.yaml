@@ -70,9 +70,9 @@ jobs:
   enabled: false
   resources:
     requests: {memory: 1Gi}
-    # Room for both kinds' children at config.jobs.memory_limit_bytes, 4 GiB by default. With less,
+    # Room for both kinds' children at config.jobs.memory_limit_bytes, 2 GiB by default. With less,
     # one greedy document ends the pod instead of its job.
-    limits: {memory: 9Gi}
+    limits: {memory: 5Gi}
   autoscaling: {enabled: false, minReplicas: 1, maxReplicas: 3, lagThreshold: 5}
 
 # The HTTP API. Needs GUARDRAIL_HTTP_TOKEN.
