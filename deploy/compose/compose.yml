@@ -43,7 +43,6 @@ services:
     <<: *ours
     ports: ["127.0.0.1:8080:8080"]
     environment:
-      GUARDRAIL_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
       # Everyone knows these defaults. Set your own before you send real traffic.
       GUARDRAIL_PSEUDONYM_SECRET: ${GUARDRAIL_PSEUDONYM_SECRET:-trial-pseudonym-secret}
       GUARDRAIL_HTTP_TOKEN: ${GUARDRAIL_HTTP_TOKEN:-trial-http-token}
@@ -54,6 +53,15 @@ services:
       - models:/home/guardrail/.cache
     tmpfs: [/tmp]
     stop_grace_period: 30s
+    # The image asks /healthz, which passes before the topics exist.
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - >-
+          import http.client as h; c = h.HTTPConnection('127.0.0.1', 8080);
+          c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)
     depends_on:
       kafka: {condition: service_healthy}
 
