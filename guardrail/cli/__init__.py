@@ -11,6 +11,8 @@ _COMMANDS = {
     "check": "Validate a configuration, and run its examples.",
     "scan": "Score texts for prompt injection.",
     "mask": "Mask the PII in a file or a stream.",
+    "redact": "Remove strings and PII from PDFs, and verify.",
+    "claims": "Check a text's claims against evidence.",
     "quarantine": "Review and release blocked records.",
     "jobs": "Submit a redaction or a claim check, and get its result.",
     "backtest": "Try a policy on past records.",

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import orjson
 
 from guardrail.config.monitor import TenantSettings
-from guardrail.stream.tenancy import without_name
 from guardrail.payloads import decoding
 from guardrail.results import Decision
+from guardrail.stream.tenancy import without_name
 
 QUARANTINE_VERSION = 1
 HEADER_PREFIX = "guardrail-"
