@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests mostly wait for brokers and workers, so even two cores have room for three at a time.
+JOBS ?= 3
 
 .PHONY: demo test quick lint bench model lock
 
@@ -7,7 +9,7 @@ demo: .venv/.runtime
 	@$(BIN)/guardrail demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
 quick: lint
 	$(BIN)/pytest tests/core

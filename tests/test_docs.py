@@ -11,10 +11,9 @@ import pytest
 from guardrail.config.examples import failures
 from guardrail.config.loading import load
 from guardrail.config.model import Config
-from guardrail.config.problems import model_in
-from guardrail.monitoring.metrics import Metrics
-from guardrail.policy import CustomType, InjectionRule, Policy
+from guardrail.policy import Policy
 from tests.support.processes import clean_environment
+from tests.support.surface import keys, metrics
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -53,28 +52,18 @@ def test_configurations_load_and_pass_their_examples(text, tmp_path):
     assert [problem for each in config.examples for problem in failures(config, each)] == []
 
 
-def keys(model):
-    for name, field in model.model_fields.items():
-        inner = model_in(field.annotation)
-        if inner in (None, Policy, CustomType, InjectionRule):
-            yield name
-        else:
-            yield from (f"{name}.{key}" for key in keys(inner))
-
-
 def test_every_key_and_metric_is_documented():
     text = "\n".join(PAGES.values()).replace("[]", "")
-    metrics = [
-        family.name + "_total" * (family.type == "counter")
-        for family in Metrics().registry.collect()
-        if family.name.startswith("guardrail")
-    ]
-    assert [
-        name for name in (*keys(Config), *keys(Policy), *metrics) if f"`{name}`" not in text
-    ] == []
+    names = (*keys(Config), *keys(Policy), *metrics())
+    assert [name for name in names if f"`{name}`" not in text] == []
 
 
 def test_links_lead_somewhere():
-    for path, text in PAGES.items():
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
-            assert (path.parent / target).exists(), (path.name, target)
+    for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")):
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
+            page = path.parent / target if target else path
+            assert page.exists(), (path.name, target)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", page.read_text().lower())
+                anchors = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+                assert anchor in anchors, (path.name, target, anchor)

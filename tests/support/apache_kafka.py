@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import hashlib
-import os
 import shutil
 import socket
 import subprocess
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from aiokafka.record.memory_records import MemoryRecords
 
-from tests.support.processes import free_port, wait_for
+from tests.support.processes import cache_folder, free_port, wait_for
 
 _POM = Path(__file__).with_name("kafka-pom.xml")
 
@@ -23,17 +22,16 @@ def missing_programs():
 
 
 def _jars():
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "guardrail"
-    folder = cache / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]}"
-    if not folder.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as work:
-            shutil.copy(_POM, Path(work, "pom.xml"))
-            goal = ["dependency:copy-dependencies", "-DincludeScope=runtime"]
-            subprocess.run(
-                ["mvn", "-q", "-B", *goal, "-DoutputDirectory=jars"], cwd=work, check=True
-            )
-            Path(work, "jars").rename(folder)
+    with cache_folder() as cache:
+        folder = cache / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]}"
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=cache) as work:
+                shutil.copy(_POM, Path(work, "pom.xml"))
+                goal = ["dependency:copy-dependencies", "-DincludeScope=runtime"]
+                subprocess.run(
+                    ["mvn", "-q", "-B", *goal, "-DoutputDirectory=jars"], cwd=work, check=True
+                )
+                Path(work, "jars").rename(folder)
     return folder / "*"
 
 

@@ -1,6 +1,5 @@
 """The real LiteLLM proxy on loopback, from an environment of its own."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -9,14 +8,14 @@ from pathlib import Path
 
 import yaml
 
-from tests.support.processes import clean_environment, free_port, wait_for
+from tests.support.processes import cache_folder, clean_environment, free_port, wait_for
 from tests.support.worker import http_get
 
 VERSION = "1.108.22"
 MASTER_KEY = "sk-only-for-the-tests-0123456789"
 SHIPPED = Path(__file__).parents[2] / "deploy" / "litellm" / "config.yaml"
 # With these it calls nobody but the model and the guardrail.
-_LOCAL = (
+LOCAL = (
     "MODEL_COST_MAP",
     "ANTHROPIC_BETA_HEADERS",
     "AUTOROUTER_PRESETS",
@@ -25,21 +24,20 @@ _LOCAL = (
 )
 
 
-def _python():
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "guardrail"
-    folder = cache / f"litellm-{VERSION}-{sys.implementation.cache_tag}"
-    if not (folder / "bin" / "python").exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as work:
-            python = Path(work, "env", "bin", "python")
-            subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
-            install = [python, "-m", "pip", "install"]
-            if uv := shutil.which("uv"):
-                install = [uv, "pip", "install", "--python", python]
-            subprocess.run([*install, "--quiet", f"litellm[proxy]=={VERSION}"], check=True)
-            # What is there has lost its interpreter.
-            shutil.rmtree(folder, ignore_errors=True)
-            python.parents[1].rename(folder)
+def litellm_python():
+    with cache_folder() as cache:
+        folder = cache / f"litellm-{VERSION}-{sys.implementation.cache_tag}"
+        if not (folder / "bin" / "python").exists():
+            with tempfile.TemporaryDirectory(dir=cache) as work:
+                python = Path(work, "env", "bin", "python")
+                subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+                install = [python, "-m", "pip", "install"]
+                if uv := shutil.which("uv"):
+                    install = [uv, "pip", "install", "--python", python]
+                subprocess.run([*install, "--quiet", f"litellm[proxy]=={VERSION}"], check=True)
+                # What is there has lost its interpreter.
+                shutil.rmtree(folder, ignore_errors=True)
+                python.parents[1].rename(folder)
     return folder / "bin" / "python"
 
 
@@ -59,7 +57,7 @@ class LiteLlmProxy:
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         # The environment was moved after it was built, so its scripts don't run.
-        command = [_python(), "-c", "import litellm; litellm.run_server()"]
+        command = [litellm_python(), "-c", "import litellm; litellm.run_server()"]
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
                 [*command, "--config", path, "--host", "127.0.0.1", "--port", str(port)],
@@ -67,7 +65,7 @@ class LiteLlmProxy:
                 stderr=log,
                 cwd=folder,
                 env=clean_environment(
-                    **{f"LITELLM_LOCAL_{name}": "True" for name in _LOCAL},
+                    **{f"LITELLM_LOCAL_{name}": "True" for name in LOCAL},
                     GUARDRAIL_URL=guardrail_url,
                     GUARDRAIL_HTTP_TOKEN=token,
                     LITELLM_MASTER_KEY=MASTER_KEY,

@@ -1,13 +1,26 @@
 import contextlib
+import fcntl
 import itertools
 import os
 import random
 import socket
 import time
+from pathlib import Path
 
 # Below the range that the system gives to outgoing connections, one of which could otherwise take
-# a port while its server is starting or restarting.
-_PORTS = itertools.cycle(random.SystemRandom().sample(range(10_000, 32_000), 2000))
+# a port while its server is starting or restarting. Parallel test processes get different ones.
+_SHARE = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 10
+_PORTS = itertools.cycle(random.SystemRandom().sample(range(10_000 + _SHARE, 32_000, 10), 2000))
+
+
+@contextlib.contextmanager
+def cache_folder():
+    """Where downloads are kept between runs. One process at a time has it."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "guardrail"
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "tests.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield folder
 
 
 def free_port():
