@@ -29,6 +29,9 @@ def parameters(name, function):
 
 def members(name, kind):
     yield f"python {name}"
+    if kind.__name__ == "Pack":
+        # Users only get one from a checker, and hand it back.
+        return
     fields = getattr(kind, "model_fields", ()) or getattr(kind, "_fields", ())
     if dataclasses.is_dataclass(kind):
         fields = [each.name for each in dataclasses.fields(kind)]

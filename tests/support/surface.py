@@ -1,7 +1,6 @@
 """The configuration keys and the metrics that the code has."""
 
 from guardrail.config.problems import model_in
-from guardrail.monitoring.jobs import JobMetrics
 from guardrail.monitoring.metrics import Metrics
 from guardrail.monitoring.requests import RequestMetrics
 from guardrail.policy import CustomType, InjectionRule, Policy
@@ -19,8 +18,6 @@ def keys(model):
 def metrics():
     """The labels of each."""
     registry = Metrics().registry
-    if "guardrail_jobs" not in registry._names_to_collectors:
-        JobMetrics(registry)
     RequestMetrics(registry)
     return {
         each._name + "_total" * (each._type == "counter"): each._labelnames
