@@ -8,6 +8,7 @@ import pytest
 from guardrail import Guard, Policy, ner
 from guardrail.ner import ModelError, load_recognizer
 from tests.conftest import lacking
+from tests.support.processes import clean_environment
 
 
 @pytest.fixture(scope="module")
@@ -181,3 +182,12 @@ def test_the_command_line_uses_the_model_on_request(recognize):
         return subprocess.check_output(command, input="Who was Marie Curie?\n", text=True)
 
     assert (masked(), masked("--ner")) == ("Who was Marie Curie?\n", "Who was [PERSON]?\n")
+
+
+def test_the_runtime_sends_no_telemetry(tmp_path):
+    environment = clean_environment(HOME=str(tmp_path), XDG_CACHE_HOME=str(tmp_path))
+    environment.pop("ORT_DISABLE_TELEMETRY", None)
+    code = "import guardrail.ner.tagger, os; assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+    # With telemetry on, it keeps a device id there.
+    assert list(tmp_path.iterdir()) == []

@@ -1,7 +1,11 @@
 """What every transformer here needs: fetching its files, building its graph, and running it."""
 
+import os
 from collections.abc import Iterable
 from importlib.util import find_spec
+
+# Otherwise onnxruntime reports to its makers, from the moment that it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 LIBRARIES = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "safetensors")
 
