@@ -20,13 +20,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# All of them take over an hour. For some: make bench ONLY="relay http_api"
 bench: .venv/.dev
-	$(BIN)/python -m benchmarks.one_message
-	$(BIN)/python -m benchmarks.latency
-	$(BIN)/python -m benchmarks.memory
-	$(BIN)/python -m benchmarks.sizes
-	$(BIN)/python -m benchmarks.scaling
-	$(BIN)/python -m benchmarks.relay --exactly-once
+	$(BIN)/python -m benchmarks $(ONLY)
 
 # Rebuilds the injection model that ships. docs/model.md describes the data.
 DATA ?= ../shared/data/injection
