@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from guardrail.cli.job_files import document, text_document
 from guardrail.cli.options import InputError, load_config, required_config
 from guardrail.cli.streams import write
 from guardrail.config.model import Config
 from guardrail.jobs.errors import JobError
-from guardrail.jobs.formats import ID, Job, Result, checked, from_inline, inline
+from guardrail.jobs.formats import ID, Job, Result, checked, from_inline
 from guardrail.stream.errors import StartupError
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def redact(config_path: Path, source: str, no_pii: bool, **options: Any) -> None
         if output.resolve() == Path(source).resolve():
             raise InputError("--output: it would replace the input; give it another name")
     fields = {key: options[key] for key in ("destination", "strings", "password_secret", "dry_run")}
-    job = _job("redact", options, source=_document(source, config), pii=not no_pii, **fields)
+    job = _job("redact", options, source=document(source, config), pii=not no_pii, **fields)
     _submit(config, job, options)
 
 
@@ -82,8 +83,8 @@ def redact(config_path: Path, source: str, no_pii: bool, **options: Any) -> None
 def claims(config_path: Path, source: str, evidence: tuple[str, ...], **options: Any) -> None:
     """Check the claims of the text at SOURCE."""
     config = load_config(config_path)
-    files = [{"id": each.rpartition("/")[2], **_document(each, config)} for each in evidence]
-    text = _document(source, config)
+    files = [{"id": each.rpartition("/")[2], **document(each, config)} for each in evidence]
+    text = text_document(source, config)
     _submit(
         config, _job("claims", options, source=text, evidence=files, pack=options["pack"]), options
     )
@@ -108,23 +109,6 @@ def result(
         return await _awaited(client, job_id, ends, timeout)
 
     _show(job_id, _connected(load_config(config_path), find), output)
-
-
-def _document(name: str, config: Config) -> dict[str, str]:
-    if "://" in name:
-        return {"url": name}
-    limit = config.jobs.max_inline_bytes
-    try:
-        with click.open_file(name, "rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from None
-    if len(data) > limit:
-        raise InputError(
-            f"{name}: larger than jobs.max_inline_bytes;"
-            " put it under a root in jobs.storage, and give its URL"
-        )
-    return {"base64": inline(data)}
 
 
 def _job(kind: str, options: dict[str, Any], **fields: Any) -> Job:

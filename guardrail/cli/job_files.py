@@ -1,0 +1,42 @@
+"""A file as a job names it: by its URL, or with its content inside."""
+
+import click
+
+from guardrail.cli.options import InputError
+from guardrail.cli.streams import mended, open_source
+from guardrail.config.model import Config
+from guardrail.jobs.formats import inline
+
+
+def document(name: str, config: Config) -> dict[str, str]:
+    if "://" in name:
+        return {"url": name}
+    try:
+        with click.open_file(name, "rb") as file:
+            return _inside(name, file.read(config.jobs.max_inline_bytes + 1), config)
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+
+
+def text_document(name: str, config: Config) -> dict[str, str]:
+    """Read as every command reads text, and sent as UTF-8."""
+    if "://" in name:
+        return {"url": name}
+    data = bytearray()
+    with open_source(name) as source:
+        for chunk in source.chunks():
+            data += mended(chunk).encode("utf-8", "replace")
+            if len(data) > config.jobs.max_inline_bytes:
+                break
+    if b"\0" in data or data.startswith((b"%PDF-", b"PK\x03\x04")):
+        raise InputError(f"{source.name}: not plain text or Markdown")
+    return _inside(name, bytes(data), config)
+
+
+def _inside(name: str, data: bytes, config: Config) -> dict[str, str]:
+    if len(data) > config.jobs.max_inline_bytes:
+        raise InputError(
+            f"{name}: larger than jobs.max_inline_bytes;"
+            " put it under a root in jobs.storage, and give its URL"
+        )
+    return {"base64": inline(data)}
