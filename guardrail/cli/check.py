@@ -4,8 +4,11 @@ from pathlib import Path
 
 import click
 
-from guardrail.cli.options import load_config, model_errors_reported, required_config
+from guardrail.cli.options import InputError, load_config, model_errors_reported, required_config
 from guardrail.config.examples import failures
+from guardrail.config.model import Config
+from guardrail.guard import Guard
+from guardrail.ner import ModelError
 
 
 @click.command()
@@ -13,6 +16,7 @@ from guardrail.config.examples import failures
 def check(config_path: Path) -> None:
     """Validate a configuration and run its example cases. Needs no broker."""
     config = load_config(config_path)
+    _load_models(config)
     for pipeline in config.pipelines:
         version = config.policy(pipeline.policy).version
         click.echo(
@@ -31,3 +35,14 @@ def check(config_path: Path) -> None:
     click.echo(f"The configuration is valid{examples}.")
     if failed:
         raise SystemExit(1)
+
+
+def _load_models(config: Config) -> None:
+    """A model that can't be loaded would stop the worker, or fail its reload."""
+    used = {each.policy for each in config.pipelines}
+    used |= {name for _, name in config.http.named_policies()}
+    for name in sorted(used.intersection(config.policies)):
+        try:
+            Guard(config.policy(name), secret=config.secret)
+        except ModelError as error:
+            raise InputError(f"policies.{name}: {error}") from None

@@ -1,7 +1,8 @@
 """Read a YAML file, lay the environment over it, and point each problem at its line."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,10 @@ _PREFIX = "GUARDRAIL_"
 _LARGEST_FILE = 1024 * 1024
 _MOST_NODES = 100_000
 _SECRETS = ("secret", "password", "token")
+_VARIABLE = re.compile(r"\$\{[A-Za-z_][^{}]*\}|\$[A-Z][A-Z_]*_[A-Z]+")
+# In these a variable's name is ordinary text to match or to inspect.
+_QUOTING_SECTIONS = ("examples", "policies")
+_NO_BREAK_SPACE = "there is a no-break space here; retype it as a plain one"
 _SHORT_NAMES = {
     "GUARDRAIL_HTTP_TOKEN": ["http", "token"],
     "GUARDRAIL_REVIEW_TOKEN": ["http", "review_token"],
@@ -62,10 +67,23 @@ def load(path: Path | None, environ: Mapping[str, str] = os.environ) -> Config:
         return f"{where}: {dotted(location)}: {problem.message}"
 
     try:
+        if problems := [each for each in _unexpanded(data, ()) if each.location not in variables]:
+            raise InvalidSettingsError(problems)
         # A section with nothing under it means its defaults.
         return validate({key: value for key, value in data.items() if value is not None})
     except InvalidSettingsError as error:
         raise ConfigError("\n".join(map(describe, error.problems))) from None
+
+
+def _unexpanded(data: Any, at: Location) -> Iterator[Problem]:
+    """`token: ${TOKEN}` would otherwise be a token that anybody can guess."""
+    if isinstance(data, str) and _VARIABLE.fullmatch(data):
+        name = _PREFIX + "__".join(map(str, at)).upper().replace("-", "_")
+        yield Problem(at, f"variables are not expanded in this file; set {name} instead")
+    elif isinstance(data, dict | list):
+        for step, child in data.items() if isinstance(data, dict) else enumerate(data):
+            if at or step not in _QUOTING_SECTIONS:
+                yield from _unexpanded(child, (*at, step))
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[Location, int]]:
@@ -88,7 +106,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[Location, int]]:
         # The library's own message quotes the line, which may hold a secret.
         mark = error.problem_mark or error.context_mark
         where = f"{path}, line {mark.line + 1}, column {mark.column + 1}" if mark else path
-        hint = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.context
+        hint = _hint(error)
         raise ConfigError(f"{where}: not valid YAML" + (f" ({hint})" if hint else "")) from None
     except yaml.reader.ReaderError as error:
         raise ConfigError(f"{path}, offset {error.position}: not text; save it as UTF-8") from None
@@ -96,6 +114,19 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[Location, int]]:
         raise ConfigError(f"{path}: nested too deeply") from None
     except (ValueError, KeyError, AttributeError):
         raise ConfigError(f"{path}: a value does not fit its YAML tag") from None
+
+
+def _hint(error: yaml.MarkedYAMLError) -> str | None:
+    mark = error.problem_mark
+    if "'\\t'" in str(error.problem):
+        return "indent with spaces, not tabs"
+    if mark and mark.buffer:
+        lines = mark.buffer.splitlines()[max(0, mark.line - 1) : mark.line + 1]
+        if any("\xa0" in line for line in lines):
+            return _NO_BREAK_SPACE
+        if lines and lines[-1].startswith("```"):
+            return "remove the Markdown fence"
+    return "an alias has no anchor" if "undefined alias" in str(error.problem) else error.context
 
 
 def _note_lines(node: yaml.Node, at: Location, lines: dict[Location, int], path: Path) -> None:
@@ -110,6 +141,8 @@ def _note_lines(node: yaml.Node, at: Location, lines: dict[Location, int], path:
         return
     for step, marker, child in children:
         location, line = (*at, step), marker.start_mark.line + 1
+        if "\xa0" in str(step) and at[:1] != ("examples",):
+            raise ConfigError(f"{path}, line {line}: {_NO_BREAK_SPACE}")
         if location in lines:
             raise ConfigError(f"{path}, line {line}: {dotted(location)}: this key appears twice")
         lines[location] = line

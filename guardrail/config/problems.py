@@ -41,7 +41,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def explain(error: ValidationError, model: type[BaseModel], at: Location = ()) -> Iterator[Problem]:
-    details = error.errors(include_input=False, include_url=False)
+    details = error.errors(include_url=False)
     # A misspelt key is also a missing one, and a list of bad items is also too short.
     misspelt = {each["loc"][:-1] for each in details if each["type"] == "extra_forbidden"}
     parents = {each["loc"][:-1] for each in details}
@@ -53,6 +53,8 @@ def explain(error: ValidationError, model: type[BaseModel], at: Location = ()) -
             kind == "too_short" and location in parents
         ):
             continue
+        elif detail["input"] is None:
+            message = "this key has no value; give it one, or remove it"
         else:
             message = _PLAINER.get(kind) or detail["msg"].removeprefix("Value error, ")
         yield Problem((*at, *(step for step in location if step != "[key]")), message)

@@ -1,5 +1,7 @@
 """The keys under `kafka.tls` and `kafka.sasl`, and how a secret is read from a file."""
 
+import codecs
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -9,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_va
 from guardrail.policy import Settings
 
 _LARGEST_SECRET = 64 * 1024
+_LINE_END = re.compile(r"[\r\n]")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -17,15 +20,20 @@ class SecretFileError(Exception):
 
 
 def read_secret(path: Path) -> str:
-    """The file's text, less the line break that an editor or `echo` ends it with."""
+    """The file's text, less the line break and blank lines that an editor may end it with."""
     try:
         with path.open("rb") as file:
             content = file.read(_LARGEST_SECRET + 1)
-        secret = content.decode("utf-8-sig").rstrip("\r\n")
+        # Windows PowerShell's `>` writes UTF-16.
+        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
     except OSError as error:
         raise SecretFileError(f"the file can't be read ({error.strerror})") from None
     except ValueError:
         raise SecretFileError("the file is not UTF-8 text") from None
+    # Spaces on the secret's own line may be part of a password.
+    end = _LINE_END.search(text, len(text.rstrip()))
+    secret = text[: end.start()] if end else text
     if not secret or len(content) > _LARGEST_SECRET:
         raise SecretFileError("the file is empty, or larger than 64 KiB")
     return secret

@@ -177,3 +177,42 @@ def test_a_bad_file_is_one_line_and_exit_code_2(cli, tmp_path, command):
     done = cli(command, "-c", "c.yaml")
     assert done.returncode == 2
     assert done.stderr == "Error: c.yaml, line 5: htpp: unknown key; did you mean 'http'?\n"
+
+
+@pytest.mark.parametrize("value", ["${HTTP_TOKEN}", "${TOKEN:-x}", "$HTTP_TOKEN"])
+def test_a_variable_in_the_file_does_not_become_the_secret(read, value):
+    text = BASE + f"http:\n  token: {value}\nexamples: [{{input: '{value}', action: pass}}]"
+    with pytest.raises(ConfigError, match=r"line 6: http.token: .* set GUARDRAIL_HTTP__TOKEN"):
+        read(text)
+    config = read(text, GUARDRAIL_HTTP_TOKEN="hunter2")
+    assert (config.http.token.get_secret_value(), config.examples[0].input) == ("hunter2", value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BASE.replace("  boot", "\xa0\xa0boot"), "line 2: there is a no-break space"),
+        (secured("group:\xa0a"), "line 3, .*no-break space"),
+        (f"```yaml\n{BASE}```", "line 1, .*Markdown fence"),
+        (BASE + "http: {port: *other}", "line 5, .*no anchor"),
+        (secured("group:"), "line 2: kafka.group: this key has no value"),
+    ],
+)
+def test_slips_of_copying_and_typing_are_named(read, text, message):
+    with pytest.raises(ConfigError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("ending", ["", "\r\n", "\n  \n\n"])
+def test_a_secret_is_the_same_however_its_file_was_saved(read, tmp_path, encoding, ending):
+    (tmp_path / "key").write_bytes(f"é 0123456789abcdef {ending}".encode(encoding))
+    config = read(BASE, GUARDRAIL_PSEUDONYM_SECRET_FILE=str(tmp_path / "key"))
+    assert config.pseudonym_secret.get_secret_value() == "é 0123456789abcdef "
+
+
+def test_check_finds_a_model_that_the_worker_could_not_load(cli, tmp_path):
+    (tmp_path / "c.yaml").write_text(BASE + "policies: {llm: {injection: {model: absent.npz}}}")
+    done = cli("check", "-c", "c.yaml")
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert done.stderr.startswith("Error: policies.llm: ")
