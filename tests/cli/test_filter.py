@@ -37,6 +37,13 @@ def test_json_of_any_size_and_layout_stays_valid_and_keeps_its_context(indent):
     assert masked == (document("[EMAIL]", "[PHONE]", "[REDACTED]"), [])
 
 
+@pytest.mark.parametrize("size", [9, 10, 11, 12, 13])
+@pytest.mark.parametrize("end", ['"}', '\\\\"}\n', '\\" cut short'])
+def test_a_string_may_span_many_reads(size, end):
+    text = '{"note": "' + 'so \\"they\\" say, \\\\ ' * 9 + "%s and some more words " + end
+    assert filtered(text % "a@example.com", size=size) == (text % "[EMAIL]", [])
+
+
 def test_text_json_lines_and_documents_may_be_mixed():
     text = (
         '[2026-01-01] %s\n{"to": "%s"}\n{"cut": "short %s\n{"a": 1,\n{"to": "%s"}\n{\nnot JSON %s\n'
