@@ -28,7 +28,10 @@ _NOT_TEXT = ("PK\x03\x04", "\udcd0\udccf\x11", "PAR1")
 
 def read_labelled(files: Sequence[str]) -> list[LabelledText]:
     """Every row of `files`, in order. No file, or `-`, is standard input. Raises `InputError`."""
-    return [row for file in files or ("-",) for row in _read(file)]
+    try:
+        return [row for file in files or ("-",) for row in _read(file)]
+    except MemoryError:
+        raise InputError("the rows do not fit in memory; use a sample of them") from None
 
 
 def _read(file: str) -> list[LabelledText]:
