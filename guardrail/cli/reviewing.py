@@ -46,6 +46,12 @@ def at_desk(
 
     async def sit() -> None:
         async with open_desk(config, topics) as desk:
+            if missing := ", ".join(sorted(desk.follower.missing)):
+                problem = f"no such topic, or no right to see it: {missing}"
+                # Without the reviews, every item would look open.
+                if desk.follower.missing != {names.samples}:
+                    raise InputError(f"{problem}. `guardrail run` creates missing topics.")
+                click.echo(f"Warning: {problem}.", err=True)
             if desk.skipped:
                 click.echo(f"Skipped {desk.skipped:,} records in an unknown format.", err=True)
             await work(desk, *arguments)
@@ -59,7 +65,8 @@ def at_desk(
 
 async def list_items(desk: Desk, filters: dict[str, Any], limit: int, as_json: bool) -> None:
     # Passed and flagged records are only in the sample.
-    in_sample = filters["drawn"] or filters["action"] in ("pass", "flag")
+    is_about_passes = filters["status"] == "missed_injection"
+    in_sample = filters["drawn"] or is_about_passes or filters["action"] in ("pass", "flag")
     wanted = _filter(desk, filters, quarantined=None if in_sample else True)
     rows = desk.index.rows(wanted, limit or -1)
     for row in rows:
@@ -135,6 +142,7 @@ async def list_alerts(desk: Desk, limit: int, as_json: bool) -> None:
 
 
 def _filter(desk: Desk, filters: dict[str, Any], **more: Any) -> Filter:
+    filters = {key: _valid(it) if isinstance(it, str) else it for key, it in filters.items()}
     tenant = filters["tenant"]
     if tenant and not desk.index.count(Filter(tenant=tenant)):
         tenant = desk.tenant(tenant)
@@ -142,11 +150,17 @@ def _filter(desk: Desk, filters: dict[str, Any], **more: Any) -> Filter:
 
 
 def _find(desk: Desk, prefix: str) -> Row:
-    found = desk.index.starting_with(prefix.strip().lower()) if prefix.strip() else []
+    start = _valid(prefix).strip().lower()
+    found = desk.index.starting_with(start) if start else []
     if len(found) != 1:
         problem = "several items' ids start so" if found else "no item has this id"
         raise InputError(f"{_inert(prefix[:64])}: {problem}")
     return found[0]
+
+
+def _valid(argument: str) -> str:
+    """A shell may pass bytes that are no UTF-8, which SQLite refuses."""
+    return argument.encode(errors="replace").decode()
 
 
 def _described(row: Row) -> dict[str, Any]:

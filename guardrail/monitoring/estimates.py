@@ -36,8 +36,8 @@ class Evidence:
 
     @property
     def share(self) -> float:
-        """Of injections. With no review it could be anything, and the bounds say so."""
-        return self.injection_weight / self.weight if self.reviewed else 0.5
+        """Of injections."""
+        return self.injection_weight / self.weight if self.reviewed else 0
 
 
 class Estimate(NamedTuple):
@@ -84,7 +84,8 @@ def estimates(strata: Mapping[Stratum, Evidence]) -> dict[str, Estimate]:
     found = {}
     if blocked.reviewed:
         found["false_block"] = rate(lambda _p, _f, b: (1 - b, b))
-    if passed.reviewed and (flagged.reviewed or blocked.reviewed or not caught(1, 1)):
+    # The share of a stratum that nobody has looked at would be a guess.
+    if passed.reviewed and all(each.reviewed or not each.records for each in (flagged, blocked)):
         found["false_positive"] = rate(
             lambda p, f, b: (caught(1 - f, 1 - b), passed.records * (1 - p))
         )

@@ -6,6 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from guardrail.monitoring.alerts import Milliseconds
 
+# A relay reports its first records in the order of their timestamps, this many at a time.
+PIECE_RECORDS = 100
+
 Count = Annotated[int, Field(ge=0, lt=2**40)]
 Pseudonym = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
 

@@ -8,13 +8,14 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cached_property
 
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, TopicAuthorizationFailedError
 from pydantic import ValidationError
 
 from guardrail.config.model import Config, KafkaSettings
 from guardrail.guard import Guard
 from guardrail.monitoring.alerts import Alert, SpikeAlert, parse_alert
 from guardrail.monitoring.estimates import Evidence, Stratum
+from guardrail.payloads.causes import UnreadableError
 from guardrail.review.index import Index, Row
 from guardrail.review.items import Item
 from guardrail.review.verdicts import (
@@ -37,6 +38,9 @@ from guardrail.stream.tenancy import Pseudonyms
 _HOUR = 3_600_000
 _TIDY_RECORDS = 20_000
 _RECENT_ALERTS = 1000
+_WRITE_SECONDS = 30
+_PULSE_SECONDS = 2
+_SILENT_SECONDS = 20
 
 
 class Desk:
@@ -129,8 +133,13 @@ class Desk:
         async with AsyncExitStack() as stack:
             publisher = Publisher(self._kafka)
             stack.push_async_callback(publisher.close)
-            await publisher.start()
-            yield publisher
+            try:
+                async with asyncio.timeout(_WRITE_SECONDS):
+                    await publisher.start()
+                    yield publisher
+            except TimeoutError:
+                why = "no answer; the verdict may have been written"
+                raise TopicError(self._config.topics.reviews, why) from None
 
     def _take(self, record: SourceRecord) -> None:
         topics, value = self._config.topics, record.value or b""
@@ -142,7 +151,7 @@ class Desk:
                 self._note(parse_alert(value))
             else:
                 self.index.add_item(Item.model_validate_json(value), record.timestamp, position)
-        except ValueError:
+        except (ValueError, UnreadableError):
             self.skipped += 1
         self._untidy += 1
         if self._untidy >= _TIDY_RECORDS:
@@ -163,23 +172,39 @@ class Desk:
 
 
 @asynccontextmanager
-async def open_desk(config: Config, topics: Iterable[str]) -> AsyncIterator[Desk]:
+async def open_desk(config: Config, topics: Sequence[str]) -> AsyncIterator[Desk]:
     """A desk that has read `topics`, for a short while. Any trouble is a `StartupError`."""
     assert config.kafka
     desk = Desk(config, config.kafka, topics)
     try:
         async with asyncio.TaskGroup() as tasks:
             following = tasks.create_task(desk.follower.run())
+            watching = tasks.create_task(_fail_in_silence(desk.follower))
             await desk.follower.catch_up()
             yield desk
             following.cancel()
+            watching.cancel()
     except ExceptionGroup as group:
         error = group.exceptions[0]
         if isinstance(error, TopicError):
             raise StartupError(f"could not write to {error.topic} ({error.reason})") from None
+        if isinstance(error, TopicAuthorizationFailedError):
+            raise StartupError(f"you need the right to read {', '.join(topics)}") from None
         if isinstance(error, KafkaError):
-            raise StartupError(f"the broker refused a request ({type(error).__name__})") from None
+            raise StartupError(f"a request to the broker failed ({type(error).__name__})") from None
         raise error from None
+
+
+async def _fail_in_silence(follower: Follower) -> None:
+    """Kafka's clients wait out an outage, but nobody at a terminal wants to."""
+    while True:
+        await asyncio.sleep(_PULSE_SECONDS)
+        read = follower.records
+        try:
+            await asyncio.wait_for(follower.catch_up(), _SILENT_SECONDS)
+        except TimeoutError:
+            if follower.records == read:
+                raise StartupError("the broker has stopped answering") from None
 
 
 def item_in(record: SourceRecord | None, item_id: str) -> Item | None:

@@ -77,6 +77,9 @@ class _Consumer(driver.Consumer):
 
     def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
         """Our reader's records have fewer fields than aiokafka's."""
+        if record.offset < (self._read_offset.get(tp) or 0):
+            # The topic has been made anew, and faust would drop all that is below its old end.
+            del self._read_offset[tp]
         place = record.topic, record.partition, record.offset
         seconds, generation = (record.timestamp or 0) / 1000, self.app.consumer_generation_id
         return ConsumerMessage(
@@ -89,7 +92,7 @@ class _Consumer(driver.Consumer):
         for bookkeeping in (self._acked, self._acked_index, self._gap):
             bookkeeping.clear()
         offsets = {tp: min([end, *app.held.get(tp, ())]) for tp, end in app.finished.items()}
-        return {tp: offset for tp, offset in offsets.items() if self._should_commit(tp, offset)}
+        return {tp: at for tp, at in offsets.items() if at != self._committed_offset.get(tp)}
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
         app = self.app

@@ -28,6 +28,8 @@ class Follower:
         self._waiting: dict[asyncio.Event, dict[TopicPartition, int] | None] = {}
         self._moved = asyncio.Event()
         self.records = 0
+        # Those that did not exist at the last look, or that we may not see.
+        self.missing: set[str] = set()
 
     def follow(self, topic: str) -> None:
         if topic not in self._topics:
@@ -69,6 +71,7 @@ class Follower:
     async def _discover(self, consumer: Any) -> None:
         self._discover_at = time.monotonic() + _DISCOVER_SECONDS
         places = await partitions_of(consumer, set(self._topics))
+        self.missing = self._topics - {place.topic for place in places}
         if set(places) != consumer.assignment():
             consumer.assign(places)
             for place in self._positions.keys() & places:

@@ -73,3 +73,12 @@ def test_an_automatic_rate_draws_few_of_many_and_says_each_chance():
         late_draws += len(drawn) * (second >= 10 * 3600)
     assert late_draws == pytest.approx(20 * 20, rel=0.2)
     assert weight == pytest.approx(30 * 3600 * 100, rel=0.15)
+
+
+def test_a_stratum_that_nobody_has_reviewed_is_not_guessed_at():
+    strata = {name: Evidence(records=100) for name in TRUTH}
+    strata["pass"].add(0.5, False)
+    strata["block"].add(0.5, True)
+    assert set(estimates(strata)) == {"false_block"}
+    strata["flag"].add(0.5, True)
+    assert estimates(strata)["false_positive"].estimate == 0

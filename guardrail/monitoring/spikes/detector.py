@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from guardrail.config.monitor import SpikeSettings
 from guardrail.monitoring.alerts import SpikeAlert
-from guardrail.monitoring.reports import Counts, Hits, Stretch
+from guardrail.monitoring.reports import PIECE_RECORDS, Counts, Hits, Stretch
 from guardrail.monitoring.spikes.series import Rise, Rules, Series
 from guardrail.monitoring.spikes.tenants import Tenants
 
@@ -15,6 +15,7 @@ _MOST_EVIDENCE = 5000
 _NAMED = 5
 # Marks are not saved, so for this many windows after a start, a resent turn is only remembered.
 _LEARNING_WINDOWS = 5
+_INSTANT = 0.001
 
 
 class Reached(NamedTuple):
@@ -47,13 +48,14 @@ class Detector:
         if self._learning_until is None:
             self._learning_until = now + _LEARNING_WINDOWS * settings.window_seconds
         stretches = list(filter(self._is_news, report.stretches))
-        hits = [new for each in stretches for found in each.hits if (new := self._new(found))]
-        self._evidence += ((now, each) for each in hits)
-        injections = sum(each.records for each in hits)
-        self.series.add(now, sum(each.records for each in stretches), injections, self._rules)
-        whole = self.series.judge(self._rules)
+        if stretches and self.series.is_new(now, self._rules):
+            # A first burst has no past but its own beginning.
+            hits = [new for each in stretches for new in self._add([each], self._is_piece_full())]
+        else:
+            hits = self._add(stretches)
+        now, whole = self.now, self.series.judge(self._rules)
         tenants = self._count_tenants(stretches, hits)
-        if (whole and injections) or tenants:
+        if (whole and hits) or tenants:
             self.hot_at = now
             if self.alert is None and clock - now <= settings.max_delay_seconds:
                 self.alert = self._opening(whole, tenants)
@@ -62,6 +64,18 @@ class Detector:
             alert, self.alert = self.alert, None
             return alert.model_copy(update={"status": "resolved", "at": round(now * 1000)})
         return None
+
+    def _add(self, stretches: list[Stretch], apart: bool = False) -> list[Hits]:
+        """Returns the injections that count."""
+        self.now += _INSTANT * apart
+        hits = [new for each in stretches for found in each.hits if (new := self._new(found))]
+        self._evidence += ((self.now, each) for each in hits)
+        records, injections = (sum(each.records for each in some) for some in (stretches, hits))
+        self.series.add(self.now, records, min(injections, records), self._rules, apart)
+        return hits
+
+    def _is_piece_full(self) -> bool:
+        return bool(self.series.window) and self.series.window[-1].records >= PIECE_RECORDS
 
     def _is_news(self, stretch: Stretch) -> bool:
         if stretch.partition is None:

@@ -1,6 +1,7 @@
 """A detector as the rows of a table: a head, and up to 256 shards of tenants."""
 
 import base64
+import struct
 from collections.abc import Callable
 from typing import Literal
 
@@ -64,7 +65,10 @@ def restored(
     if not (saved := row(name + HEAD)):
         return detector, Bookmark()
     head = Head.model_validate_json(saved)
-    detector.series = Series.unpack(base64.b64decode(head.series))
+    try:
+        detector.series = Series.unpack(base64.b64decode(head.series))
+    except struct.error:
+        raise ValueError("a series is cut short") from None
     detector.now, detector.hot_at = head.now, head.hot_at
     detector.reached, detector.alert = head.reached, head.alert
     for shard in map("{:02x}".format, range(256)):

@@ -83,14 +83,19 @@ class Series:
     hot_since: float = 0
     window: list[Bucket] = field(default_factory=list)
 
-    def add(self, at: float, records: float, hits: float, rules: Rules) -> None:
-        """`at` is in seconds, and never goes back."""
+    def add(
+        self, at: float, records: float, hits: float, rules: Rules, apart: bool = False
+    ) -> None:
+        """`at` is in seconds, and never goes back. `apart` starts a bucket before its time."""
         seconds, window = rules.settings.window_seconds, self.window
         while window and window[0].start <= at - seconds:
             bucket = window.pop(0)
             if not self.hot_since or bucket.start > self.hot_since + _MEMORY * seconds:
                 self._learn(bucket, seconds)
-        if window and at < window[-1].start + seconds / rules.buckets:
+        if not window:
+            # No rise outlasts a window of silence.
+            self.hot_since = 0
+        if window and not apart and at < window[-1].start + seconds / rules.buckets:
             start, records_before, hits_before = window[-1]
             window[-1] = Bucket(start, records_before + records, hits_before + hits)
         elif records:
@@ -124,6 +129,12 @@ class Series:
                 self._learn(self.window.pop(0), settings.window_seconds)
             self.hot_since = best.since
         return best
+
+    def is_new(self, at: float, rules: Rules) -> bool:
+        """Whether it is cold but for what has come within one bucket's time."""
+        moment = at - rules.settings.window_seconds / rules.buckets
+        earlier = sum(each.records for each in self.window if each.start <= moment)
+        return self.baseline.records + earlier < COLD_RECORDS
 
     @property
     def recent(self) -> tuple[float, float]:

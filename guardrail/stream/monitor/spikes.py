@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from guardrail.monitoring.reports import Counts
 from guardrail.monitoring.spikes.detector import Detector
 from guardrail.monitoring.spikes.saving import HEAD, Bookmark, Head, restored, rows
 from guardrail.stream.agents import Session
+from guardrail.stream.errors import RecordError
 from guardrail.stream.publisher import Message
 from guardrail.stream.records import SourceRecord, now
 from guardrail.stream.witness import report_message
@@ -27,7 +29,8 @@ class _Watched:
     bookmark: Bookmark
     heard_at: float = 0
     saved_at: float = 0
-    is_saved: bool = True
+    # While some counts are not saved, their offsets are held, so a successor reads them again.
+    let_go: Callable[[], None] | None = None
 
 
 class Spikes:
@@ -58,7 +61,8 @@ class Spikes:
             offset=record.offset,
             timestamp=max(record.timestamp, mark.timestamp),
         )
-        watched.heard_at, watched.is_saved = time.monotonic(), False
+        watched.heard_at = time.monotonic()
+        watched.let_go = watched.let_go or self._session.hold(record)
         if alert or watched.heard_at - watched.saved_at >= self._seconds:
             await self._save(watched, alert)
         self._show(watched.detector)
@@ -92,12 +96,18 @@ class Spikes:
             log = get_logger(pipeline=alert.pipeline)
             log.warning("injection spike", status=alert.status, id=alert.id)
         changed, partition = rows(watched.detector, watched.bookmark), watched.bookmark.partition
-        await publisher.write(
-            Message(topics.baselines, key, value, partition=partition)
-            for key, value in changed.items()
-        )
+        messages = [Message(topics.baselines, *row, partition=partition) for row in changed.items()]
+        try:
+            await publisher.write(messages)
+        except RecordError as error:
+            log = get_logger(pipeline=watched.detector.pipeline, topic=error.topic)
+            log.warning("some tenants' baselines were not saved", error=error.reason)
+            # The head is the last row, and a small one.
+            await publisher.write(messages[-1:])
         self._table.data.update(changed)
-        watched.saved_at, watched.is_saved = time.monotonic(), True
+        if watched.let_go:
+            watched.let_go()
+        watched.saved_at, watched.let_go = time.monotonic(), None
 
     def _watch(self, pipeline: str) -> _Watched:
         if pipeline not in self._watched:
@@ -141,5 +151,5 @@ class Spikes:
 
 def _has_business(watched: _Watched) -> bool:
     detector = watched.detector
-    is_saved = watched.is_saved and detector.tenants.is_saved
+    is_saved = not watched.let_go and detector.tenants.is_saved
     return bool(detector.alert or detector.series.window or not is_saved)

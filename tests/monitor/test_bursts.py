@@ -1,0 +1,73 @@
+"""Records through the relay's tally to the detector, with the default settings."""
+
+import json
+import random
+
+import pytest
+
+from guardrail import Guard
+from guardrail.config.monitor import SpikeSettings
+from guardrail.monitoring.reports import parse_report
+from guardrail.monitoring.spikes.detector import Detector
+from guardrail.monitoring.spikes.saving import Bookmark, restored, rows
+from guardrail.stream.records import Inspected, SourceRecord
+from guardrail.stream.tally import Tally
+from tests.core.test_spikes import START, Traffic, busy, tenant
+from tests.monitor.support import ATTACK
+
+
+def alerts_after(kinds, partitions, a_report=10_000):
+    """`kinds` says of each record whether it is an injection. Ten are sent in a millisecond."""
+    decisions = {False: Guard().check("Hello"), True: Guard().check(ATTACK)}
+    tally, detector, alerts = Tally("main"), Detector("main", SpikeSettings()), []
+    sources = [
+        SourceRecord("in", n % partitions, n // partitions, START * 1000 + n // 10, None, b"", ())
+        for n in range(len(kinds))
+    ]
+    records = [
+        Inspected(source, b"%d" % n, decisions[kinds[n]], None, ())
+        for n, source in enumerate(sources)
+    ]
+    for second, start in enumerate(range(0, len(records), a_report), START):
+        for partition in range(partitions):
+            batch = records[start : start + a_report][partition::partitions]
+            tally.add(batch, [each for each in batch if each.decision.action != "pass"])
+        report = parse_report(tally.close(second * 1000).model_dump_json())
+        alerts.append(detector.take(report, second))
+    return list(filter(None, alerts)), detector
+
+
+@pytest.mark.parametrize("partitions", [1, 6])
+@pytest.mark.parametrize(
+    ("usual", "attacks", "a_report"), [(300, 50, 3000), (1000, 100, 3000), (1000, 100, 600)]
+)
+def test_a_first_burst_that_ends_in_injections_is_a_spike(usual, attacks, a_report, partitions):
+    kinds = [n % 100 == 50 for n in range(usual)] + [True] * attacks
+    (alert,), _ = alerts_after(kinds, partitions, a_report)
+    assert alert.injections >= attacks
+    assert alert.baseline < 0.02
+    assert alert.examples
+
+
+@pytest.mark.parametrize("share", [0.02, 0.5])
+def test_a_first_burst_with_an_even_share_is_silent_and_counted_whole(share):
+    rng = random.Random(0)
+    kinds = [rng.random() < share for _ in range(12_000)]
+    alerts, detector = alerts_after(kinds, 6, a_report=2400)
+    assert alerts == []
+    assert detector.series.recent == (12_000, sum(kinds))
+
+
+def test_a_tenant_that_fell_silent_in_a_spike_needs_a_whole_new_one():
+    traffic = busy(busy(Traffic(), 100, {}), 3, {tenant(99): 10})
+    assert busy(traffic, 200, {}).statuses == ["firing", "resolved"]
+    assert busy(traffic, 1, {tenant(99): 5}).statuses == ["firing", "resolved"]
+    first, _, second = busy(traffic, 3, {tenant(99): 10}).alerts
+    assert second.id != first.id
+
+
+def test_a_damaged_baseline_is_a_value_error():
+    head = json.loads(rows(Traffic().detector, Bookmark())[b"main/head"])
+    table = {b"main/head": json.dumps({**head, "series": "AAAA"}).encode()}
+    with pytest.raises(ValueError, match="cut short"):
+        restored("main", SpikeSettings(), table.get)
