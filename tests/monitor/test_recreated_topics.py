@@ -13,6 +13,7 @@ pytestmark = pytest.mark.kafka
 def test_an_agent_skips_nothing_of_a_topic_that_is_made_anew(kafka):
     topic, handled = f"t{uuid.uuid4().hex[:8]}", []
     settings = KafkaSettings(bootstrap_servers=kafka.address, group=topic)
+    group = f"{topic}.monitor"
 
     async def handle(record):
         handled.append(record.value)
@@ -21,7 +22,7 @@ def test_an_agent_skips_nothing_of_a_topic_that_is_made_anew(kafka):
         # The event loop is blocked meanwhile, so the group never sees that the topic is away.
         kafka.create(topic)
         kafka.send(topic, values)
-        while kafka.committed(f"{topic}.monitor") != len(values):  # noqa: ASYNC110
+        while values[0] not in handled or kafka.committed(group) != len(values):  # noqa: ASYNC110
             await asyncio.sleep(0.2)
 
     async def scenario():
