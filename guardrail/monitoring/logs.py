@@ -13,6 +13,8 @@ from structlog.typing import EventDict, WrappedLogger
 
 _OURS = "guardrail"
 _QUIET_SECONDS = 10
+# A new broker gives these for a moment, and the client tries again by itself.
+_PASSING = ("GroupCoordinatorNotAvailableError", "CoordinatorNotAvailableError")
 _SILENCE = logging.CRITICAL + 1
 
 
@@ -90,6 +92,8 @@ class _Repeats(logging.Filter):
 def _screen_library_line(record: logging.LogRecord) -> bool:
     if record.name == _OURS:
         return True
+    if any(type(each).__name__ in _PASSING for each in record.args or ()):
+        return False
     if record.name == "asyncio":
         # The lines after the first are the repr of a task, with its exception's arguments.
         record.msg = str(record.msg).partition("\n")[0]

@@ -25,6 +25,7 @@ from guardrail.stream.witness import Witness
 
 # Calls are looked at together, which costs each of them less.
 _GATHER_SECONDS = 0.05
+_WARN_AFTER_SECONDS = 2
 _LONGEST_RETRY_SECONDS = 60
 
 _Call = tuple[str, Payload, Decision, str | None]
@@ -101,6 +102,8 @@ class Uplink:
                     await self._cluster.connect()
                     return await self._cluster.create_missing_topics()
             except StartupError as error:
+                # A worker that can't start is about to say so itself.
+                await asyncio.sleep(_WARN_AFTER_SECONDS)
                 get_logger().warning("calls are served without the broker", reason=str(error))
             finally:
                 await self._cluster.close()

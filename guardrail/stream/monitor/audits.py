@@ -78,7 +78,9 @@ class Audits:
         except UnreadableError:
             return "unreadable"
         if problem := self._auditor.ner_problem:
-            self._warn_once(f"the auditor works without its name model: {problem}")
+            # Most installations lack the extra, and have not asked for the model.
+            is_asked_for = "ner" in self._config.monitor.leakage.model_fields_set
+            self._warn_once(f"the auditor works without its name model: {problem}", is_asked_for)
         if not found:
             return "clean"
         alert = LeakAlert(
@@ -107,7 +109,8 @@ class Audits:
 
         return Auditor(self._config.monitor.leakage)
 
-    def _warn_once(self, message: str) -> None:
+    def _warn_once(self, message: str, is_a_fault: bool = True) -> None:
         if message not in self._warned:
             self._warned.add(message)
-            get_logger(role="monitor").warning(message)
+            log = get_logger(role="monitor")
+            (log.warning if is_a_fault else log.info)(message)
