@@ -47,20 +47,24 @@ class Rig:
     def worker(self, source, policy, delivery="at_least_once"):
         name = f"{source}.{delivery}"
         config = {
-            # Each relay is suspended while another is measured.
+            # Each relay is suspended while another is measured. With a group and topics of its own,
+            # its monitor neither waits for a suspended one nor takes over that one's work.
             "kafka": {
                 "bootstrap_servers": self.client.address,
+                "group": name,
                 "delivery": delivery,
                 "session_timeout_seconds": 600,
             },
+            "topics": {"prefix": f"{name}."},
+            "monitor": {"leakage": {"ner": False}},
             "watchdog": {"stall_seconds": 600},
             "pipelines": [
                 {"name": name, "source": source, "sink": f"{name}.out", "policy": policy}
             ],
         }
-        worker = self._stack.enter_context(WorkerProcess(self._folder, config)).wait_until_ready()
-        process = psutil.Process(worker.process.pid)
-        return Contender(process, f"guardrail.relay.{name}", f"{name}.out")
+        worker = WorkerProcess(self._folder, config, roles=("relay", "monitor"))
+        self._stack.enter_context(worker).wait_until_ready()
+        return Contender(psutil.Process(worker.process.pid), f"{name}.relay.{name}", f"{name}.out")
 
     def fill(self, topic, values):
         self.client.send(topic, ({"key": b"c%d" % n, "value": v} for n, v in enumerate(values)))
