@@ -2,6 +2,7 @@
 
 import regex
 
+from guardrail.pii.emails import is_address
 from guardrail.pii.placeholders import is_placeholder
 from guardrail.pii.rule import (
     NEXT_LINE,
@@ -81,6 +82,11 @@ _MIXED = regex.compile(
 )
 # A name in code, or a Java object's default text.
 _IDENTIFIER = regex.compile(r"[a-z]+(?:[._-]+[a-z]+){2,}|(?:[a-z]+\.)+[A-Z][\w$]+@[0-9a-f]+")
+# Such words lead to whom a password went, not to the password.
+_TO_SOMEONE = regex.compile(
+    r"(?i)\b(?:(?<!(?:set|changed?|updated?) |\As? )to|(?:in|on) as"
+    r"|(?<!\bfor .*)(?:e-?mail|address|user|username) (?:is|was)):? [(*]*\Z"
+)
 _TRAILING = (".", ",", ";", ":", "**")
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _MOST_CLOSERS = 6
@@ -102,9 +108,14 @@ def _trimmed(match: regex.Match[str]) -> tuple[int, str] | None:
         spaced = match.string[match.start("value") - 1] == " "
         if _CODE.fullmatch(value) or (spaced and _VARIABLE.fullmatch(value)):
             return None
-    if not value or is_placeholder(value) or _URL.fullmatch(value):
+    if not value or _is_recipient(match, value) or is_placeholder(value) or _URL.fullmatch(value):
         return None
     return (match.start("value"), value)
+
+
+def _is_recipient(match: regex.Match[str], value: str) -> bool:
+    """As in "password reset sent to ann1@example.com". The e-mail rule masks it."""
+    return "@" in value and bool(_TO_SOMEONE.search(match["says"] or "")) and is_address(value)
 
 
 def _is_random(value: str) -> bool:

@@ -25,6 +25,13 @@ _IN_A_URL = regex.compile(
 )
 _MESSAGE_ID = regex.compile(r"(?i)(?:message-id|in-reply-to|references|msgid)[:=] ?<\Z")
 _PYTHON_STRING = regex.compile(r"(?<![0-9A-Za-z])[bu]'")
+_WHOLE = regex.compile(rf"<?(?P<local>{_LOCAL})@{_DOMAIN}>?")
+
+
+def is_address(value: str) -> bool:
+    """Whether `value` is one address that the rules here mask, and nothing more."""
+    match = _WHOLE.fullmatch(value)
+    return bool(match and _address(match))
 
 
 def _address(match: regex.Match[str]) -> Range | None:

@@ -19,7 +19,15 @@ from guardrail.pii.rule import (
 )
 
 _EXTENSION = r"(?:(?i:x| ?ext\.? ?)[0-9]{1,6})?"
-_GROUPS = r"[0-9]{1,15}+(?:(?:[ ./-]| [/-] |[ .-]?\(|\)[ .-]?)[0-9]{1,12}+){0,7}"
+# An amount or a time beside a number that is long enough to be whole. Before the tenth digit it may
+# be the number's own end, as in "044 668 18.00".
+_NEIGHBOUR = (
+    r"(?= (?:[0-9]{1,9}+\.[0-9]{1,3}+(?!\.?[0-9])|[0-9]{1,2}+:[0-5][0-9]"
+    r"|(?<=[.-][0-9]{4} )[0-9]{1,3}+,[0-9]{2}))(?<=(?:[0-9][ ()./-]{0,3}?){10})"
+)
+_GROUPS = (
+    rf"[0-9]{{1,15}}+(?:(?!{_NEIGHBOUR})(?:[ ./-]| [/-] |[ .-]?\(|\)[ .-]?)[0-9]{{1,12}}+){{0,7}}"
+)
 _NATIONAL = rf"(?P<value>\+?\(?(?P<number>{_GROUPS}){_EXTENSION})"
 _SEVEN_DIGITS = r"[0-9](?:[ ()./-]{0,3}[0-9]){6}"
 _GROUP = regex.compile(r"[0-9]+")
