@@ -106,8 +106,13 @@ class Prompt:
         return rows
 
     def _place_texts(self) -> None:
+        in_rows = dict(_texts_in(self._rows))
+        # Usually they are the same texts in the same order, and comparing is quicker than hashing.
+        if list(in_rows.values()) == self._texts:
+            self._slots = dict(enumerate(in_rows))
+            return
         free: defaultdict[str, deque[_Slot]] = defaultdict(deque)
-        for slot, text in _texts_in(self._rows):
+        for slot, text in in_rows.items():
             free[text].append(slot)
         unplaced = []
         for index, text in enumerate(self._texts):

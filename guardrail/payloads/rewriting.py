@@ -5,13 +5,12 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import islice
 from json.encoder import encode_basestring
 from typing import NamedTuple
 
 from guardrail.payloads.document import Document, Part
 
-_TOKEN = re.compile(r'"[^"]*"|-?[0-9][0-9.eE+-]*')
+_QUOTE_OR_NUMBER = re.compile(r'"|-?[0-9][0-9.eE+-]*')
 # A surrogate pair is two escapes but one character.
 _ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|u....|.)", re.S)
 _FEW_EDITS = 8
@@ -91,7 +90,7 @@ def _lift(part: Part, edits: dict[int, Sequence[Edit]], logprobs: list[int]) -> 
     source = part.source
     tokens = None if logprobs else _by_spelling(part, edits)
     if tokens is None:
-        tokens = _by_counting(source, [*edits, *logprobs])
+        tokens = _by_counting(part, [*edits, *logprobs])
     lifted = [edit for index in logprobs for edit in _emptied(source, tokens[index][1])]
     for index, text_edits in edits.items():
         start, end = tokens[index]
@@ -103,17 +102,35 @@ def _lift(part: Part, edits: dict[int, Sequence[Edit]], logprobs: list[int]) -> 
             continue
         locate = _locator(source, start + 1, end - 1, len(text_edits))
         for edit in text_edits:
-            text = edit.text and json.dumps(edit.text, ensure_ascii=False)[1:-1]
+            text = edit.text and encode_basestring(edit.text)[1:-1]
             lifted.append(Edit(locate(edit.start), locate(edit.end), text, edit.tag))
     return sorted(lifted, key=lambda edit: edit.start)
 
 
-def _by_counting(source: str, indexes: Sequence[int]) -> dict[int, tuple[int, int]]:
+def _by_counting(part: Part, indexes: Sequence[int]) -> dict[int, tuple[int, int]]:
     """Where the texts with these indexes are in the source, and the text before each."""
-    # With the escaped quotes blanked out, a string ends at the next quote.
-    blanked = source.replace("\\\\", "__").replace('\\"', "__")
-    tokens = list(islice(_TOKEN.finditer(blanked), max(indexes) + 1))
-    return {at: tokens[at].span() for index in indexes for at in (index - 1, index) if at >= 0}
+    source, wanted = part.source, {*indexes, *(index - 1 for index in indexes)}
+    tokens, end = {}, 0
+    for index, text in enumerate(part.texts[: max(indexes) + 1]):
+        opening = _QUOTE_OR_NUMBER.search(source, end)
+        assert opening
+        start, end = opening.span()
+        if source[start] == '"':
+            # A string is spelt with at least as many characters as it has.
+            end = source.index('"', end + len(text))
+            while source[end - 1] == "\\" and _is_escaped(source, end):
+                end = source.index('"', end + 1)
+            end += 1
+        if index in wanted:
+            tokens[index] = start, end
+    return tokens
+
+
+def _is_escaped(source: str, position: int) -> bool:
+    first = position
+    while source[first - 1] == "\\":
+        first -= 1
+    return (position - first) % 2 == 1
 
 
 def _by_spelling(part: Part, indexes: Collection[int]) -> dict[int, tuple[int, int]] | None:
