@@ -23,6 +23,11 @@ _FEW = 4
 _Waiting = list[tuple[Payload, asyncio.Future[Decision]]]
 
 
+def favour_the_loop() -> None:
+    """For a process that only serves: canaries and samples have a thread that we don't schedule."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
+
+
 class Scheduler:
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(_THREADS, "inspection")
