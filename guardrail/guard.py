@@ -16,6 +16,9 @@ from guardrail.payloads.skimming import CHAT_WORDS, Skimmer, needs_parsing, skim
 from guardrail.policy import Policy
 from guardrail.results import Channel, Decision, ReviewCopy
 
+# Loads the tables for other alphabets and for the lengths of phone numbers.
+_WARM_UP = "Café, +1 202 555 0143"
+
 
 class Guard:
     """Scores payloads for prompt injection and masks their PII. Threads may share one."""
@@ -154,6 +157,14 @@ def review_copy(guard: Guard, payload: Payload) -> ReviewCopy:
     scans = guard._scanner.scan(text for part in document.parts for text in part.texts)
     guard._score([document], scans)
     return guard._judge.review_copy(document, scans)
+
+
+def warm_up(guard: Guard) -> None:
+    """For a server: a rule is compiled on its first hit, and all requests would wait for that."""
+    guard._scanner.compile()
+    # The user's own scorer is asked about nothing but traffic.
+    if not guard.policy.injection.scorer:
+        guard.check(_WARM_UP)
 
 
 def _readable(decision: Decision) -> Decision:

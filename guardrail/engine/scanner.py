@@ -1,6 +1,5 @@
 """Run the detectors over a batch of texts, with one pass of the matcher."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -19,13 +18,12 @@ from guardrail.pii.phones import regional_rule
 from guardrail.pii.rule import CuedRule, PiiFinding, PiiRule
 from guardrail.policy import Policy
 from guardrail.text.engines import Engine, best_engine
-from guardrail.text.escapes import may_hold_escapes
-from guardrail.text.folding import Folded, fold
+from guardrail.text.folding import Folded, fold, fold_many
 from guardrail.text.matcher import Matcher
 
 # Decoding may have turned part of a secret, such as the %26 of a%26b, into a separator.
 _STILL_ENCODED = regex.compile(r"(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)++")
-_HEX_ID = re.compile("[0-9]*+[a-f][0-9a-f]*+")
+_ID_LENGTHS = frozenset({32, 40, 64})
 
 
 @lru_cache(maxsize=16)
@@ -157,7 +155,16 @@ def _unfolded(text: str, folded: Folded, found: list[PiiFinding]) -> list[PiiFin
 def _without_ids(texts: list[str]) -> list[str]:
     """Most log records hold a trace id or a hash. Only a key can make one PII, yet it looks enough
     like a line of a private key to cost a search."""
-    return ["" if len(text) in (32, 40, 64) and _HEX_ID.fullmatch(text) else text for text in texts]
+    return ["" if len(text) in _ID_LENGTHS and _is_hex(text) else text for text in texts]
+
+
+def _is_hex(text: str) -> bool:
+    """Digits alone are a number."""
+    return (
+        text.isascii()
+        and not text.encode().translate(None, b"0123456789abcdef")
+        and not text.isdigit()
+    )
 
 
 class Scanner:
@@ -201,6 +208,9 @@ class Scanner:
         self._scan(list(new), scans)
         return scans
 
+    def compile(self) -> None:
+        self._matcher.compile()
+
     def remember(self, scans: Scans) -> None:
         """Keep what a finished batch learned, for the next ones."""
         if not (recent := self._recent):
@@ -219,13 +229,7 @@ class Scanner:
     def _scan(self, distinct: list[str], scans: Scans) -> None:
         if not distinct:
             return
-        folds = {
-            index: folded
-            for index, text in enumerate(distinct)
-            # A lone word or number, as most keys and ids are, has nothing to fold.
-            if (not text.isascii() or (not text.isalnum() and may_hold_escapes(text)))
-            and (folded := fold(text)).text is not text
-        }
+        folds = fold_many(distinct)
         plain = distinct.copy()
         for index, folded in folds.items():
             plain[index] = folded.text

@@ -10,7 +10,7 @@ from guardrail.engine.incremental import StreamMasker
 from guardrail.engine.reading import Payload
 from guardrail.gateway.checking import check
 from guardrail.gateway.models import Identity
-from guardrail.guard import Guard
+from guardrail.guard import Guard, warm_up
 from guardrail.results import Decision
 
 # The cause when something must be masked in a place that LiteLLM does not let us change.
@@ -34,6 +34,7 @@ class Guards:
         )
         # The first stream would wait, and all other requests with it, while patterns are compiled.
         self.reply_masker().feed("Ready 1")
+        warm_up(self.main)
 
     def check_reply(self, payload: Payload) -> Decision:
         if self.policy.pii.ner:

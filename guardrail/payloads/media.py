@@ -16,6 +16,7 @@ _DATA_URL = re.compile(
 )
 # How PNG, JPEG, GIF, WebP or WAV, PDF, ZIP, gzip, Ogg and MP3 files begin.
 _SIGNATURES = ("iVBORw0", "/9j/", "R0lGOD", "UklGR", "JVBERi", "UEsDB", "H4sI", "T2dnUw", "SUQz")
+_INITIALS = frozenset(each[0] for each in _SIGNATURES)
 
 
 def find_media(text: str, declared: bool) -> list[tuple[int, int]]:
@@ -27,9 +28,17 @@ def find_media(text: str, declared: bool) -> list[tuple[int, int]]:
     return []
 
 
-def may_be_a_file(text: str) -> bool:
-    """False if `text` as a whole is a file only where the format declares it one."""
-    return len(text) >= _SHORTEST_UNKNOWN or text.startswith(_SIGNATURES)
+def possible_files(texts: Iterable[str]) -> list[str]:
+    """Any other of `texts` is a file, as a whole, only where the format declares it one."""
+    return [
+        text
+        for text in texts
+        if len(text) >= SHORTEST
+        and (
+            len(text) >= _SHORTEST_UNKNOWN
+            or (text[0] in _INITIALS and text.startswith(_SIGNATURES))
+        )
+    ]
 
 
 def outside(

@@ -8,6 +8,8 @@ from collections.abc import Collection
 from operator import itemgetter
 from typing import Any
 
+import orjson
+
 from guardrail.payloads import formats, media
 from guardrail.payloads.document import MAY_OPEN_JSON, WHITESPACE
 
@@ -24,6 +26,8 @@ class Skimmer:
     def __init__(self, largest: int, max_depth: int) -> None:
         self._largest = largest
         self._max_depth = max_depth
+        # Runs out where the records are spelt so that trying orjson first does not pay.
+        self._credit = 8
         # The decoder hands every object's members straight to this list, with no Python between.
         self._members: list[tuple[str, Any]] = []
         self._decode = json.JSONDecoder(
@@ -41,6 +45,11 @@ class Skimmer:
         """
         if type(payload) is not bytes or len(payload) > self._largest or payload[:1] != b"{":
             return None
+        if self._credit > 0:
+            if texts := self._compact_texts(payload):
+                self._credit += 1
+                return texts
+            self._credit -= 2
         members = self._members
         members.clear()
         try:
@@ -61,6 +70,33 @@ class Skimmer:
             return None
         texts += map(_KEY, members)
         return texts
+
+    def _compact_texts(self, payload: bytes) -> list[str] | None:
+        """orjson is quicker, but forgets a repeated key and how a number was spelt. If it writes
+        the same bytes again, as it does for most loggers' records, it has forgotten nothing."""
+        try:
+            record = orjson.loads(payload)
+            if orjson.dumps(record) != payload:
+                return None
+        except (ValueError, TypeError):
+            return None
+        texts, values, containers = [*record], [*record.values()], 1
+        for value in values:
+            kind = type(value)
+            if kind is str:
+                texts.append(value)
+            elif kind is int:
+                texts.append(str(value))
+            elif kind is float:
+                texts.append(orjson.dumps(value).decode())
+            elif kind is dict:
+                texts += value
+                values += value.values()
+                containers += 1
+            elif kind is list:
+                values += value
+                containers += 1
+        return texts if containers <= self._max_depth else None
 
 
 def skim_chat(payload: object, largest: int, questions: list[str]) -> list[str] | None:
@@ -114,16 +150,19 @@ def skim_chat(payload: object, largest: int, questions: list[str]) -> list[str] 
 def needs_parsing(texts: Collection[str]) -> list[str]:
     """The texts that may be JSON, a file or its label, or part of a streamed delta."""
     found = [word for word in formats.FILE_WORDS if word in texts]
-    return found + [
+    found += [
         text
         for text in texts
         # A search for one character is the quickest, so it goes first.
         if ('"' in text and ("delta" in text or _may_be_json(text)))
         or (";" in text and ";base64," in text)
-        or (" " not in text and (text.endswith("delta") or media.may_be_a_file(text)))
         or ("[" in text and _may_be_json(text))
         or ("{" in text and _may_be_json(text))
     ]
+    words = [text for text in texts if " " not in text]
+    if "delta" in "".join(words):
+        found += [word for word in words if word.endswith("delta")]
+    return found + media.possible_files(words)
 
 
 def _may_be_json(text: str) -> bool:

@@ -91,7 +91,7 @@ class PiiDetector:
                 if (
                     isinstance(rule, CuedRule)
                     and rule in self._active
-                    and rule.key_pattern.search(key)
+                    and rule.key_pattern.match(key)
                 ):
                     return rule
         return None
@@ -138,7 +138,7 @@ class PiiDetector:
         return _outside_masks(text, found) if found and "[" in text else found
 
     def _find_cue(self, label: str) -> CuedRule | None:
-        return next((rule for rule in self._cued if rule.key_pattern.search(label)), None)
+        return next((rule for rule in self._cued if rule.key_pattern.match(label)), None)
 
     def _in_base64(self, text: str, hits: Sequence[int]) -> Iterable[PiiFinding]:
         runs = list(decoded_texts(text, hits))

@@ -141,11 +141,16 @@ class CuedRule(PiiRule):
 
     @cached_property
     def key_pattern(self) -> regex.Pattern[str]:
-        return regex.compile(rf"(?:{self.cue}){_QUALIFIER}(?:[ _.-]?[0-9])?\Z")
+        """Its `match` reads backwards from the end of a key, so a sentence fails at once."""
+        return regex.compile(rf"(?:{self.cue}){_QUALIFIER}(?:[ _.-]?[0-9])?\Z", regex.REVERSE)
 
     @cached_property
     def value_pattern(self) -> regex.Pattern[str]:
         return regex.compile(rf"\s*+{self.value}")
+
+    def compile(self) -> None:
+        super().compile()
+        _ = self.key_pattern, self.value_pattern
 
     def unfinished(self, text: str, position: int, searched: dict[PiiRule, int]) -> int:
         # The cue is never masked, so only what could be its value has to wait.

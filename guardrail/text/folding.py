@@ -12,6 +12,8 @@ from guardrail.text.escapes import escapes, may_hold_escapes
 _ASCII_BYTES = bytes(range(128))
 # Bytes that are not UTF-8, where Windows-1252 would have punctuation or a letter inside a word.
 _STRAY_BYTE = re.compile("[\udc80-\udcbf]|(?<=[A-Za-z])[\udcc0-\udcff]+|[\udcc0-\udcde](?=[a-z])")
+# Keys, ids and log messages seldom have anything to fold, and one look clears this many.
+_GROUP = 32
 _LOOK_ALIKES = {
     **dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-"),
     **dict.fromkeys("\u2018\u2019\u02bc", "'"),
@@ -89,6 +91,21 @@ def fold(text: str) -> Folded:
             else:
                 changes += [(*match.span(), plain) for match in re.finditer(char, text)]
     return respelt(text, changes) if changes else Folded(text)
+
+
+def fold_many(texts: Sequence[str]) -> dict[int, Folded]:
+    """By their indexes, those of `texts` that folding may have changed."""
+    folds = {}
+    for first in range(0, len(texts), _GROUP):
+        group = texts[first : first + _GROUP]
+        if all(map(str.isascii, group)) and not may_hold_escapes("".join(group)):
+            continue
+        for index, text in enumerate(group, first):
+            if (not text.isascii() or may_hold_escapes(text)) and (
+                folded := fold(text)
+            ).text is not text:
+                folds[index] = folded
+    return folds
 
 
 def respelt(text: str, changes: Iterable[tuple[int, int, str]]) -> Folded:

@@ -23,6 +23,9 @@ class Trigger:
 
     trigger: str
 
+    def compile(self) -> None:
+        """Do now what would otherwise be left to the first hit."""
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Pattern(Trigger):
@@ -38,6 +41,9 @@ class Pattern(Trigger):
     @cached_property
     def _near(self) -> regex.Pattern[str]:
         return regex.compile(rf"(?s:.{{0,{self.before}}}?)\K(?:{self.confirm})")
+
+    def compile(self) -> None:
+        _ = self._near
 
     def matches(self, text: str, hits: Sequence[int]) -> Iterator[regex.Match[str]]:
         """The matches in `text`, given the ascending offsets at which the trigger ended."""
@@ -77,16 +83,16 @@ class Matcher:
         self._patterns = patterns
         self._engine = engine([pattern.trigger.encode() for pattern in patterns])
 
+    def compile(self) -> None:
+        for pattern in self._patterns:
+            pattern.compile()
+
     def candidates(self, texts: Sequence[str]) -> dict[int, Candidates]:
         """For each text with a hit, by its index, where each pattern's trigger ended."""
-        try:
-            encoded = list(map(str.encode, texts))
-        except UnicodeEncodeError:
-            encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-        hits = self._engine.scan(b"\n".join([b"", *encoded, b""]))
-        if not hits:
+        data, sizes = _lines(texts)
+        if not (hits := self._engine.scan(data)):
             return {}
-        starts = list(accumulate([len(data) + 1 for data in encoded], initial=1))
+        starts = list(accumulate([size + 1 for size in sizes], initial=1))
         found: dict[int, Candidates] = {}
         # Sorted, so that nothing downstream depends on the engine's order.
         for number in sorted(hits):
@@ -98,9 +104,20 @@ class Matcher:
                 found.setdefault(index, {})[pattern] = [end - base for end in ends[first:stop]]
                 first = stop
         for index, candidates in found.items():
-            if len(encoded[index]) != len(texts[index]):
-                _count_in_characters(encoded[index], candidates)
+            if not texts[index].isascii():
+                _count_in_characters(data[starts[index] : starts[index + 1] - 1], candidates)
         return found
+
+
+def _lines(texts: Sequence[str]) -> tuple[bytes, Iterator[int]]:
+    """The texts in UTF-8 between line breaks, and the bytes that each one takes."""
+    if all(map(str.isascii, texts)):
+        return "\n".join(["", *texts, ""]).encode(), map(len, texts)
+    try:
+        encoded = list(map(str.encode, texts))
+    except UnicodeEncodeError:
+        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
+    return b"\n".join([b"", *encoded, b""]), map(len, encoded)
 
 
 def _count_in_characters(data: bytes, candidates: Candidates) -> None:

@@ -114,4 +114,31 @@ def test_a_skimmed_batch_is_decided_like_its_payloads_parsed_alone(objects):
         return json.dumps(item, default=lambda each: dump(each.value))
 
     payloads = [*(dump(each).encode() for each in objects), b'{"a": 1} x@example.com', b'{"\xff']
-    assert Guard().check_many(payloads) == [Guard().check(payload) for payload in payloads]
+    payloads += [each.replace(b'": ', b'":').replace(b", ", b",") for each in payloads]
+    for guard in (Guard(), Guard("logs")):
+        assert guard.check_many(payloads) == [guard.check(payload) for payload in payloads]
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        b'{"a":"ada@example.com","a":"ok"}',
+        b'{"a":{"b":["ada@example.com"],"b":1}}',
+        b'{"a":{"b":[{"ada@example.com":null}]}}',
+        b'{"n":4111111111111111}',
+        b'{"n":4111111111111111.0}',
+        b'{"n":4111111111111111.00}',
+        b'{"a":' + b"[" * 64 + b"]" * 64 + b"}",
+    ],
+)
+def test_skimming_a_compact_record_overlooks_nothing(payload):
+    guard = Guard("logs")
+    decision = guard.check_many([payload, b'{"a":1}'])[0]
+    assert decision == guard.check(payload)
+    assert decision.output != payload
+
+
+def test_many_masks_land_between_strings_that_end_in_escapes():
+    odd = ["\\", '"', '\\"', '"\\\\', "", '{"a":"\\""}', 'é\n\n"']
+    source = json.dumps([[each, -1.5e3, True, f"{each} {EMAIL} {each}"] for each in odd])
+    assert Guard("logs").mask(source) == source.replace(EMAIL, "[EMAIL]")
