@@ -14,7 +14,7 @@ from guardrail.config.problems import suggest
 from guardrail.stream.errors import StartupError
 
 if TYPE_CHECKING:
-    from guardrail.stream.comparison import Comparison
+    from guardrail.stream.relay.comparison import Comparison
 
 
 @click.command()
@@ -48,8 +48,8 @@ def backtest(
 ) -> None:
     """Report what a candidate policy would change on past records. Writes and commits nothing."""
     from guardrail.monitoring.logs import libraries_silenced
-    from guardrail.stream.comparison import Comparison
-    from guardrail.stream.routing import Router
+    from guardrail.stream.relay.comparison import Comparison
+    from guardrail.stream.relay.routing import Router
 
     config = load_config(config_path)
     if config.kafka is None or not config.pipelines:
@@ -100,7 +100,7 @@ async def _compare(
 ) -> None:
     from tqdm import tqdm
 
-    from guardrail.stream.history import history
+    from guardrail.stream.clients.history import history
 
     async with history(kafka, topic, since, until) as past:
         most = min(limit or past.size, past.size)

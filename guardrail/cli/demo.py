@@ -20,7 +20,7 @@ from guardrail.config.validation import validate
 if TYPE_CHECKING:
     from prometheus_client import CollectorRegistry
 
-    from guardrail.stream.client import Client
+    from guardrail.stream.demo.client import Client
     from guardrail.stream.records import SourceRecord
 
 _SINKS = {PROMPTS: "llm.prompts.clean", LOGS: "logs.clean"}
@@ -35,7 +35,7 @@ _SHOWN_COUNTERS = ("records", "pii_masked", "false_positives", "releases", "spik
 @click.option("--keep", is_flag=True, help="Keep running until Ctrl-C, and open the console.")
 def demo(keep: bool) -> None:
     """Run the real worker on an embedded broker, with sample traffic."""
-    from guardrail.stream.embedded import embedded_broker
+    from guardrail.stream.demo.embedded import embedded_broker
 
     click.echo("Starting an embedded broker and the worker...", err=True)
     with embedded_broker() as address:
@@ -58,7 +58,7 @@ def _config(address: str) -> Config:
 
 
 async def _demonstrate(address: str, keep: bool) -> None:
-    from guardrail.stream.client import connected
+    from guardrail.stream.demo.client import connected
 
     config = _config(address)
     async with (

@@ -17,7 +17,7 @@ from guardrail.jobs.formats import ID, Job, Result, checked, from_inline
 from guardrail.stream.errors import StartupError
 
 if TYPE_CHECKING:
-    from guardrail.stream.jobs_client import JobClient, Positions
+    from guardrail.stream.jobs.client import JobClient, Positions
 
 _Command = Callable[..., None]
 _output = click.option(
@@ -154,7 +154,7 @@ def _connected(
     config: Config, talk: Callable[["JobClient"], Awaitable[Result | None]]
 ) -> Result | None:
     from guardrail.monitoring.logs import libraries_silenced
-    from guardrail.stream.jobs_client import job_client
+    from guardrail.stream.jobs.client import job_client
 
     async def connected() -> Result | None:
         async with job_client(config) as client:

@@ -1,1 +1,1 @@
-"""The only place that knows Kafka: the worker, its relays, and the embedded broker."""
+"""The only place that knows Kafka: the worker and its roles, and the reviewer's desk."""

@@ -28,10 +28,10 @@ from guardrail.review.verdicts import (
     obstacle,
     parse_review,
 )
+from guardrail.stream.clients.follower import Follower
+from guardrail.stream.clients.publisher import Message, Publisher
+from guardrail.stream.clients.reader import Fetcher, groupless
 from guardrail.stream.errors import StartupError, TopicError
-from guardrail.stream.follower import Follower
-from guardrail.stream.publisher import Message, Publisher
-from guardrail.stream.reader import Fetcher, groupless
 from guardrail.stream.records import SourceRecord, now
 from guardrail.stream.tenancy import Pseudonyms
 

@@ -12,7 +12,7 @@ from guardrail.config.problems import ConfigError
 from guardrail.monitoring import logs
 from guardrail.monitoring.metrics import Metrics
 from guardrail.ner import ModelError
-from guardrail.stream.routing import Router
+from guardrail.stream.relay.routing import Router
 
 if TYPE_CHECKING:
     from guardrail.stream.worker import Worker

@@ -13,16 +13,16 @@ from mode import Service, ServiceT
 from guardrail.config.model import ROLES, Config
 from guardrail.monitoring.logs import get_logger, libraries_silenced
 from guardrail.monitoring.metrics import Metrics
-from guardrail.stream.agents import Role
-from guardrail.stream.cluster import Cluster
+from guardrail.stream.agents.session import Role
+from guardrail.stream.clients.cluster import Cluster
 from guardrail.stream.errors import StartupError
-from guardrail.stream.jobs import Jobs
+from guardrail.stream.jobs.lane import Jobs
 from guardrail.stream.monitor.role import Monitor
-from guardrail.stream.relay import Relay
-from guardrail.stream.routing import Router
-from guardrail.stream.sidework import SideWork
-from guardrail.stream.watchdog import PERIODS, Watch
-from guardrail.stream.witness import Witness
+from guardrail.stream.relay.member import Relay
+from guardrail.stream.relay.routing import Router
+from guardrail.stream.relay.watchdog import PERIODS, Watch
+from guardrail.stream.side.witness import Witness
+from guardrail.stream.side.work import SideWork
 
 _LONGEST_TICK_SECONDS = 5
 _TICKS_A_PERIOD = 4

@@ -15,7 +15,7 @@ from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.metrics import Metrics
 
 if TYPE_CHECKING:
-    from guardrail.stream.uplink import Uplink
+    from guardrail.stream.side.uplink import Uplink
 
 _TICK_SECONDS = 0.25
 
@@ -26,7 +26,7 @@ class Ledger:
         self._metrics = metrics
         self._uplink: Uplink | None = None
         if config.kafka:
-            from guardrail.stream import uplink
+            from guardrail.stream.side import uplink
 
             self._uplink = uplink.Uplink(config, metrics)
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from guardrail.stream import desk
-from guardrail.stream.embedded import embedded_broker
+from guardrail.stream.demo.embedded import embedded_broker
 from guardrail.web.console import mirror, queue
 from guardrail.web.console.overview import traffic
 from tests.console.items import record

@@ -7,7 +7,7 @@ import pytest
 
 from guardrail.config.model import KafkaSettings
 from guardrail.monitoring.metrics import Metrics
-from guardrail.stream.agents import Role
+from guardrail.stream.agents.session import Role
 
 pytestmark = pytest.mark.kafka
 

@@ -11,7 +11,7 @@ from guardrail.monitoring.reports import parse_report
 from guardrail.monitoring.spikes.detector import Detector
 from guardrail.monitoring.spikes.saving import Bookmark, restored, rows
 from guardrail.stream.records import Inspected, SourceRecord
-from guardrail.stream.tally import Tally
+from guardrail.stream.side.tally import Tally
 from tests.core.test_spikes import START, Traffic, busy, tenant
 from tests.monitor.support import ATTACK
 

@@ -4,7 +4,7 @@ import pytest
 
 from guardrail.config.validation import validate
 from guardrail.stream.records import SourceRecord
-from guardrail.stream.routing import Router
+from guardrail.stream.relay.routing import Router
 from tests.monitor.support import ATTACK
 
 

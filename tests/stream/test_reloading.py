@@ -9,7 +9,7 @@ import yaml
 from guardrail import Policy
 from guardrail.config.model import UnreadableAlarm
 from guardrail.monitoring.metrics import Metrics
-from guardrail.stream.alarm import Alarm
+from guardrail.stream.relay.alarm import Alarm
 from tests.stream.test_main_job import headers_of
 from tests.support.processes import wait_for
 

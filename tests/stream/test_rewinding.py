@@ -7,7 +7,7 @@ from aiokafka import AIOKafkaConsumer
 
 from guardrail.config.model import KafkaSettings
 from guardrail.monitoring.metrics import Metrics
-from guardrail.stream import agents
+from guardrail.stream.agents import session as agents
 
 pytestmark = pytest.mark.kafka
 

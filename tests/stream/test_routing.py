@@ -7,7 +7,7 @@ import pytest
 
 from guardrail.config.validation import validate
 from guardrail.pii.detector import PiiDetector
-from guardrail.stream.routing import Router
+from guardrail.stream.relay.routing import Router
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SECRET = "0123456789abcdef"

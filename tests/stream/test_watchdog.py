@@ -2,8 +2,8 @@
 
 import pytest
 
-from guardrail.stream.progress import Progress
-from guardrail.stream.watchdog import Watch
+from guardrail.stream.relay.progress import Progress
+from guardrail.stream.relay.watchdog import Watch
 from tests.support.processes import wait_for
 
 IMPATIENT = {"stall_seconds": 3}

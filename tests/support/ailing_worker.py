@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from guardrail.cli import main
-from guardrail.stream.routing import Router
-from guardrail.stream.source import Source
+from guardrail.stream.relay.routing import Router
+from guardrail.stream.relay.source import Source
 
 fetch, inspect = Source.fetch, Router.inspect
 sources = []

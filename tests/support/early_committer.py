@@ -1,7 +1,7 @@
 """The worker with a planted bug, for the ledger to catch: it commits records on reading them."""
 
 from guardrail.cli import main
-from guardrail.stream.source import Source
+from guardrail.stream.relay.source import Source
 
 fetch = Source.fetch
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from guardrail import Guard, Policy
 from guardrail.config.validation import validate
 from guardrail.payloads import decoding
-from guardrail.stream.producer import RecordBatch
+from guardrail.stream.clients.producer import RecordBatch
 from guardrail.stream.records import SourceRecord
-from guardrail.stream.routing import Router
+from guardrail.stream.relay.routing import Router
 from guardrail.text.folding import fold
 
 # Divides an input into a record's parts, or a text into pieces.

@@ -13,9 +13,9 @@ from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.quality import AuditOutcome, QualityMetrics
 from guardrail.monitoring.reports import Pointers
 from guardrail.payloads.causes import UnreadableError
-from guardrail.stream.agents import Session
-from guardrail.stream.publisher import Message
-from guardrail.stream.reader import Fetcher, groupless
+from guardrail.stream.agents.session import Session
+from guardrail.stream.clients.publisher import Message
+from guardrail.stream.clients.reader import Fetcher, groupless
 from guardrail.stream.records import SourceRecord, now
 
 if TYPE_CHECKING:

@@ -11,12 +11,12 @@ from aiokafka.errors import TopicAuthorizationFailedError
 from guardrail.config.model import Config, KafkaSettings, Pipeline
 from guardrail.review.items import Item, Origin
 from guardrail.review.verdicts import Verdict, obstacle
-from guardrail.stream.cluster import Cluster
+from guardrail.stream.clients.cluster import Cluster
+from guardrail.stream.clients.publisher import Message
+from guardrail.stream.clients.reader import Fetcher, groupless
 from guardrail.stream.desk import item_in
-from guardrail.stream.publisher import Message
-from guardrail.stream.reader import Fetcher, groupless
 from guardrail.stream.records import Header, Inspected, SourceRecord, Write, now
-from guardrail.stream.routing import Router
+from guardrail.stream.relay.routing import Router
 
 _RELEASED: Header = ("guardrail-released", b"true")
 _FETCH_MILLISECONDS = 20

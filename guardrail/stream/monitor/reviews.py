@@ -8,11 +8,11 @@ from guardrail.config.model import Config
 from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.quality import QualityMetrics
 from guardrail.review.verdicts import SUCCESSES, Position, Receipt, Verdict, is_injection
-from guardrail.stream.agents import Session
+from guardrail.stream.agents.session import Session
+from guardrail.stream.clients.publisher import Publisher
 from guardrail.stream.desk import Desk, review_message
 from guardrail.stream.errors import RecordError, TopicError
 from guardrail.stream.monitor.courier import Courier, Parcel
-from guardrail.stream.publisher import Publisher
 from guardrail.stream.records import SourceRecord, now
 
 

@@ -13,7 +13,7 @@ from guardrail.monitoring.metrics import Metrics
 from guardrail.monitoring.notifying import Notifier
 from guardrail.monitoring.reports import Counts, parse_report
 from guardrail.review.verdicts import Verdict, parse_review
-from guardrail.stream.agents import Session
+from guardrail.stream.agents.session import Session
 from guardrail.stream.desk import Desk
 from guardrail.stream.monitor.audits import Audits
 from guardrail.stream.monitor.courier import Courier

@@ -13,11 +13,11 @@ from guardrail.monitoring.quality import QualityMetrics
 from guardrail.monitoring.reports import Counts
 from guardrail.monitoring.spikes.detector import Detector
 from guardrail.monitoring.spikes.saving import HEAD, Bookmark, Head, restored, rows
-from guardrail.stream.agents import Session
+from guardrail.stream.agents.session import Session
+from guardrail.stream.clients.publisher import Message
 from guardrail.stream.errors import RecordError
-from guardrail.stream.publisher import Message
 from guardrail.stream.records import SourceRecord, now
-from guardrail.stream.witness import report_message
+from guardrail.stream.side.witness import report_message
 
 _SAVES_A_WINDOW = 12
 _SHORTEST_SECONDS = 0.5

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Literal
 from guardrail.config.model import Config
 from guardrail.gateway.bodies import RefusedError
 from guardrail.monitoring.logs import get_logger
+from guardrail.stream.clients.retrying import Backoff, report
 from guardrail.stream.errors import CredentialsError, StartupError, TopicError
-from guardrail.stream.retrying import Backoff, report
 
 if TYPE_CHECKING:
     from guardrail.stream.desk import Desk

@@ -1,0 +1,1 @@
+"""The pattern that every faust agent follows, so that none can lose a record."""

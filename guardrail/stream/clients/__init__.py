@@ -1,0 +1,1 @@
+"""Kafka's clients, made to report every failure and to close for certain."""

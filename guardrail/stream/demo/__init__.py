@@ -1,0 +1,1 @@
+"""A broker inside this process, and the applications around it, for the demo."""

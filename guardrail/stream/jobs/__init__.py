@@ -1,0 +1,1 @@
+"""The jobs role: the faust agent on the jobs topic, and the client that submits to it."""

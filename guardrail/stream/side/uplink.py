@@ -1,0 +1,120 @@
+"""Tell the broker of HTTP calls. No call ever waits for it, or fails because of it."""
+
+import asyncio
+import json
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import orjson
+
+from guardrail.config.model import Config
+from guardrail.engine.reading import Payload
+from guardrail.guard import Guard
+from guardrail.monitoring.logs import get_logger, libraries_silenced
+from guardrail.monitoring.metrics import Metrics
+from guardrail.results import Decision
+from guardrail.stream.clients.cluster import Cluster
+from guardrail.stream.clients.publisher import Message
+from guardrail.stream.clients.retrying import Backoff
+from guardrail.stream.errors import StartupError
+from guardrail.stream.records import Inspected, SourceRecord, is_quarantined, now, quarantine_value
+from guardrail.stream.side.witness import Witness
+from guardrail.stream.side.work import SideWork
+from guardrail.stream.tenancy import Pseudonyms
+
+# Calls are looked at together, which costs each of them less.
+_GATHER_SECONDS = 0.05
+_WARN_AFTER_SECONDS = 2
+_LONGEST_RETRY_SECONDS = 60
+
+_Call = tuple[str, Payload, Decision, str | None]
+
+
+class Uplink:
+    def __init__(self, config: Config, metrics: Metrics) -> None:
+        assert config.kafka
+        self._config = config
+        self._metrics = metrics
+        self._cluster = Cluster(config, config.kafka, ["serve"])
+        self._side = SideWork(config.kafka, metrics)
+        self._pseudonyms = Pseudonyms(config.secret)
+        self._witnesses: dict[str, Witness] = {}
+        self._calls: defaultdict[tuple[str, Guard], list[_Call]] = defaultdict(list)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        creating = asyncio.create_task(self._create_topics())
+        async with self._side.running(after=creating):
+            try:
+                yield
+            finally:
+                self._look()
+
+    def report(
+        self,
+        pipeline: str,
+        record_id: str,
+        payload: Payload,
+        decision: Decision,
+        guard: Guard,
+        tenant: str | None,
+    ) -> None:
+        if not self._calls:
+            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._look)
+        self._calls[pipeline, guard].append((record_id, payload, decision, tenant))
+
+    def _look(self) -> None:
+        calls, self._calls = self._calls, defaultdict(list)
+        for (pipeline, guard), some in calls.items():
+            records = list(map(self._as_record, some))
+            for record in records:
+                if is_quarantined(record.decision):
+                    self._quarantine(pipeline, record)
+            if pipeline not in self._witnesses:
+                self._witnesses[pipeline] = Witness(
+                    pipeline, self._config, self._side, self._metrics
+                )
+            self._witnesses[pipeline].settled(records, guard)
+
+    def _as_record(self, call: _Call) -> Inspected:
+        record_id, payload, decision, tenant = call
+        value = b"" if decision.action == "unreadable" else _as_bytes(payload)
+        source = SourceRecord("", 0, 0, now(), None, value, ())
+        record = Inspected(source, record_id.encode(), decision, None, ())
+        record.tenant = self._pseudonyms.of(tenant)
+        return record
+
+    def _quarantine(self, pipeline: str, record: Inspected) -> None:
+        whole, note = (
+            Message(
+                self._config.topics.quarantine, record.id, quarantine_value(pipeline, record, it)
+            )
+            for it in (True, False)
+        )
+        self._side.outbox.put("quarantine", whole, instead=note)
+
+    async def _create_topics(self) -> None:
+        backoff = Backoff(_LONGEST_RETRY_SECONDS)
+        while True:
+            try:
+                with libraries_silenced():
+                    await self._cluster.connect()
+                    return await self._cluster.create_missing_topics()
+            except StartupError as error:
+                # A worker that can't start is about to say so itself.
+                await asyncio.sleep(_WARN_AFTER_SECONDS)
+                get_logger().warning("calls are served without the broker", reason=str(error))
+            finally:
+                await self._cluster.close()
+            await asyncio.sleep(backoff.next())
+
+
+def _as_bytes(payload: Payload) -> bytes:
+    if isinstance(payload, bytes):
+        return payload
+    if not isinstance(payload, str):
+        with suppress(TypeError):
+            return orjson.dumps(payload)
+        payload = json.dumps(payload)
+    return payload.encode(errors="replace")
