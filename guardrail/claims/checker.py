@@ -80,7 +80,7 @@ class Checker:
     ) -> Pack:
         """A pack to check many texts against. A `Path` is a file or a folder; a string is text."""
         settings = settings or PackSettings()
-        given = [evidence] if isinstance(evidence, PathLike | str) else list(evidence)
+        given = [evidence] if isinstance(evidence, PathLike | str | Mapping) else list(evidence)
         paths = [*settings.paths, *(Path(each) for each in given if isinstance(each, PathLike))]
         passages = read_evidence(paths, self._settings.max_evidence_characters)
         passages += passages_of([each for each in given if not isinstance(each, PathLike)])

@@ -43,9 +43,10 @@ class Claim:
     sensitivity: Sensitivity | None
     relevance: Level
     harm: Level
-    # `text` in its two parts, and whom it cites.
+    # `text` in its two parts, the names that came before it, and whom it cites.
     _statement: str = field(repr=False)
     _topic: str = field(repr=False)
+    _familiar: str = field(repr=False)
     _said: Attribution | None = field(repr=False)
 
 
@@ -85,6 +86,8 @@ class Verdict:
     patterns: tuple[Pattern, ...] = ()
     duplicate_of: str | None = None
     decided_by: Literal["local", "judge"] = "local"
+    # How many of the claim's words the evidence lacks.
+    _new_words: float = field(default=0, repr=False)
 
     @property
     def rationale(self) -> str:

@@ -30,6 +30,7 @@ class _Statement(NamedTuple):
     start: int
     end: int
     topic: str = ""
+    familiar: str = ""
     said: Attribution | None = None
     # Skipped whatever it is about: a heading, code, or the lead-in to a list.
     is_layout: bool = False
@@ -60,7 +61,7 @@ def as_given(text: str) -> Claim:
 
 
 def _claim(claim_id: str, statement: _Statement, text: str, relevance: Level) -> Claim:
-    reading, kind, start, end, topic, said, _ = statement
+    reading, kind, start, end, topic, familiar, said, _ = statement
     claim_type, sensitivity = ratings.type_of(reading, kind), ratings.sensitivity(reading)
     return Claim(
         id=claim_id,
@@ -76,6 +77,7 @@ def _claim(claim_id: str, statement: _Statement, text: str, relevance: Level) ->
         harm=ratings.harm(kind, bool(sensitivity)),
         _statement=reading,
         _topic=topic,
+        _familiar=familiar,
         _said=said,
     )
 
@@ -97,7 +99,7 @@ def _statements(text: str, sentences: list[Sentence]) -> Iterator[_Statement]:
         if text.count("\n", end, sentence.start) > 1:
             context.new_paragraph()
         end, reading = sentence.end, bare(sentence.reading)
-        if sentence.role != "item":
+        if sentence.role != "item" or reading.endswith(":"):
             lead_in = reading if reading.endswith(":") and len(reading) < 150 else ""
         if sentence.role == "heading":
             context.new_section(reading)
@@ -140,7 +142,7 @@ def _parts(text: str, sentence: Sentence, reading: str, context: Context) -> Ite
             statement = _VIEW_PREFIX.sub("", statement)
         span = _span(own_words, text, sentence) if len(parts) > 1 else (start, end)
         topic = context.topic_of(statement) if kind in _CHECKED else ""
-        yield _Statement(statement, kind, *span, topic)
+        yield _Statement(statement, kind, *span, topic, context.familiar() if topic else "")
         context.note(statement)
 
 

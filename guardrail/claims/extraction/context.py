@@ -4,7 +4,7 @@ import re
 
 from guardrail.claims.language.names import NAME, names
 from guardrail.claims.language.verbs import subject_of
-from guardrail.claims.language.words import FUNCTION_WORDS, words
+from guardrail.claims.language.words import FUNCTION_WORDS, word_set, words
 
 _GIVEN = (
     r"(?:the |these |this )?(?:(?:given|provided|above|retrieved) )?"
@@ -26,7 +26,7 @@ _LEAD_IN = re.compile(
 _POINTER = re.compile(
     rf" ?\((?:see |from |source: |as \w+ in )?{_GIVEN}\)"
     rf"| ?\[(?:\^?\d{{1,3}}(?:, ?\d{{1,3}})*|{_GIVEN})\]"
-    rf"|,? (?:according to|as (?:stated|mentioned|described) in) {_GIVEN}(?=[.,])",
+    rf"|,? (?:according to|as (?:stated|mentioned|described|seen) in) {_GIVEN}(?=[.,])",
     re.I,
 )
 _PRONOUN = re.compile(
@@ -35,7 +35,14 @@ _PRONOUN = re.compile(
 _EMPTY_IT = re.compile(r"\w+ (?:\w+ ){1,3}(?:that|to|whether|when|if)\b|\w+ (?:takes|depends)\b")
 _LEADING_NAME = re.compile(rf"(?:The )?{NAME}(?=$|,|'s )")
 _NO_PERSON = re.compile(r"^The |\b(?:Inc|Ltd|Corp|Bank|University|Company|Group|Court|[A-Z]{2,})\b")
+_WHEN = r"^(?:In|On|By|At|Since|After|Before) [^,]+, "
+_AS_OBJECT = r"[a-z,](?<!\bin)(?<!\bat)(?<!\bof)(?<!\bthe)(?<!\bfrom) "
 _LONGEST_SUBJECT = 6
+_MOST_NAMES = 50
+_SECTIONS = word_set(
+    """summary introduction overview background conclusion conclusions answer notes results methods
+    findings details discussion history facts steps abstract analysis features pricing"""
+)
 
 
 def bare(sentence: str) -> str:
@@ -63,7 +70,8 @@ class Context:
 
     def new_paragraph(self) -> None:
         """Earlier names fade, so that a text can turn to another country."""
-        self._named = {name: weight / 2 for name, weight in self._named.items() if weight > 0.1}
+        recent = list(self._named.items())[-_MOST_NAMES:]
+        self._named = {name: weight / 2 for name, weight in recent if weight > 0.1}
 
     def resolved(self, statement: str) -> str:
         """With a name in place of an opening pronoun."""
@@ -75,7 +83,7 @@ class Context:
         is_plural = name.endswith("s") or " and " in name
         if not name or (pronoun in ("they", "their") and not is_plural):
             return statement
-        owner = "'s" * (pronoun in ("his", "her", "its", "their"))
+        owner = ("'" if name.endswith("s") else "'s") * (pronoun in ("his", "her", "its", "their"))
         return f"{match[1]}{name}{owner} {statement[match.end() :]}"
 
     def topic_of(self, statement: str) -> str:
@@ -83,15 +91,30 @@ class Context:
         is_definite = re.match(r"(?:The|This|These|Its|Their) [a-z]", statement)
         return self._main_name() if is_definite and not names(statement) else ""
 
+    def familiar(self) -> str:
+        """The names that the text has used lately."""
+        return " ; ".join(list(self._named)[-_MOST_NAMES:])
+
     def note(self, statement: str) -> None:
         for name in _names(statement):
             # "The budget" is seldom the budget of whoever was quoted last.
             is_speaker = re.search(rf"{re.escape(name)},? (?:said|says|told|wrote)", statement)
             self._named[name] = self._named.get(name, 0) + (0.2 if is_speaker else 1)
-        subject = re.sub(r"^(?:In|On|By|At|Since) [^,]+, ", "", subject_of(statement) or "")
+        self._note_subject(re.sub(_WHEN, "", subject_of(statement) or ""))
+        others = [name for name in names(statement) if " " in name and not _NO_PERSON.search(name)]
+        if any(re.search(rf"{_AS_OBJECT}{re.escape(name)}", statement) for name in others):
+            # After "Newsom chose Laphonza Butler", "she" could be either.
+            self._person = ""
+
+    def _note_subject(self, subject: str) -> None:
+        if re.match(r"(?:Since|After|Before|Despite|Following|Until|Unless|Once)\b", subject):
+            subject = self._subject = ""
         if named := _LEADING_NAME.match(subject):
             is_owner = subject[named.end() :].startswith("'s")
-            if named[0].lower() in FUNCTION_WORDS:
+            if (
+                named[0].removeprefix("The ").split()[0].lower() in FUNCTION_WORDS
+                or named[0] == "The"
+            ):
                 self._subject = ""
                 return
             self._subject = subject if is_owner else named[0]
@@ -99,7 +122,8 @@ class Context:
                 self._person = named[0]
         elif subject:
             is_simple = len(subject.split()) <= _LONGEST_SUBJECT and "," not in subject
-            is_definite = not subject.lower().startswith(("a ", "an ", "this", "these", "there"))
+            opener = subject.split()[0].lower()
+            is_definite = opener == "the" or opener not in FUNCTION_WORDS
             self._subject = subject if is_simple and is_definite else ""
             if _PRONOUN.match(subject + " "):
                 self._subject = ""
@@ -111,9 +135,7 @@ class Context:
 def _names(statement: str) -> list[str]:
     """An opening word counts where it owns something, or is the whole subject."""
     first = statement.split()[0] if words(statement) else ""
-    is_name = first.endswith("'s") or subject_of(statement) == first
+    is_whole = first in (subject_of(statement), statement) and not first.endswith(("s", ":"))
+    is_name = first.endswith("'s") or is_whole
     found = names(statement, opening=is_name and first.lower() not in _SECTIONS)
     return [name for name in found if not re.fullmatch(r"\w{3,}(?:ican|ian|ese|ish)", name)]
-
-
-_SECTIONS = ("summary", "introduction", "overview", "background", "conclusion", "answer", "notes")

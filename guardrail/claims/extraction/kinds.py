@@ -2,6 +2,7 @@
 
 import re
 
+from guardrail.claims.extraction.judgements import is_judgement
 from guardrail.claims.language.figures import figures
 from guardrail.claims.language.names import names
 from guardrail.claims.language.verbs import is_command, subject_of
@@ -31,6 +32,7 @@ _CHAT = _pattern(r"""
     \b(?:not|no)\b[^.]{0,80}\b(?:in|from) (?:the|these) (?:given |provided )?(?:passages?|context)\b
     \b(?:not|no) (?:\w+ ){0,3}(?:information|mention|details|instructions) (?:on|about|of)\b
     ^(?:the )?passages? (?:[\d,]+ |and ){0,5}(?:\w+ )?(?:discuss|provide|describe|focus|talk)
+    \banswer (?:to )?(?:the|your) question\b|^without (?:further|more) (?:information|context)
     ^here(?: is|'s| are) [^.]{0,120}(?:summary|answer|steps|overview|instructions)\b
     ^\(?(?:sources?|references?|word count|passages?)\b\W*[\d, and]*\W*$
 """)
@@ -41,6 +43,7 @@ _ADVICE = _pattern(r"""
 """)
 _OPENING = re.compile(
     r"(?:(?:to|if|when|once|after|before|for|in|while|using|with|on|from)\b[^,]{2,120}, "
+    r"(?:[a-z]+ [a-z]+, )?"
     r"|(?:just|simply|now|then|next|first|also|\w+ly),? |[\w -]{3,40}: )",
     re.I,
 )
@@ -49,26 +52,10 @@ _VIEW = _pattern(r"""
     ^(?:personally|frankly|honestly|to me|for me|for my money|what an? )
     \b(?:i|we)(?:'d| would| do| don't| do not)?(?: \w+ly| just)? (?:think|believe|feel|love)\b
     \bi(?:'d| would| do| don't| do not| can't)?(?: \w+ly| just)? (?:like|hate|prefer|adore|enjoy)
+    \bi (?:can't|cannot) stand\b|\bfor my (?:taste|liking)\b|\bblown away\b|\bwe loved\b|\bi loved\b
     \bi(?:'d| would)? (?:find|reckon|wish|say|rather|argue|dislike)\b|\b(?:my|our) favou?rite\b
     \bi(?:'m| am| was) (?:\w+ )?(?:a fan|impressed|disappointed|glad|convinced|thrilled)\b
 """)
-_PRAISE = r"""amazing|awesome|awful|beautiful|boring|breathtaking|brilliant|charming|clumsy|clunky
-    |cool|cute|delicious|delightful|disappointing|disgrace(?:ful)?|disgusting|dreadful|dull|elegant
-    |enjoyable|excellent|exciting|fabulous|fantastic|fascinating|foolish|fun|funn(?:y|iest)|gorgeous
-    |hideous|hilarious|horrible|impressive|incredible|inspiring|interesting|lovely|magnificent
-    |marvell?ous|masterpiece|mediocre|nice[rs]?t?|outrageous|overpriced|overrated|pathetic|perfect
-    |pointless|prett(?:ier|iest)|ridiculous|shame(?:ful)?|silly|stunning|stupid|superb|tasty|tedious
-    |terrible|terrific|ugl(?:y|iest)|underrated|unfair|wonderful|annoying|absurd|bland|a joy|pity
-    |unacceptable|waste of|worth (?:it|every|a|the)|must-(?:see|read|have)|nightmare|a mess"""
-_JUDGEMENT = re.compile(
-    rf"""(?:\b(?:is|are|was|were|looks?|feels?|felt|sounds?|tastes?|seems?|has|makes?)|'s)
-    \ (?:(?!\w+ing\ )[\w,]+\ ){{0,4}}?
-    (?:{_PRAISE}|(?:good|bad|great|better|worse)(?=[.!,]|\ than|\ idea)
-    |(?:best|worst|greatest|finest)(?![-\ ](?:known|sell|record|common|\w+ed\b)))\b
-    |\b(?:should|ought\ to)\ (?!have\b)|\bdeserves?\b|^nothing\ beats\b""",
-    re.X,
-)
-_REPORTED = re.compile(r"\b(?:named|voted|ranked|rated|awarded|considered|regarded|known|called)\b")
 _GUESS = _pattern(r"""
     \b(?:might|perhaps|maybe|possibly|presumably|conceivably|hopefully|someday|one day soon)\b
     \b(?:will|would) (?:probably|likely)\b|\b(?:is|are) (?:un)?likely to\b|\bprobably\b
@@ -76,6 +63,8 @@ _GUESS = _pattern(r"""
     \b(?:could|may)\b[^.]{0,80}\b(?:next (?:year|decade|month)|in the (?:future|coming)|by 20\d\d)
     ^it(?: is|'s) (?:possible|conceivable) that\b|\bi (?:guess|suspect|expect|predict|bet)\b
 """)
+# A later "perhaps" hedges only the end of a sentence.
+_HEDGED_WORDS = 16
 _UNANCHORED = re.compile(r"(?:it|this|that|they|these|those|things|some|he|she)\b", re.I)
 
 
@@ -87,11 +76,10 @@ def kind_of(statement: str) -> Kind:
     if _is_instruction(statement):
         return "instruction"
     has_figure = any(not figure.is_loose for figure in figures(statement))
-    is_judgement = _JUDGEMENT.search(statement) and not _REPORTED.search(statement)
     # "I think it opened in 1990" still gives a date.
-    if not has_figure and (_VIEW.search(statement) or is_judgement):
+    if not has_figure and (_VIEW.search(statement) or is_judgement(statement)):
         return "opinion"
-    if _GUESS.search(statement):
+    if _GUESS.search(" ".join(statement.split()[:_HEDGED_WORDS])):
         return "speculation"
     if has_figure or names(statement):
         return "specific_fact"

@@ -36,6 +36,7 @@ _DATES = [
         rf"(?:(?<=\bin )|(?<=\bsince )|(?<=\buntil )|(?<=\blast ))(?P<month>{_MONTH})",
     )
 ]
+_DAYS = re.compile(rf"\b({_MONTH})\.? (\d\d?) ?- ?(\d\d?)\b((?:, \d{{4}})?)")
 _ONES = _any(word for word, number in (NUMBER_WORDS | ORDINALS).items() if 0 < number < 10)
 _NUMBER = re.compile(
     rf"""(?:(?P<currency>(?:\bus)?[$€£¥₹]|\b(?:usd|eur|gbp|jpy|inr))\ ?|(?<![\w.])(?<![a-z]-(?=\d)))
@@ -57,7 +58,7 @@ _QUALIFIER = re.compile(
 )
 _FRACTIONS = {"half": 50, "third": 100 / 3, "quarter": 25, "fifth": 20}
 _FRACTION = re.compile(rf"\b(?:(two|three)[- ]|one[- ]|a |(?=half))({_any(_FRACTIONS)})s?\b", re.I)
-_REFERENCE = re.compile(r"\[\d{1,3}(?:[,-] ?\d{1,3})*\]|https?://\S+")
+_REFERENCE = re.compile(r"\[\d{1,3}(?:[,-] ?\d{1,3})*\]|https?://\S+|\b[Pp]assages? \d\b")
 _ROUGHLY = 0.1
 
 
@@ -81,6 +82,9 @@ class Figure(NamedTuple):
             return self._date_follows_from(other.date)
         if self.dimension == other.dimension:
             return self._admits(other.value, other.rounding if self.size != other.size else 0)
+        if self.dimension == "count" and other.date[0] and not other.date[1]:
+            # 1200 looks like a year, and may be a number of things.
+            return self._admits(other.value, 0)
         dimensions = {self.dimension, other.dimension}
         if dimensions == {"celsius", "fahrenheit"}:
             celsius, fahrenheit = sorted((self, other), key=lambda figure: figure.dimension)
@@ -128,7 +132,7 @@ class Figure(NamedTuple):
 
 def figures(text: str) -> list[Figure]:
     """`text` is `plain`."""
-    text = _REFERENCE.sub(" ", text)
+    text = _DAYS.sub(r"\1 \2\4 to \1 \3\4", _REFERENCE.sub(" ", text))
     found: list[Figure] = []
     for pattern in _DATES:
         found += map(_date, pattern.finditer(text))

@@ -61,7 +61,10 @@ def is_named(name: str, text: str) -> bool:
     beginnings = {word[:_SHARED_PREFIX] for word in theirs} & {w[:_SHARED_PREFIX] for w in own}
     near = {word for word in theirs if word[:_SHARED_PREFIX] in beginnings}
     present = [any(_are_akin(word, other) for other in near) for word in own]
-    if present and (present[-1] or 2 * sum(present) >= len(present)):
+    if present and (present[-1] or 2 * sum(present) > len(present)):
+        return True
+    # "Southwest" may be Southwest Airlines, but John Baker is not John Smith.
+    if any(present[:1]) and re.search(rf"\b{re.escape(name.split()[0])}\b(?! [A-Z])", text):
         return True
     initials = "".join(word[0] for word in own)
     if len(initials) > 1 and re.search(rf"\b{re.escape(initials.upper())}\b", text):

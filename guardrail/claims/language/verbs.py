@@ -22,7 +22,8 @@ _PRESENT = word_set(
     leads lies lives lowers makes means measures occurs offers opens operates owns pays plays
     prevents produces protects provides raises reaches receives reduces refers remains represents
     requires runs says seems sells serves shows sits spans stands starts supports takes teaches
-    treats uses weighs works writes lasts closes ships earns hosts orbits melts freezes"""
+    treats uses weighs works writes lasts closes ships earns hosts orbits melts freezes
+    rises falls drops declines ends knows wants believes loses wins"""
 )
 COMMANDS = word_set(
     """add adjust allow apply arrange ask attach avoid bake be beat begin blend boil book bring
@@ -37,6 +38,9 @@ COMMANDS = word_set(
     roast roll rub run save scroll search season see seek select send serve set share show sign
     simmer sit slice soak spray spread sprinkle stand start stay stir stop store submit summarise
     summarize switch take talk tap tell test think toss transfer translate try turn type unplug
+    tighten loosen garnish unscrew rotate trim schedule
+    head pack stretch double-check slide squeeze shake scrub sort stick tie twist walk drive
+    study practise practice plan point position secure shut snap tuck tilt unlock lock lay hang
     update upload use verify visit wait wash watch wear whisk wipe wrap write"""
 )
 ARTICLES = word_set("a an the this these those my our your his her its their each every any some")
@@ -69,15 +73,19 @@ def is_command(clause: str) -> bool:
     first, second, *_ = [*_TOKEN.findall(clause), "", ""]
     verb = first.lower()
     if verb in ("do", "don't", "never", "always", "please", "kindly", "let's"):
-        return second not in AUXILIARIES - {"do"} and second != "before"
+        return second not in AUXILIARIES - {"do"} and second != "before" and not second.istitle()
     main = re.split(
         r"\b(?:that|which|who|if|when|until|before|after|so|as|once|you)\b|[,;(]", clause
     )
-    has_subject = bool(subject_of(main[0]))
+    has_subject = subject_of(main[0]) not in (None, "", first if second == "left" else "")
     takes_object = second in ARTICLES or second in ("it", "them", "me", "us", "sure", "yourself")
     if verb in COMMANDS:
         is_name = second.istitle() and has_subject
         is_noun = second in ("of", "") or clause[len(first) :].startswith(("-", ":"))
         return not is_name and not is_noun and (takes_object or not has_subject)
     is_verblike = verb.isalpha() and not verb.endswith(("ing", "ed", "ly", "s", "day"))
-    return takes_object and is_verblike and verb not in FUNCTION_WORDS and not subject_of(clause)
+    if not is_verblike or verb in FUNCTION_WORDS or subject_of(clause):
+        return False
+    # With no word that could be its verb, "Garnish with parsley" opens with one.
+    goes_on = second in ("with", "all", "both", "off", "up", "out", "until") or second[-2:] == "ly"
+    return takes_object or (goes_on and not re.search(r"\w(?:s|ed) \w", clause))

@@ -64,6 +64,20 @@ def compare(claim: str, premise: Premise) -> Exact:
     )
 
 
+def in_their_figures(claim: str, premise: str) -> str:
+    """The claim with each amount written as the premise has it. The model can't convert."""
+    stated = figures(premise)
+    for figure in figures(claim):
+        if figure.dimension == "date" or figure.is_loose or claim.count(figure.text) != 1:
+            continue
+        is_bound = figure.qualifier in ("floor", "ceiling")
+        same = [each for each in stated if figure.follows_from(each) and not each.is_loose]
+        same = [each for each in same if each.dimension == figure.dimension]
+        if same and not is_bound and figure.text not in premise:
+            claim = claim.replace(figure.text, same[0].text)
+    return claim
+
+
 def restates(claim: str, other: Line | str) -> bool:
     """Whether `other` has most of the claim's words, figures aside."""
     text = other if isinstance(other, str) else f"{other.title} {other.reading}"

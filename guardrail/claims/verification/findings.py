@@ -8,9 +8,11 @@ from guardrail.claims.verification.exact import surroundings
 from guardrail.claims.verification.outcome import Outcome
 from guardrail.claims.verification.reading import Reading
 
-_CONFIRMED = 0.6
-_PARTLY = 0.3
+_CONFIRMED = 0.62
+_PARTLY = 0.2
 _CONTRADICTED = 0.5
+_DENIAL = 0.5
+_NAMES_ASIDE = 0.9
 _RELATED = 0.3
 _ADDS_WORDS = 0.05
 
@@ -29,11 +31,19 @@ def decide(claim: Claim, reading: Reading) -> Outcome:
     if exact.is_reversed and reading.chances.contradiction > 0.5 and not is_elsewhere:
         reason = Reason("The evidence says the same, but one of the two is negated.")
         return Outcome("contradicted", "high", reason, lines[:1])
-    lack = _lack(claim, reading)
+    if _is_about_another(claim, reading) and support >= _PARTLY:
+        return Outcome(
+            "not_found",
+            "medium",
+            Reason("The evidence is not about {}.", (claim._topic,)),
+            lines[:1],
+        )
+    lack = _lack(reading)
     if support >= _CONFIRMED and not lack:
         reason = Reason("The evidence states this, and no figure or name in the claim is at odds.")
-        return Outcome("confirmed", _level(support, 0.68, 0.8), reason, lines)
-    if reading.conflict >= _CONTRADICTED and support < _CONFIRMED and not is_elsewhere:
+        return Outcome("confirmed", _level(support, 0.7, 0.82), reason, lines)
+    is_denied = reading.conflict >= _CONTRADICTED and reading.chances.contradiction >= _DENIAL
+    if is_denied and support < _CONFIRMED and not is_elsewhere:
         reason = Reason("The evidence says something that can't be true together with the claim.")
         return Outcome("contradicted", _level(reading.conflict, 0.65, 0.85), reason, lines)
     if support >= _PARTLY:
@@ -42,7 +52,7 @@ def decide(claim: Claim, reading: Reading) -> Outcome:
     if reading.similarity < _RELATED:
         return Outcome("not_found", "high", Reason("Nothing in the evidence is about this."), ())
     reason = lack or Reason("The nearest evidence neither states nor denies this.")
-    return Outcome("not_found", _level(1 - support, 0.8, 0.9), reason, lines[:1])
+    return Outcome("not_found", _level(1 - support, 0.85, 0.93), reason, lines[:1])
 
 
 def deciding_lines(reading: Reading) -> tuple[Line, ...]:
@@ -59,12 +69,10 @@ def deciding_lines(reading: Reading) -> tuple[Line, ...]:
     return tuple(lines)
 
 
-def _lack(claim: Claim, reading: Reading) -> Reason | None:
+def _lack(reading: Reading) -> Reason | None:
     if reading.exact.absent:
         return Reason("The evidence does not give {}.", (reading.exact.absent[0].text,))
-    if _is_about_another(claim, reading):
-        return Reason("The evidence is not about {}.", (claim._topic,))
-    if reading.exact.absent_names and reading.chances.entailment < 0.97:
+    if reading.exact.absent_names and reading.chances.entailment < _NAMES_ASIDE:
         return Reason("The evidence does not name {}.", (reading.exact.absent_names[0],))
     return None
 
@@ -73,7 +81,9 @@ def _is_about_another(claim: Claim, reading: Reading) -> bool:
     best = reading.premise.lines[0]
     if not claim._topic or is_named(claim._topic, surroundings([best])):
         return False
-    return bool(names(f"{best.title}. {best.reading}", opening=True))
+    has_owner = best.reading.split()[0].endswith("'s")
+    theirs = names(best.reading, opening=has_owner) + names(best.title, opening=True)
+    return bool(theirs) and not any(is_named(name, claim._familiar) for name in theirs)
 
 
 def _is_another_time(claim: Claim, reading: Reading) -> bool:

@@ -17,12 +17,15 @@ _PAST = re.compile(r"\b(?:was|were|had|once|formerly|previously|used to)\b")
 def with_patterns(outcome: Outcome, claim: Claim, reading: Reading) -> Outcome:
     if dated := _by_date(claim._statement, reading, outcome):
         return dated
-    if outcome.finding in ("confirmed", "contradicted") or outcome.patterns or not outcome.lines:
+    if outcome.finding == "contradicted" or outcome.patterns or not outcome.lines:
         return outcome
-    if merged := _merged(claim._statement, reading):
+    # Two sources may well confirm a claim together, but not by giving it one figure each.
+    is_confirmed = outcome.finding == "confirmed"
+    named = [] if is_confirmed else names(claim._statement)
+    if claim.type != "comparative" and (merged := _merged(claim._statement, named, reading)):
         reason = Reason("Its details come from several sources, and none of them has them all.")
         return Outcome("partially_supported", "medium", reason, merged, ("merged_sources",))
-    if reading.exact.absent or reading.exact.absent_names:
+    if not is_confirmed and (reading.exact.absent or reading.exact.absent_names):
         return outcome.showing("invented_specific")
     return outcome
 
@@ -70,10 +73,9 @@ def _gives(line: Line, amounts: list[Figure]) -> bool:
     return all(any(map(amount.follows_from, stated)) for amount in amounts)
 
 
-def _merged(statement: str, reading: Reading) -> tuple[Line, ...]:
+def _merged(statement: str, named: list[str], reading: Reading) -> tuple[Line, ...]:
     """A sentence from each source that has some of the claim's details, if none has them all."""
     amounts = [figure for figure in figures(statement) if not figure.is_loose]
-    named = names(statement)
     sources: dict[str, list[Line]] = {}
     for line in reading.premise.lines:
         sources.setdefault(line.passage.source or line.passage.id, []).append(line)

@@ -8,7 +8,7 @@ from guardrail.claims.evidence.pack import Found, Pack
 from guardrail.claims.evidence.premises import Premise, premise_for
 from guardrail.claims.language.words import terms
 from guardrail.claims.models.running import Chances
-from guardrail.claims.verification.exact import Exact, compare
+from guardrail.claims.verification.exact import Exact, compare, in_their_figures
 
 Entail = Callable[[str, str], Chances]
 
@@ -28,28 +28,28 @@ class Reading(NamedTuple):
     similarity: float
     size: int
 
+    # Both sets of weights are from logistic regressions, rounded. docs/claims.md has the method.
     @property
     def support(self) -> float:
-        """From 0 to 1."""
+        """From 0 to 1. The longer a claim, the more of it the model overlooks, and the more its
+        words count instead."""
+        entailment, _, contradiction = map(_odds, self.chances)
         return _chance(
-            0.21 * _odds(self.chances.entailment)
-            - 0.16 * _odds(self.chances.contradiction)
-            + 2.2 * self.coverage
-            + 2.7 * self.similarity
-            - 0.5 * math.log(1 + self.size)
-            - 1.2 * bool(self.exact.absent)
-            - 2.5
+            (0.6 * entailment - 0.43 * contradiction) / math.sqrt(1 + self.size)
+            + 1.1 * (self.coverage - 0.75) * math.log(1 + self.size)
+            + 2.3 * self.similarity
+            - 0.25 * math.log(1 + self.exact.novelty * self.size)
+            - 1.3 * bool(self.exact.absent)
+            - 0.35 * bool(self.exact.absent_names)
+            - 1.25
         )
 
     @property
     def conflict(self) -> float:
-        """From 0 to 1: if the claim is not supported, whether that is for being denied."""
-        return _chance(
-            0.29 * _odds(self.chances.contradiction)
-            + 0.5 * self.coverage
-            + 2.2 * self.similarity
-            - 0.9
-        )
+        """From 0 to 1: whether an unsupported claim is denied. The model alone often takes
+        evidence on another subject for a denial."""
+        denial = _odds(self.chances.contradiction)
+        return _chance(0.29 * denial + 0.7 * self.coverage + 2.1 * self.similarity - 1.2)
 
 
 def read(statement: str, topic: str, pack: Pack, entail: Entail) -> Reading:
@@ -58,14 +58,14 @@ def read(statement: str, topic: str, pack: Pack, entail: Entail) -> Reading:
     narrow, premise = (premise_for(statement, found, pack, room) for room in (0, _ROOM))
     chances = None
     if narrow.matches @ found.weights >= _NEARLY_ALL:
-        first = entail(narrow.text, statement)
+        first = entail(narrow.text, in_their_figures(statement, narrow.text))
         is_settled = first.entailment >= _SURE and not compare(statement, narrow).unread
         if is_settled or narrow.lines == premise.lines:
             premise, chances = narrow, first
     return Reading(
         found,
         premise,
-        chances or entail(premise.text, statement),
+        chances or entail(premise.text, in_their_figures(statement, premise.text)),
         compare(statement, premise),
         float(premise.matches @ found.weights),
         max(hit.similarity for hit in found.hits),

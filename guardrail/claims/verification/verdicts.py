@@ -1,6 +1,7 @@
 """A verdict on each claim, and on the text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
 from guardrail.claims.evidence.pack import Line, Pack
@@ -16,7 +17,8 @@ from guardrail.claims.verification.sources import with_source_checked
 _ABOUT_SOURCES = {"invented_citation", "unsourced_authority", "wrong_source"}
 _OFF_TOPIC = 0.2
 _NEAR_TOPIC = 0.4
-_GROUNDED = 0.3
+# Words that partially supported claims may add to a grounded text, each weighted by its doubt.
+_MOST_DOUBT = 1.6
 
 
 def verdict_on(claim: Claim, reading: Reading, pack: Pack) -> Verdict:
@@ -36,11 +38,14 @@ def verdict_on(claim: Claim, reading: Reading, pack: Pack) -> Verdict:
     finding, confidence, reason, lines, patterns = outcome
     support = reading.support
     if finding == "confirmed":
-        support = max(support, 0.6)
+        support = max(support, 0.62)
     elif patterns or finding == "contradicted":
         support = min(support, 0.25)
     evidence = tuple(map(quoted, lines))
-    return Verdict(claim, finding, label, confidence, round(support, 2), evidence, reason, patterns)
+    verdict = Verdict(
+        claim, finding, label, confidence, round(support, 2), evidence, reason, patterns
+    )
+    return replace(verdict, _new_words=reading.exact.novelty * reading.size)
 
 
 def quoted(line: Line) -> Quotation:
@@ -52,16 +57,15 @@ def overall(verdicts: Sequence[Verdict]) -> tuple[bool, Level]:
     against = [
         verdict
         for verdict in verdicts
-        if verdict.finding in ("contradicted", "not_found") or verdict.support < _GROUNDED
+        if verdict.finding in ("contradicted", "not_found") or verdict.patterns
     ]
     if against:
         return False, max((verdict.confidence for verdict in against), key=LEVELS.index)
-    confirmed = sum(verdict.finding == "confirmed" for verdict in verdicts)
-    if not confirmed:
-        return not verdicts, "low"
-    if confirmed == len(verdicts):
-        return True, min((verdict.confidence for verdict in verdicts), key=LEVELS.index)
-    return True, "low"
+    partial = [verdict for verdict in verdicts if verdict.finding != "confirmed"]
+    if not partial:
+        return True, min((each.confidence for each in verdicts), key=LEVELS.index, default="low")
+    doubt = sum(verdict._new_words * (1 - verdict.support) for verdict in partial)
+    return doubt < _MOST_DOUBT and len(partial) < len(verdicts), "low"
 
 
 def urgency(claim: Claim) -> tuple[int, int, int]:
