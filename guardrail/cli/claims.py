@@ -21,7 +21,19 @@ _OUTPUT = click.Path(dir_okay=False, path_type=Path)
 _SUFFIXES = {"--markdown": (".md", ".markdown"), "--html": (".html", ".htm")}
 
 
-@click.command()
+class _FileFirst(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """In `--evidence a b c`, nothing says which of the paths is the text."""
+        given = list(args)
+        rest = super().parse_args(ctx, args)
+        paths = ctx.params.get("paths") or ()
+        at = next((at for at, each in enumerate(given) if each.startswith("--evidence")), 0)
+        if len(paths) > 1 and paths[0] not in given[:at] and not ctx.resilient_parsing:
+            raise click.UsageError("Give one FILE first, and the evidence after --evidence.", ctx)
+        return rest
+
+
+@click.command(cls=_FileFirst)
 @click.argument("paths", nargs=-1, metavar="[FILE]")
 @click.option(
     "--evidence", multiple=True, metavar="PATH…", help="Files or folders to check against."
@@ -53,8 +65,6 @@ def claims(
     outputs = {
         option: path for option, path in (("--markdown", markdown), ("--html", html)) if path
     }
-    if more and not evidence:
-        raise click.UsageError("Give one FILE, and the evidence after --evidence.")
     if not (batch or evidence or pack):
         raise click.UsageError("Give the evidence, with --evidence or --pack.")
     if outputs and (batch or estimate):

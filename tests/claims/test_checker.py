@@ -184,3 +184,12 @@ def test_the_stored_format_keeps_its_fields(checker):
     assert report["skipped"] == sample["skipped"]
     for key in sample["claims"][0].keys() - {"support", "confidence"}:
         assert report["claims"][0][key] == sample["claims"][0][key]
+
+
+def test_one_reversed_word_in_a_long_sentence_is_not_confirmed(checker):
+    sentence = (
+        "After the long winter strike, the harbour board of Halvik {} the council's plan to dredge "
+        "the northern channel, rebuild the timber quay and move the ferry terminal out of town."
+    )
+    found = verdict(checker, sentence.format("approved"), [sentence.format("rejected")])
+    assert found.finding == "contradicted"

@@ -138,3 +138,9 @@ def test_without_the_extra_the_install_command_is_printed():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, input="")
     assert done.returncode == 2
     assert "pip install 'guardrail-stream[claims]'" in done.stderr
+
+
+def test_the_text_is_never_guessed_among_the_evidence(run):
+    done = run("claims", "--evidence", "a.txt", "b.html", "in.md")
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert "Give one FILE first" in done.stderr

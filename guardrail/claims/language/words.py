@@ -19,6 +19,7 @@ _TOKENISED = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "``": '"',
 _TOKENISED_MARK = re.compile("|".join(_TOKENISED))
 _LOOSE_SPACE = re.compile(r" (?=[,.;:!?)\]](?: |$)|'s\b|n't\b)|(?<=[(\[]) ")
 _WORD = re.compile(r"\d+(?:[.,]\d+)*(?![^\W\d])|[^\W_]+")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _STEMMER = Stemmer.Stemmer("english", 0)
 
@@ -50,7 +51,7 @@ def plain(text: str) -> str:
         # NFKC alone would turn 1½ into 11⁄2.
         text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", encodable(text).translate(_PUNCTUATION))
         text = unicodedata.normalize("NFKC", text).replace("⁄", "/")
-    text = _TOKENISED_MARK.sub(lambda mark: _TOKENISED[mark[0]], text)
+    text = _TOKENISED_MARK.sub(lambda mark: _TOKENISED[mark[0]], _COLOUR.sub("", text))
     return _LOOSE_SPACE.sub("", " ".join(text.split()))
 
 

@@ -11,6 +11,7 @@ from guardrail.claims.verification.reading import Reading
 _CONFIRMED = 0.62
 _PARTLY = 0.2
 _CONTRADICTED = 0.5
+_IMPLIED = 0.1
 _DENIAL = 0.5
 _NAMES_ASIDE = 0.9
 _RELATED = 0.3
@@ -39,11 +40,13 @@ def decide(claim: Claim, reading: Reading) -> Outcome:
             lines[:1],
         )
     lack = _lack(reading)
-    if support >= _CONFIRMED and not lack:
+    # Shared words alone confirm nothing: one changed word can turn a long sentence round.
+    is_implied = reading.chances.entailment >= max(_IMPLIED, reading.chances.contradiction)
+    if support >= _CONFIRMED and is_implied and not lack:
         reason = Reason("The evidence states this, and no figure or name in the claim is at odds.")
         return Outcome("confirmed", _level(support, 0.7, 0.82), reason, lines)
     is_denied = reading.conflict >= _CONTRADICTED and reading.chances.contradiction >= _DENIAL
-    if is_denied and support < _CONFIRMED and not is_elsewhere:
+    if is_denied and not is_elsewhere:
         reason = Reason("The evidence says something that can't be true together with the claim.")
         return Outcome("contradicted", _level(reading.conflict, 0.65, 0.85), reason, lines)
     if support >= _PARTLY:
