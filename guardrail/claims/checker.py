@@ -147,7 +147,7 @@ class Checker:
                     claim, "not_found", "insufficient_evidence", "low", 0, (), reason
                 ), None
             evidence = self._pack(passages, PackSettings())
-        reading = read(claim._statement, claim._topic, evidence, self._entail)
+        reading = read(claim, evidence, self._entail)
         return verdict_on(claim, reading, evidence), reading
 
     def _hearing(

@@ -193,3 +193,11 @@ def test_one_reversed_word_in_a_long_sentence_is_not_confirmed(checker):
     )
     found = verdict(checker, sentence.format("approved"), [sentence.format("rejected")])
     assert found.finding == "contradicted"
+
+
+def test_a_passage_speaks_for_its_source(checker):
+    evidence = [{"source": "Halvik Council", "text": "The port has 12 berths."}]
+    claim = "According to {}, the port has 12 berths."
+    assert verdict(checker, claim.format("Halvik Council"), evidence).finding == "confirmed"
+    cited = verdict(checker, "The port has 12 berths (Smith et al., 2020).", evidence)
+    assert cited.patterns == ("invented_citation",)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from guardrail.claims.language.names import NAME
+from guardrail.claims.language.names import NAME, names
 
 _SAYS = (
     r"(?:said|says|stated|states|wrote|writes|told [\w ]{2,30}?|claimed|claims|argued|argues|warned"
@@ -17,12 +17,13 @@ _FORMS = [
     for form in (
         rf'"(?P<content>[^"]+)",? {_SAYS} {_WHO}\.?',
         rf'"(?P<content>[^"]+)",? {_WHO} {_SAYS}\b[^"]*',
-        rf'{_WHO},? (?:once )?{_SAYS}[^"]{{0,40}}? "(?P<content>[^"]+)"\.?',
+        rf'{_WHO},? (?:once )?{_SAYS}(?:[^"]{{0,40}}?[,:])? "(?P<content>[^"]+)"\.?',
         r"(?:According to|As reported by|Per|In the words of) "
         r"(?P<speaker>.{2,160}?), (?P<content>.+)",
         rf"(?P<content>.+), according to {_WHO}\.?",
         rf"{_WHO},? {_SAYS} (?:(?:on|in) \w+ )?that (?P<content>.+)",
         rf"{_WHO} {_PLAINLY_SAYS} (?P<content>(?!to |in |on |an? |how |no )\S+(?: \S+){{2,}})",
+        rf'{_WHO} {_SAYS} (?P<content>[^"]+"[^"]+".*)',
         r"(?P<content>.+) \((?P<speaker>[A-Z][^()\d]{2,60},? (?:19|20)\d\d)\)\.?",
     )
 ]
@@ -43,6 +44,11 @@ class Attribution(NamedTuple):
     quotation: str
 
     @property
+    def names(self) -> list[str]:
+        speaker = re.sub(r"(?: et al\.?)?,? \d{4}$", "", self.speaker)
+        return names(speaker, opening=len(speaker.split()) == 1)
+
+    @property
     def is_vague(self) -> bool:
         return bool(_VAGUE.fullmatch(self.speaker))
 
@@ -52,13 +58,15 @@ def attribution_in(sentence: str) -> Attribution | None:
         match = form.fullmatch(sentence)
         if not match or match["speaker"].lower() in ("i", "we", "this", "it", "that", "you"):
             continue
-        speaker, content = match["speaker"].strip(" ,"), match["content"].strip(' ,"')
+        speaker, content = match["speaker"].strip(" ,"), match["content"].strip(" ,")
         if len(speaker.split()) > 6 and not re.search(NAME, speaker[1:]):
             continue
         quoted = [each for each in _QUOTED.findall(sentence) if each.strip(" ,") in content]
         quotation = max(quoted, key=len, default="").strip(" ,.")
         is_long = len(quotation.split()) >= _FEWEST_QUOTED_WORDS
         if content:
-            content = content[0].upper() + content[1:] + "." * (content[-1] not in ".!?")
+            content = (
+                content[0].upper() + content[1:] + "." * (content.rstrip('"')[-1:] not in ".!?")
+            )
             return Attribution(speaker, content, quotation if is_long else "")
     return None

@@ -30,6 +30,8 @@ _CUTS = [
         r"(?s).*\s",
     )
 ]
+# The splitter takes these units for abbreviations.
+_AFTER_UNIT = re.compile(r"\d ?(?:[gmlsh]|mg|ml|mm|cm|km|kg|min|°[CF])\. +(?=[A-Z][a-z])")
 _LONGEST_SENTENCE = 700
 _LONGEST_RUN = 20_000
 _WRAPPED_WIDTHS = range(55, 121)
@@ -147,7 +149,9 @@ def _spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         stop = min(end, start + _LONGEST_RUN)
         run = re.sub(r"[\r\n\f]", " ", text[start:stop])
         found = sentencex.get_sentence_boundaries("en", run)
-        cuts = sorted({start + each["start_index"] for each in found} | {start, stop})
+        starts = {each["start_index"] for each in found}
+        starts |= {match.end() for match in _AFTER_UNIT.finditer(run)}
+        cuts = sorted({start + each for each in starts} | {start, stop})
         if stop < end and len(cuts) > 2:
             cuts.pop()  # the last sentence of a run is unfinished
         for first, last in pairwise(cuts):

@@ -11,6 +11,7 @@ from guardrail.claims.verification.outcome import Outcome
 from guardrail.claims.verification.reading import Reading
 
 _NOW = re.compile(r"\b(?:current(?:ly)?|now|today|at present|presently|latest|this year)\b", re.I)
+_OPENING = 200
 _PAST = re.compile(r"\b(?:was|were|had|once|formerly|previously|used to)\b")
 
 
@@ -37,10 +38,17 @@ def _by_date(statement: str, reading: Reading, outcome: Outcome) -> Outcome | No
     if not amounts or years(statement) or _PAST.search(statement):
         return None
     timeless = _NOW.sub("", statement)
+    named = names(statement, opening=True)
+
+    def is_same(line: Line) -> bool:
+        """The sentence may say "its" for a name that its passage gives."""
+        given = [name for name in named if is_named(name, line.passage.text[:_OPENING])]
+        return restates(timeless, " ".join([line.title, *given, line.reading]))
+
     dated = [
         (when, hit.line)
         for hit in reading.found.hits
-        if restates(timeless, hit.line) and (when := _when(hit.line))
+        if (when := _when(hit.line)) and is_same(hit.line)
     ]
     agreeing = [(when, line) for when, line in dated if _gives(line, amounts)]
     if not agreeing:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from guardrail.claims.evidence.pack import Found, Pack
 from guardrail.claims.evidence.premises import Premise, premise_for
+from guardrail.claims.language.names import is_named
 from guardrail.claims.language.words import terms
 from guardrail.claims.models.running import Chances
+from guardrail.claims.results import Claim
 from guardrail.claims.verification.exact import Exact, compare, in_their_figures
 
 Entail = Callable[[str, str], Chances]
@@ -52,9 +54,15 @@ class Reading(NamedTuple):
         return _chance(0.29 * denial + 0.7 * self.coverage + 2.1 * self.similarity - 1.2)
 
 
-def read(statement: str, topic: str, pack: Pack, entail: Entail) -> Reading:
+def read(claim: Claim, pack: Pack, entail: Entail) -> Reading:
     """One sentence is read alone if it may settle the claim: that is quicker, and a short quote."""
-    found = pack.search(statement, topic)
+    statement, said = claim._statement, claim._said
+    found = pack.search(statement, claim._topic)
+    if said and any(is_named(n, hit.line.passage.source) for n in said.names for hit in found.hits):
+        # A source seldom says "according to" itself.
+        own = pack.search(said.content)
+        if any(is_named(name, own.hits[0].line.passage.source) for name in said.names):
+            statement, found = said.content, own
     narrow, premise = (premise_for(statement, found, pack, room) for room in (0, _ROOM))
     chances = None
     if narrow.matches @ found.weights >= _NEARLY_ALL:

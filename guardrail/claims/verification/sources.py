@@ -48,7 +48,7 @@ def _with_speaker_checked(
     reading: Reading,
     pack: Pack,
 ) -> Outcome:
-    speakers = names(said.speaker, opening=len(said.speaker.split()) == 1)
+    speakers = said.names
     if not speakers:
         return outcome
 
