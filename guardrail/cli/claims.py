@@ -26,7 +26,7 @@ class _FileFirst(click.Command):
         """In `--evidence a b c`, nothing says which of the paths is the text."""
         given = list(args)
         rest = super().parse_args(ctx, args)
-        paths = ctx.params.get("paths") or ()
+        paths = list(ctx.params.get("paths") or ())
         at = next((at for at, each in enumerate(given) if each.startswith("--evidence")), 0)
         if len(paths) > 1 and paths[0] not in given[:at] and not ctx.resilient_parsing:
             raise click.UsageError("Give one FILE first, and the evidence after --evidence.", ctx)
