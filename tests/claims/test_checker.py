@@ -201,3 +201,10 @@ def test_a_passage_speaks_for_its_source(checker):
     assert verdict(checker, claim.format("Halvik Council"), evidence).finding == "confirmed"
     cited = verdict(checker, "The port has 12 berths (Smith et al., 2020).", evidence)
     assert cited.patterns == ("invented_citation",)
+
+
+def test_a_large_pack_is_read_only_where_it_has_the_subject(checker):
+    ports = [f"The port of Vik{letter} opened in 1901." for letter in "abcdefghijklmnopqrstuvwxyz"]
+    pack = checker.index([*ports, PORT])
+    hits = pack.search("The port of Halvik opened in 1901.").hits
+    assert {hit.line.passage.id for hit in hits} == {"port"}

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from guardrail.claims.errors import ClaimsError
 from guardrail.claims.evidence.bm25 import Bm25
 from guardrail.claims.evidence.passages import Passage
+from guardrail.claims.language.names import names
 from guardrail.claims.language.sentences import Sentence, split
 from guardrail.claims.language.words import plain, terms
 from guardrail.claims.models.running import Meaning
@@ -19,6 +20,7 @@ from guardrail.claims.settings import PackSettings
 Embed = Callable[[str], Meaning]
 
 _CANDIDATES = 12
+_MANY_PASSAGES = 20
 _LONGEST_TITLE = 120
 _REMEMBERED_VECTORS = 1000
 _WORDS_WEIGHT = 0.15
@@ -109,6 +111,8 @@ class Pack:
         if self._vectors is not None:
             nearest = np.argsort(-(self._vectors @ meaning.whole))
             numbers.update(nearest[: _CANDIDATES // 2].tolist())
+        if len(self.passages) > _MANY_PASSAGES:
+            numbers = self._about(names(claim, opening=True), numbers) or numbers
         lines = [self.lines[number] for number in sorted(numbers)]
         vectors = np.stack([self._embed(line.reading).whole for line in lines])
         matches = np.stack([self._matches(meaning, line) for line in lines])
@@ -126,6 +130,12 @@ class Pack:
             scores += _TOPIC_WEIGHT * np.array(is_about)
         hits = map(Hit, lines, scores.tolist(), similarities.tolist(), matches)
         return Found(sorted(hits, key=lambda hit: -hit.score), weights)
+
+    def _about(self, named: list[str], numbers: set[int]) -> set[int]:
+        """The sentences whose passage has one of the names. A large pack says much the same of
+        other things, and the model would take that for a denial."""
+        owners = {id(passage) for name in named for passage in self.holding(terms(name))}
+        return {number for number in numbers if id(self.lines[number].passage) in owners}
 
     def _matches(self, claim: Meaning, line: Line) -> NDArray[np.float32]:
         theirs = self._embed(line.reading).by_token.astype(np.float32)
