@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests mostly wait for brokers and workers, so even two cores have room for three at a time.
+JOBS ?= 3
 
 .PHONY: demo test quick lint bench model lock
 
@@ -7,7 +9,7 @@ demo: .venv/.runtime
 	@$(BIN)/guardrail demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
 quick: lint
 	$(BIN)/pytest tests/core
@@ -18,13 +20,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# All of them take over an hour. For some: make bench ONLY="relay http_api"
 bench: .venv/.dev
-	$(BIN)/python -m benchmarks.one_message
-	$(BIN)/python -m benchmarks.latency
-	$(BIN)/python -m benchmarks.memory
-	$(BIN)/python -m benchmarks.sizes
-	$(BIN)/python -m benchmarks.scaling
-	$(BIN)/python -m benchmarks.relay --exactly-once
+	$(BIN)/python -m benchmarks $(ONLY)
 
 # Rebuilds the injection model that ships. docs/model.md describes the data.
 DATA ?= ../shared/data/injection

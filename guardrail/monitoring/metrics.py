@@ -8,9 +8,10 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from guardrail.injection.findings import GROUPS
+from guardrail.monitoring.jobs import JobMetrics
 from guardrail.monitoring.quality import QualityMetrics
 from guardrail.pii.detector import PII_TYPES
-from guardrail.results import Action, Decision
+from guardrail.results import Action, Decision, Span, Unscanned
 
 # Across processes, these are not added up: the greatest value stands for all.
 NOT_ADDITIVE = frozenset(
@@ -27,6 +28,7 @@ NOT_ADDITIVE = frozenset(
         "process_start_time_seconds",
     )
 )
+_USUAL_CAUSES = ("binary", "avro_or_protobuf", "too_large", "too_deep", "pii_in_key")
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
@@ -35,6 +37,7 @@ class Metrics:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self.quality = QualityMetrics(self.registry)
+        self.jobs = JobMetrics(self.registry)
         self._records = self._counter("records", "Records settled, by action.", "action")
         self._reasons = self._counter(
             "injection_reasons", "Records that showed a feature group.", "group"
@@ -93,6 +96,9 @@ class Metrics:
             (self._records, get_args(Action)),
             (self._reasons, GROUPS),
             (self._masked, PII_TYPES),
+            (self._counted, PII_TYPES),
+            (self._unscanned, get_args(Unscanned)),
+            (self._unreadable, _USUAL_CAUSES),
         ):
             for value in values:
                 counter.labels(pipeline, value)
@@ -140,6 +146,11 @@ class Metrics:
             self._records.labels(pipeline, action).inc(amount)
         for (counter, *labels), amount in Tally(series).items():
             counter.labels(pipeline, *labels).inc(amount)
+
+    def count_pii(self, pipeline: str, spans: Sequence[Span]) -> None:
+        """More PII, in a record that is counted already."""
+        for span in spans:
+            (self._masked if span.masked else self._counted).labels(pipeline, span.type).inc()
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(

@@ -10,12 +10,13 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
-from faust.types import TableT
+from faust.types import TP, TableT
 
 from guardrail.config.model import KafkaSettings
 from guardrail.monitoring.logs import get_logger, libraries_silenced
 from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.faust_app import App
+from guardrail.stream.lenient import read_leniently
 from guardrail.stream.membership import check_alive, leave_group
 from guardrail.stream.publisher import Publisher
 from guardrail.stream.records import SourceRecord
@@ -63,6 +64,12 @@ class Session:
 
         self._topics.add(topic)
         self._app.agent(self._app.topic(topic), name=topic, concurrency=1)(consume)
+
+    def hold(self, record: SourceRecord) -> Callable[[], None]:
+        """Keep the commits below `record`, once its handler has returned, until this is called."""
+        held = self._app.held.setdefault(TP(record.topic, record.partition), set())
+        held.add(record.offset)
+        return lambda: held.discard(record.offset)
 
     def table(self, changelog: str) -> TableT[bytes, bytes]:
         """Faust restores it on assignment. Its writer publishes to `changelog` itself."""
@@ -192,6 +199,9 @@ class Role:
         while not self._draining.is_set():
             try:
                 await self._take_part()
+            except UnicodeDecodeError:
+                # Somebody has written a header whose name is not UTF-8.
+                read_leniently()
             except Exception as error:
                 report(get_logger(role=self.name), "agents failed; starting them anew", error)
                 self._restarts.inc()

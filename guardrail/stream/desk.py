@@ -2,20 +2,20 @@
 
 import asyncio
 import contextlib
-import time
 import uuid
 from collections import deque
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cached_property
 
+from aiokafka.errors import KafkaError, TopicAuthorizationFailedError
 from pydantic import ValidationError
 
 from guardrail.config.model import Config, KafkaSettings
-from guardrail.engine.masking import tenant_pseudonym
 from guardrail.guard import Guard
 from guardrail.monitoring.alerts import Alert, SpikeAlert, parse_alert
 from guardrail.monitoring.estimates import Evidence, Stratum
+from guardrail.payloads.causes import UnreadableError
 from guardrail.review.index import Index, Row
 from guardrail.review.items import Item
 from guardrail.review.verdicts import (
@@ -28,18 +28,19 @@ from guardrail.review.verdicts import (
     obstacle,
     parse_review,
 )
+from guardrail.stream.errors import StartupError, TopicError
 from guardrail.stream.follower import Follower
 from guardrail.stream.publisher import Message, Publisher
 from guardrail.stream.reader import Fetcher, groupless
-from guardrail.stream.records import SourceRecord
+from guardrail.stream.records import SourceRecord, now
+from guardrail.stream.tenancy import Pseudonyms
 
 _HOUR = 3_600_000
 _TIDY_RECORDS = 20_000
 _RECENT_ALERTS = 1000
-
-
-def now() -> int:
-    return round(time.time() * 1000)
+_WRITE_SECONDS = 30
+_PULSE_SECONDS = 2
+_SILENT_SECONDS = 20
 
 
 class Desk:
@@ -66,7 +67,7 @@ class Desk:
 
     def tenant(self, name: str) -> str:
         """What items and alerts call this tenant."""
-        return tenant_pseudonym(self._config.secret or "", name.encode(errors="replace"))
+        return Pseudonyms(self._config.secret).of(name) or name
 
     async def items(self, rows: Sequence[Row]) -> AsyncIterator[tuple[Row, Item | None]]:
         """In the topics' order. None for one that has expired since it was indexed."""
@@ -132,8 +133,13 @@ class Desk:
         async with AsyncExitStack() as stack:
             publisher = Publisher(self._kafka)
             stack.push_async_callback(publisher.close)
-            await publisher.start()
-            yield publisher
+            try:
+                async with asyncio.timeout(_WRITE_SECONDS):
+                    await publisher.start()
+                    yield publisher
+            except TimeoutError:
+                why = "no answer; the verdict may have been written"
+                raise TopicError(self._config.topics.reviews, why) from None
 
     def _take(self, record: SourceRecord) -> None:
         topics, value = self._config.topics, record.value or b""
@@ -145,7 +151,7 @@ class Desk:
                 self._note(parse_alert(value))
             else:
                 self.index.add_item(Item.model_validate_json(value), record.timestamp, position)
-        except ValueError:
+        except (ValueError, UnreadableError):
             self.skipped += 1
         self._untidy += 1
         if self._untidy >= _TIDY_RECORDS:
@@ -163,6 +169,42 @@ class Desk:
         # An operator's own topics may keep more than we would ask for.
         self.index.forget(now() - int(2 * hours * _HOUR), now() - int(4 * hours * _HOUR))
         self._untidy = 0
+
+
+@asynccontextmanager
+async def open_desk(config: Config, topics: Sequence[str]) -> AsyncIterator[Desk]:
+    """A desk that has read `topics`, for a short while. Any trouble is a `StartupError`."""
+    assert config.kafka
+    desk = Desk(config, config.kafka, topics)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            following = tasks.create_task(desk.follower.run())
+            watching = tasks.create_task(_fail_in_silence(desk.follower))
+            await desk.follower.catch_up()
+            yield desk
+            following.cancel()
+            watching.cancel()
+    except ExceptionGroup as group:
+        error = group.exceptions[0]
+        if isinstance(error, TopicError):
+            raise StartupError(f"could not write to {error.topic} ({error.reason})") from None
+        if isinstance(error, TopicAuthorizationFailedError):
+            raise StartupError(f"you need the right to read {', '.join(topics)}") from None
+        if isinstance(error, KafkaError):
+            raise StartupError(f"a request to the broker failed ({type(error).__name__})") from None
+        raise error from None
+
+
+async def _fail_in_silence(follower: Follower) -> None:
+    """Kafka's clients wait out an outage, but nobody at a terminal wants to."""
+    while True:
+        await asyncio.sleep(_PULSE_SECONDS)
+        read = follower.records
+        try:
+            await asyncio.wait_for(follower.catch_up(), _SILENT_SECONDS)
+        except TimeoutError:
+            if follower.records == read:
+                raise StartupError("the broker has stopped answering") from None
 
 
 def item_in(record: SourceRecord | None, item_id: str) -> Item | None:

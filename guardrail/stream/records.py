@@ -1,15 +1,18 @@
 """The records that pass through a relay, and the formats that it writes."""
 
 import base64
+import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
+from guardrail.config.monitor import TenantSettings
 from guardrail.payloads import decoding
 from guardrail.results import Decision
+from guardrail.stream.tenancy import without_name
 
 QUARANTINE_VERSION = 1
 HEADER_PREFIX = "guardrail-"
@@ -17,7 +20,13 @@ HEADER_PREFIX = "guardrail-"
 Header = tuple[str, bytes | None]
 
 
+def now() -> int:
+    """In milliseconds, as Kafka's timestamps are."""
+    return round(time.time() * 1000)
+
+
 class SourceRecord(NamedTuple):
+    # Empty for an HTTP call.
     topic: str
     partition: int
     offset: int
@@ -43,6 +52,14 @@ class Inspected:
     masked_key: bytes | None = field(default=None, repr=False)
     # The Schema Registry's prefix, which the policy did not see.
     prefix: bytes = b""
+    # A pseudonym, and where the record has the name that it stands for.
+    tenant: str | None = None
+    tenant_at: TenantSettings | None = None
+
+    @property
+    def payload(self) -> bytes:
+        """What the policy saw."""
+        return (self.source.value or b"")[len(self.prefix) :]
 
 
 @dataclass(slots=True, repr=False)
@@ -70,15 +87,24 @@ def _verdict(action: str, policy: str, unscanned: tuple[str, ...]) -> tuple[Head
     )
 
 
-def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True) -> bytes:
+def is_quarantined(decision: Decision) -> bool:
+    return decision.action in ("block", "unreadable") or decision.shadow or bool(decision.replaced)
+
+
+def quarantine_value(
+    pipeline: str, record: Inspected, with_content: bool = True, **more: Any
+) -> bytes:
     decision, source = record.decision, record.source
     copy = decision.review_copy
     content = None
     if copy and with_content:
+        headers, text = record.headers, copy.text
+        if record.tenant and record.tenant_at:
+            headers, text = without_name(record.tenant_at, record.tenant, headers, text)
         content = {
             "key": _byte_field(record.masked_key or record.key),
-            "headers": [[name, _byte_field(value)] for name, value in record.headers],
-            "value": _byte_field(record.prefix + decoding.encode(copy.text)),
+            "headers": [[name, _byte_field(value)] for name, value in headers],
+            "value": _byte_field(record.prefix + _encoded(text)),
         }
     return orjson.dumps(
         {
@@ -95,7 +121,10 @@ def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True
                 "partition": source.partition,
                 "offset": source.offset,
                 "timestamp": source.timestamp,
-            },
+            }
+            if source.topic
+            else None,
+            "tenant": record.tenant,
             "reasons": [
                 # A key in a path may hold a stray byte, which JSON can't.
                 {**asdict(reason), "path": reason.path.encode("utf-8", "replace").decode()}
@@ -103,8 +132,17 @@ def quarantine_value(pipeline: str, record: Inspected, with_content: bool = True
             ],
             "unscanned": decision.unscanned,
             "record": content,
+            **more,
         }
     )
+
+
+def _encoded(text: str) -> bytes:
+    try:
+        return decoding.encode(text)
+    except UnicodeEncodeError:
+        # Text that came over HTTP may hold half of a surrogate pair.
+        return text.encode(errors="replace")
 
 
 def _byte_field(data: bytes | None) -> dict[str, str] | None:
