@@ -80,7 +80,7 @@ class Checker:
     ) -> Pack:
         """A pack to check many texts against. A `Path` is a file or a folder; a string is text."""
         settings = settings or PackSettings()
-        given = [evidence] if isinstance(evidence, PathLike | str) else list(evidence)
+        given = [evidence] if isinstance(evidence, PathLike | str | Mapping) else list(evidence)
         paths = [*settings.paths, *(Path(each) for each in given if isinstance(each, PathLike))]
         passages = read_evidence(paths, self._settings.max_evidence_characters)
         passages += passages_of([each for each in given if not isinstance(each, PathLike)])
@@ -147,7 +147,7 @@ class Checker:
                     claim, "not_found", "insufficient_evidence", "low", 0, (), reason
                 ), None
             evidence = self._pack(passages, PackSettings())
-        reading = read(claim._statement, claim._topic, evidence, self._entail)
+        reading = read(claim, evidence, self._entail)
         return verdict_on(claim, reading, evidence), reading
 
     def _hearing(

@@ -11,18 +11,22 @@ from guardrail.claims.verification.outcome import Outcome
 from guardrail.claims.verification.reading import Reading
 
 _NOW = re.compile(r"\b(?:current(?:ly)?|now|today|at present|presently|latest|this year)\b", re.I)
+_OPENING = 200
 _PAST = re.compile(r"\b(?:was|were|had|once|formerly|previously|used to)\b")
 
 
 def with_patterns(outcome: Outcome, claim: Claim, reading: Reading) -> Outcome:
     if dated := _by_date(claim._statement, reading, outcome):
         return dated
-    if outcome.finding in ("confirmed", "contradicted") or outcome.patterns or not outcome.lines:
+    if outcome.finding == "contradicted" or outcome.patterns or not outcome.lines:
         return outcome
-    if merged := _merged(claim._statement, reading):
+    # Two sources may well confirm a claim together, but not by giving it one figure each.
+    is_confirmed = outcome.finding == "confirmed"
+    named = [] if is_confirmed else names(claim._statement)
+    if claim.type != "comparative" and (merged := _merged(claim._statement, named, reading)):
         reason = Reason("Its details come from several sources, and none of them has them all.")
         return Outcome("partially_supported", "medium", reason, merged, ("merged_sources",))
-    if reading.exact.absent or reading.exact.absent_names:
+    if not is_confirmed and (reading.exact.absent or reading.exact.absent_names):
         return outcome.showing("invented_specific")
     return outcome
 
@@ -34,10 +38,17 @@ def _by_date(statement: str, reading: Reading, outcome: Outcome) -> Outcome | No
     if not amounts or years(statement) or _PAST.search(statement):
         return None
     timeless = _NOW.sub("", statement)
+    named = names(statement, opening=True)
+
+    def is_same(line: Line) -> bool:
+        """The sentence may say "its" for a name that its passage gives."""
+        given = [name for name in named if is_named(name, line.passage.text[:_OPENING])]
+        return restates(timeless, " ".join([line.title, *given, line.reading]))
+
     dated = [
         (when, hit.line)
         for hit in reading.found.hits
-        if restates(timeless, hit.line) and (when := _when(hit.line))
+        if (when := _when(hit.line)) and is_same(hit.line)
     ]
     agreeing = [(when, line) for when, line in dated if _gives(line, amounts)]
     if not agreeing:
@@ -70,10 +81,9 @@ def _gives(line: Line, amounts: list[Figure]) -> bool:
     return all(any(map(amount.follows_from, stated)) for amount in amounts)
 
 
-def _merged(statement: str, reading: Reading) -> tuple[Line, ...]:
+def _merged(statement: str, named: list[str], reading: Reading) -> tuple[Line, ...]:
     """A sentence from each source that has some of the claim's details, if none has them all."""
     amounts = [figure for figure in figures(statement) if not figure.is_loose]
-    named = names(statement)
     sources: dict[str, list[Line]] = {}
     for line in reading.premise.lines:
         sources.setdefault(line.passage.source or line.passage.id, []).append(line)
