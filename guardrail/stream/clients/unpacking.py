@@ -1,5 +1,6 @@
 """Turn fetched batches into records, at a third of what aiokafka's own way costs."""
 
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,12 @@ from guardrail.stream.records import SourceRecord
 
 class _CommittedRecords(fetcher.PartitionRecords):  # type: ignore[misc]
     next_fetch_offset: int
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        # In a cycle with its generator, a response that is dropped half read would wait for the
+        # garbage collector, which a worker seldom runs.
+        self._records_iterator = _CommittedRecords._unpack_records(weakref.proxy(self))
 
     def __iter__(self) -> Any:
         return self._records_iterator
