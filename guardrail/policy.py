@@ -186,3 +186,12 @@ def _merged(base: Any, changes: Any) -> Any:
     if not isinstance(base, Mapping) or not isinstance(changes, Mapping):
         return changes
     return {**base, **{key: _merged(base.get(key), value) for key, value in changes.items()}}
+
+
+def may_be_slow(policy: Policy) -> bool:
+    """Whether even a short text can take long, because a model or a user's own code reads it."""
+    pii, injection = policy.pii, policy.injection
+    has_patterns = any(each.patterns for each in pii.custom.values()) or any(
+        each.patterns for each in injection.rules.values()
+    )
+    return pii.ner or injection.scorer is not None or has_patterns

@@ -11,6 +11,7 @@ from guardrail.engine.reading import Payload
 from guardrail.gateway.checking import check
 from guardrail.gateway.models import Identity
 from guardrail.guard import Guard, warm_up
+from guardrail.policy import may_be_slow
 from guardrail.results import Decision
 
 # The cause when something must be masked in a place that LiteLLM does not let us change.
@@ -24,14 +25,7 @@ class Guards:
         self.version = policy.version
         self._secret = config.secret
         self.main = Guard(policy, secret=self._secret)
-        pii, injection = policy.pii, policy.injection
-        # Even a short text may take long under these.
-        self.may_be_slow = bool(
-            pii.ner
-            or injection.scorer
-            or any(each.patterns for each in pii.custom.values())
-            or any(each.patterns for each in injection.rules.values())
-        )
+        self.may_be_slow = may_be_slow(policy)
         # The first stream would wait, and all other requests with it, while patterns are compiled.
         self.reply_masker().feed("Ready 1")
         warm_up(self.main)

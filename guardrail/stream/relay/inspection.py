@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 
+from guardrail.policy import may_be_slow
 from guardrail.stream.records import Inspected, SourceRecord
 from guardrail.stream.relay.progress import Progress
 from guardrail.stream.relay.routing import Router
@@ -37,13 +38,13 @@ class Inspector:
         """From the next batch on."""
         self.router = router
         # How much the next batch should weigh.
-        self.budget = 1 if _may_be_slow(router) else _MOST_BATCH_BYTES
+        self.budget = 1 if may_be_slow(router.policy) else _MOST_BATCH_BYTES
 
     async def inspect(self, records: list[SourceRecord], topic_id: bytes) -> list[Inspected]:
         router, started = self.router, time.monotonic()
         inspected = []
         for part, size in _slices(records):
-            if _may_be_slow(router) or len(part[-1].value or b"") > _LARGE_RECORD_BYTES:
+            if may_be_slow(router.policy) or len(part[-1].value or b"") > _LARGE_RECORD_BYTES:
                 inspected += await self._on_a_thread(router, part, size, topic_id)
             else:
                 before = time.monotonic()
@@ -66,14 +67,6 @@ class Inspector:
             return await asyncio.wrap_future(thread.submit(router.inspect, records, topic_id))
         finally:
             self._progress.excuse(0)
-
-
-def _may_be_slow(router: Router) -> bool:
-    pii, injection = router.policy.pii, router.policy.injection
-    has_patterns = any(each.patterns for each in pii.custom.values()) or any(
-        each.patterns for each in injection.rules.values()
-    )
-    return pii.ner or injection.scorer is not None or has_patterns
 
 
 def _slices(records: list[SourceRecord]) -> Iterator[tuple[list[SourceRecord], int]]:
