@@ -94,8 +94,7 @@ class Pack:
 
     def holding(self, wanted: Sequence[str]) -> list[Passage]:
         """The passages that have all of these terms."""
-        places = [set(self._by_passage.holding(term).tolist()) for term in wanted]
-        return [self.passages[at] for at in sorted(set.intersection(*places))] if places else []
+        return [self.passages[at] for at in self._holding(wanted)]
 
     def neighbour(self, line: Line, step: int) -> Line | None:
         at = line.number + step
@@ -107,12 +106,13 @@ class Pack:
         query, meaning = terms(f"{topic} {claim}"), self._embed(claim)
         by_words = _scaled(self._by_line.scores(query))
         by_words += _PASSAGE_WEIGHT * _scaled(self._by_passage.scores(query))[self._owners]
-        numbers = set(np.argsort(-by_words, kind="stable")[:_CANDIDATES].tolist())
+        eligible = self._eligible(claim)
+        numbers = set(
+            eligible[np.argsort(-by_words[eligible], kind="stable")[:_CANDIDATES]].tolist()
+        )
         if self._vectors is not None:
-            nearest = np.argsort(-(self._vectors @ meaning.whole))
+            nearest = eligible[np.argsort(-(self._vectors @ meaning.whole)[eligible])]
             numbers.update(nearest[: _CANDIDATES // 2].tolist())
-        if len(self.passages) > _MANY_PASSAGES:
-            numbers = self._about(names(claim, opening=True), numbers) or numbers
         lines = [self.lines[number] for number in sorted(numbers)]
         vectors = np.stack([self._embed(line.reading).whole for line in lines])
         matches = np.stack([self._matches(meaning, line) for line in lines])
@@ -131,11 +131,16 @@ class Pack:
         hits = map(Hit, lines, scores.tolist(), similarities.tolist(), matches)
         return Found(sorted(hits, key=lambda hit: -hit.score), weights)
 
-    def _about(self, named: list[str], numbers: set[int]) -> set[int]:
-        """The sentences whose passage has one of the names. A large pack says much the same of
-        other things, and the model would take that for a denial."""
-        owners = {id(passage) for name in named for passage in self.holding(terms(name))}
-        return {number for number in numbers if id(self.lines[number].passage) in owners}
+    def _eligible(self, claim: str) -> NDArray[np.intp]:
+        """In a large pack, the sentences whose passage has one of the claim's names, if any has.
+        Others say much the same of other things, and the model would take that for a denial."""
+        named = names(claim, opening=True) if len(self.passages) > _MANY_PASSAGES else []
+        owners = [at for name in named for at in self._holding(terms(name))]
+        return np.flatnonzero(np.isin(self._owners, owners, invert=not owners))
+
+    def _holding(self, wanted: Sequence[str]) -> list[int]:
+        places = [set(self._by_passage.holding(term).tolist()) for term in wanted]
+        return sorted(set.intersection(*places)) if places else []
 
     def _matches(self, claim: Meaning, line: Line) -> NDArray[np.float32]:
         theirs = self._embed(line.reading).by_token.astype(np.float32)
