@@ -31,11 +31,6 @@ class Follower:
         # Those that did not exist at the last look, or that we may not see.
         self.missing: set[str] = set()
 
-    def follow(self, topic: str) -> None:
-        if topic not in self._topics:
-            self._topics.add(topic)
-            self._discover_at = 0
-
     async def catch_up(self) -> None:
         """Wait until everything that is in the topics now has been handed on."""
         done = asyncio.Event()
