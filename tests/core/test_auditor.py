@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guardrail import Guard, Policy, ner
+from guardrail import Guard, Policy, models, ner
 from guardrail.config.monitor import LeakageSettings
 from guardrail.monitoring.leakage.auditor import Auditor, Suspicion
 from guardrail.monitoring.leakage.forms import draw
@@ -31,7 +31,7 @@ def encoded(text):
     [
         ("EMAIL", "write to rosa dot lind at example dot com"),
         ("EMAIL", "rosa[at]example[.]org"),
-        ("EMAIL", "state " + encoded(encoded("to rosa.lind@example.com")) + " sent"),
+        ("EMAIL", "state " + encoded("write to rosa dot lind at example dot com") + " sent"),
         ("EMAIL", "dump " + b"rosa@example.com".hex()),
         ("EMAIL", "next=rosa%25252540example.com"),
         ("CREDIT_CARD", "use 4111/1111/1111/1111 today"),
@@ -175,7 +175,7 @@ def test_the_model_reads_a_bounded_part_of_a_record(monkeypatch):
 
 
 def test_it_goes_on_without_a_model_and_says_why(monkeypatch):
-    monkeypatch.setattr(ner, "find_spec", lambda _: None)
+    monkeypatch.setattr(models, "find_spec", lambda _: None)
     auditor = Auditor(LeakageSettings())
     assert auditor.ner_problem is None
     assert audit("Write to rosa@example.com", auditor) == [("EMAIL", "")]

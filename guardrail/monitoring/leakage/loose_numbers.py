@@ -24,8 +24,7 @@ _MAJOR_CARD = regex.compile(r"(?:4\d{3}|5[1-5]\d\d|2[3-6]\d\d|6011|65\d\d)\d{12}
 # One in ten of these passes any checksum, and no person types a card there.
 _MACHINE_MADE = regex.compile(
     rf"{WORD_START}(?i:trace|span|ts|time|timestamp|nanos?|ns|epoch|size|bytes|offset|seq|nonce"
-    r"|seed|hash|checksum|crc|imei|uid|id|tracking|isbn|sku|barcode|serial|version"
-    r"|order|invoice|ticket)"
+    r"|seed|hash|checksum|crc|imei|uid|id|tracking|isbn|sku|barcode|serial|version)"
     r"(?i:s|[ _]?(?:number|no))?(?: is)?\W{0,4}\Z"
 )
 _ABOUT_A_PHONE = regex.compile(
@@ -33,6 +32,7 @@ _ABOUT_A_PHONE = regex.compile(
     r"|sms|whatsapp|signal me|msisdn|reach(?:ed)?|contact|(?:my|his|her|new) number"
     r"|ruf\w*|appel\w*|ll[aá]ma\w*)(?![a-z])[^0-9\n]{0,30}\Z"
 )
+_A_REFERENCE = regex.compile(rf"{WORD_START}(?i:order|invoice|ticket)\W{{0,4}}\Z")
 _ABOUT_AN_SSN = regex.compile(rf"{WORD_START}(?i:ssn|social|ss#|taxpayer)[^0-9\n]{{0,60}}\Z")
 _REGIONS = ("US", "GB", "DE", "FR", "ES", "IT", "NL", "IN", "AU", "BR", "JP", "CN", "MX")
 _NATIONAL_LAYOUT = regex.compile(r"\(?0[1-9][0-9]{0,3}\)?(?:[ /-]{1,3}[0-9]{2,8}){1,4}")
@@ -92,7 +92,7 @@ def _type_of(run: str, before: str) -> str | None:
 
 
 def _is_phone(run: str, sizes: tuple[int, ...], before: str) -> bool:
-    if "," in run or ("." in run and len(sizes) == 2):
+    if "," in run or ("." in run and len(sizes) == 2) or _A_REFERENCE.search(before):
         return False
     if _ABOUT_A_PHONE.search(before):
         return _can_be_dialled(run, _REGIONS)
