@@ -25,8 +25,7 @@ from guardrail.stream.tenancy import Pseudonyms
 
 # Calls are looked at together, which costs each of them less.
 _GATHER_SECONDS = 0.05
-_WARN_AFTER_SECONDS = 2
-_LONGEST_RETRY_SECONDS = 60
+_LONGEST_RETRY_SECONDS = 30
 
 _Call = tuple[str, Payload, Decision, str | None]
 
@@ -102,9 +101,9 @@ class Uplink:
                     await self._cluster.connect()
                     return await self._cluster.create_missing_topics()
             except StartupError as error:
-                # A worker that can't start is about to say so itself.
-                await asyncio.sleep(_WARN_AFTER_SECONDS)
-                get_logger().warning("calls are served without the broker", reason=str(error))
+                # Before the first call, a worker that can't start is about to say so itself.
+                if self._witnesses:
+                    get_logger().warning("calls are served without the broker", reason=str(error))
             finally:
                 await self._cluster.close()
             await asyncio.sleep(backoff.next())
