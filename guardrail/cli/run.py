@@ -118,8 +118,10 @@ async def started(
     from guardrail.web.api import Api
     from guardrail.web.application import serving_publicly
     from guardrail.web.operations import endpoints_of, operations_application, serving
+    from guardrail.web.scheduling import favour_the_loop
 
     logs.configure(config.log_level)
+    favour_the_loop()
     with model_errors_reported():
         worker = Worker(config, roles)
         endpoints = endpoints_of(worker.metrics, worker.unhealthy, worker.unready)

@@ -46,3 +46,20 @@ class Sampler:
         self._recent = self._recent * math.exp((self._at - now) / self._seconds) + count
         self._at = now
         return min(self._ceiling, self._wanted / self._recent)
+
+
+class Budget:
+    """So many bytes a minute. One item may overdraw it, so that none is too large ever to pass."""
+
+    def __init__(self, bytes_a_minute: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self._most = self._left = bytes_a_minute
+        self._clock = clock
+        self._at = clock()
+
+    def spend(self, size: int) -> bool:
+        now = self._clock()
+        self._left = min(self._most, self._left + (now - self._at) / 60 * self._most)
+        self._at = now
+        if is_granted := self._left > 0:
+            self._left -= size
+        return is_granted

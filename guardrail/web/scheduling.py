@@ -24,7 +24,7 @@ _Waiting = list[tuple[Payload, asyncio.Future[Decision]]]
 
 
 def favour_the_loop() -> None:
-    """For a process that only serves: canaries and samples have a thread that we don't schedule."""
+    """Canaries, samples and audits have threads that we don't schedule."""
     sys.setswitchinterval(_SWITCH_SECONDS)
 
 

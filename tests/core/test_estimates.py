@@ -5,7 +5,7 @@ from statistics import fmean
 import pytest
 
 from guardrail.monitoring.estimates import Evidence, estimates
-from guardrail.monitoring.sampling import Sampler
+from guardrail.monitoring.sampling import Budget, Sampler
 
 # For each stratum: its records, and the share of injections among them.
 TRUTH = {"pass": (97_000, 0.01), "flag": (1000, 0.5), "block": (2000, 0.9)}
@@ -82,3 +82,12 @@ def test_a_stratum_that_nobody_has_reviewed_is_not_guessed_at():
     assert set(estimates(strata)) == {"false_block"}
     strata["flag"].add(0.5, True)
     assert estimates(strata)["false_positive"].estimate == 0
+
+
+def test_a_budget_lets_large_items_through_seldom_but_not_never():
+    clock, granted = [0.0], 0
+    budget = Budget(1000, clock=lambda: clock[0])
+    for second in range(3600):
+        clock[0] = second
+        granted += budget.spend(6000)
+    assert granted == 11

@@ -14,7 +14,7 @@ from guardrail.guard import Guard, review_copy
 from guardrail.monitoring.estimates import Stratum
 from guardrail.monitoring.metrics import Metrics
 from guardrail.monitoring.reports import Counts, Pointers
-from guardrail.monitoring.sampling import Sampler
+from guardrail.monitoring.sampling import Budget, Sampler
 from guardrail.review.items import stratum_of
 from guardrail.stream.clients.publisher import Message
 from guardrail.stream.records import Inspected, now, quarantine_value
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 _SAMPLES_AN_HOUR = 20
 _CANARIES_A_MINUTE = 6
 _AUDITS_A_MINUTE = 30
+# The auditor takes about a second for this.
+_AUDITED_BYTES_A_MINUTE = 1_000_000
 # Keeps a report well under a broker's usual limit.
 _MOST_ENTRIES = 3000
 
@@ -48,6 +50,7 @@ class Witness:
         self._for_canaries = Sampler(leakage.canary_rate, _CANARIES_A_MINUTE, 60)
         self._for_audit = Sampler(leakage.audit_rate, _AUDITS_A_MINUTE, 60)
         self._for_claims = claim_sampler(pipeline, config, side, metrics.jobs)
+        self._audit_budget = None if leakage.audit_rate else Budget(_AUDITED_BYTES_A_MINUTE)
         # Since the last draw, which carries these counts to the estimates.
         self._seen: Counter[Stratum] = Counter()
         self._tally = Tally(pipeline)
@@ -80,7 +83,10 @@ class Witness:
     def published(self, landings: Iterable[Landing]) -> None:
         """`landings` are in the pipeline's sink, for good."""
         for (topic, partition), offset, writes in landings:
-            if drawn := self._for_audit.draw(len(writes))[0]:
+            drawn = self._for_audit.draw(len(writes))[0]
+            if drawn and (budget := self._audit_budget):
+                drawn = [index for index in drawn if budget.spend(len(writes[index].value or b""))]
+            if drawn:
                 ids = {offset + index: writes[index].origin.id.decode() for index in drawn}
                 self._tell(
                     Pointers(pipeline=self._pipeline, topic=topic, partition=partition, records=ids)
