@@ -12,7 +12,7 @@ test: lint
 	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
 quick: lint
-	$(BIN)/pytest tests/core
+	$(BIN)/pytest --numprocesses 2 tests/core
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

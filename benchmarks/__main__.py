@@ -11,7 +11,7 @@ def arguments(data, peers):
         "one_message": [],
         "scaling": [],
         "relay": ["--exactly-once", "--records", "50000"],
-        "latency": ["--rounds", "2"],
+        "latency": ["--rounds", "3"],
         "memory": [],
         "sizes": [],
         "http_api": [],
