@@ -18,7 +18,8 @@ class _CommittedRecords(fetcher.PartitionRecords):  # type: ignore[misc]
         super().__init__(*arguments)
         # In a cycle with its generator, a response that is dropped half read would wait for the
         # garbage collector, which a worker seldom runs.
-        self._records_iterator = _CommittedRecords._unpack_records(weakref.proxy(self))
+        weak: Any = weakref.proxy(self)
+        self._records_iterator = _CommittedRecords._unpack_records(weak)
 
     def __iter__(self) -> Any:
         return self._records_iterator
