@@ -3,16 +3,20 @@
 from guardrail.cli import main
 from guardrail.stream.relay.source import Source
 
-fetch = Source.fetch
+fetch, commit = Source.fetch, Source.commit
 
 
 async def fetch_and_commit(source, *arguments):
     fetched, is_full = await fetch(source, *arguments)
     for partition, records in fetched.items():
-        await source.commit({partition: records[-1].offset + 1})
+        await commit(source, {partition: records[-1].offset + 1})
     return fetched, is_full
 
 
+async def commit_nothing(_source, _offsets):
+    """The shift's own first commit could take the early one back."""
+
+
 if __name__ == "__main__":
-    Source.fetch = fetch_and_commit
+    Source.fetch, Source.commit = fetch_and_commit, commit_nothing
     main()
