@@ -23,6 +23,7 @@ from guardrail.web.api import Api
 from guardrail.web.application import serving_publicly
 from guardrail.web.fleet import Fleet
 from guardrail.web.operations import endpoints_of
+from guardrail.web.scheduling import favour_the_loop
 
 _POLL_SECONDS = 0.1
 # A worker needs up to 20 s to drain and 3 s to leave its group.
@@ -60,6 +61,7 @@ class Supervisor:
         """Until cancelled, or until a worker ends: restarting is left to what started us."""
         config, metrics = self._config, Metrics()
         logs.configure(config.log_level)
+        favour_the_loop()
         with model_errors_reported():
             api = Api(config, metrics)
         async with ClientSession() as session:

@@ -24,29 +24,20 @@ _Waiting = list[tuple[Payload, asyncio.Future[Decision]]]
 
 
 def favour_the_loop() -> None:
-    """Canaries, samples and audits have threads that we don't schedule."""
+    """Over the threads for large requests, and for canaries, samples and audits."""
     sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 class Scheduler:
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(_THREADS, "inspection")
-        self._on_threads = 0
-        self._usual_switch_seconds = sys.getswitchinterval()
         self._waiting: dict[tuple[Guard, Channel], _Waiting] = {}
         self._asking = self._crowd = 0
 
     async def run(self, is_quick: bool, work: Callable[[], T]) -> T:
         if is_quick:
             return work()
-        self._on_threads += 1
-        sys.setswitchinterval(_SWITCH_SECONDS)
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
-        finally:
-            self._on_threads -= 1
-            if not self._on_threads:
-                sys.setswitchinterval(self._usual_switch_seconds)
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     async def check(
         self, is_quick: bool, guard: Guard, payload: Payload, channel: Channel = "user"
