@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
+from guardrail.config.lists import split_at_commas
 from guardrail.config.problems import Location
 from guardrail.config.security import SecretFileError, read_secret
 from guardrail.policy import Settings
@@ -27,10 +28,6 @@ def _host_name(name: str) -> str:
     if not re.fullmatch(r"[\w.-]+|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*", name):
         raise ValueError("write a host's name alone, with no scheme or port")
     return name.lower()
-
-
-def _split(value: Any) -> Any:
-    return [each.strip() for each in value.split(",")] if isinstance(value, str) else value
 
 
 _Token = Annotated[SecretStr, AfterValidator(_fits_a_header)]
@@ -75,7 +72,7 @@ class HttpSettings(Settings):
     review_token: _Token | None = None
     review_token_file: Path | None = None
     allowed_hosts: Annotated[
-        tuple[Annotated[str, AfterValidator(_host_name)], ...], BeforeValidator(_split)
+        tuple[Annotated[str, AfterValidator(_host_name)], ...], BeforeValidator(split_at_commas)
     ] = ()
     limits: HttpLimits = HttpLimits()
     policy: str = "llm"

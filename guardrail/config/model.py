@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_va
 from guardrail.config.claims import ClaimsSettings
 from guardrail.config.http import HttpSettings
 from guardrail.config.jobs import ClaimSampling, JobSettings
+from guardrail.config.lists import split_at_commas
 from guardrail.config.monitor import MonitorSettings, TenantSettings
 from guardrail.config.security import SaslSettings, TlsSettings
 from guardrail.policy import BUILT_IN, Policy, Settings
@@ -24,10 +25,6 @@ def _kafka_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name) or name in (".", ".."):
         raise ValueError("use up to 249 letters, digits, dots, underscores and hyphens")
     return name
-
-
-def _split(value: Any) -> Any:
-    return [each.strip() for each in value.split(",")] if isinstance(value, str) else value
 
 
 def _address(address: str) -> str:
@@ -54,7 +51,9 @@ def _switch(value: Any) -> Any:
 
 
 class KafkaSettings(Settings):
-    bootstrap_servers: Annotated[tuple[_Address, ...], BeforeValidator(_split), Field(min_length=1)]
+    bootstrap_servers: Annotated[
+        tuple[_Address, ...], BeforeValidator(split_at_commas), Field(min_length=1)
+    ]
     group: _Name = "guardrail"
     delivery: Literal["at_least_once", "exactly_once"] = "at_least_once"
     session_timeout_seconds: float = Field(default=10, ge=1, le=1800)

@@ -59,6 +59,12 @@ def read_json(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_bytes())) if path.is_file() else {}
 
 
+def read_config(folder: Path) -> dict[str, Any]:
+    if not (config := read_json(folder / "config.json")):
+        raise ValueError("it has no config.json.")
+    return config
+
+
 def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # One core, like the rest of a worker, unless the user grants more.

@@ -10,6 +10,7 @@ from guardrail.models.files import (
     first_of,
     model_folder,
     open_session,
+    read_config,
     read_json,
 )
 from guardrail.ner import graph
@@ -39,8 +40,7 @@ def load_tagger(model: str) -> Tagger:
 
 
 def _config(folder: Path) -> dict[str, Any]:
-    if not (config := read_json(folder / "config.json")):
-        raise ValueError("it has no config.json.")
+    config = read_config(folder)
     if (architecture := config.get("model_type")) not in graph.ARCHITECTURES:
         raise ValueError(
             f"its architecture is {architecture!r}, and only BERT and DistilBERT are supported."

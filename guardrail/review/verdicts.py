@@ -88,8 +88,10 @@ def sink_of(item: Item, config: Config) -> str | None:
     return next((each.sink for each in config.pipelines if each.name == item.pipeline), None)
 
 
-def obstacle(deed: Deed, item: Item, written_at: int, now: int, config: Config) -> str | None:
-    """The outcome that keeps `deed` from being done to `item`. `too_old` comes last of all."""
+def obstacle(
+    deed: Deed, item: Item, written_at: int, now: int, config: Config, force: bool = False
+) -> str | None:
+    """The outcome that keeps `deed` from being done to `item`. `force` overrides only its age."""
     if deed != "confirm" and (item.action == "unreadable") != (deed == "retry"):
         return "not_unreadable" if deed == "retry" else "not_readable"
     if deed in ("confirm", "mark"):
@@ -100,6 +102,8 @@ def obstacle(deed: Deed, item: Item, written_at: int, now: int, config: Config) 
         return "not_withheld"
     if sink_of(item, config) is None:
         return "no_sink"
+    if force:
+        return None
     # A producer's clock may be wrong, but the request is at least as old as our record of it.
     made_at = min(written_at, item.source.timestamp) if item.source.timestamp > 0 else written_at
     return "too_old" if now - made_at > config.monitor.review.max_age_hours * 3_600_000 else None

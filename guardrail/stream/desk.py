@@ -85,8 +85,8 @@ class Desk:
         results: dict[str, Verdict | str] = {}
         why = self._masker.mask(_plain(why))
         async for row, item in self.items(rows):
-            problem = obstacle(deed, item, row.at, now(), self._config) if item else "gone"
-            if problem and not (force and problem == "too_old"):
+            problem = obstacle(deed, item, row.at, now(), self._config, force) if item else "gone"
+            if problem:
                 results[row.id] = problem
                 continue
             position = Position(partition=row.partition, offset=row.offset)

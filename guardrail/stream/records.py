@@ -75,12 +75,12 @@ class Write:
 
 def sink_headers(record: Inspected) -> list[Header]:
     decision = record.decision
-    verdict = _verdict(decision.action, decision.policy, decision.unscanned)
+    verdict = verdict_headers(decision.action, decision.policy, decision.unscanned)
     return [*record.headers, ("guardrail-id", record.id), *verdict]
 
 
 @lru_cache(maxsize=256)
-def _verdict(action: str, policy: str, unscanned: tuple[str, ...]) -> tuple[Header, ...]:
+def verdict_headers(action: str, policy: str, unscanned: tuple[str, ...]) -> tuple[Header, ...]:
     headers = ("guardrail-action", action.encode()), ("guardrail-policy", policy.encode())
     return (
         (*headers, ("guardrail-unscanned", ",".join(unscanned).encode())) if unscanned else headers

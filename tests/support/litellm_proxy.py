@@ -8,7 +8,12 @@ from pathlib import Path
 
 import yaml
 
-from tests.support.processes import cache_folder, clean_environment, free_port, wait_for
+from tests.support.processes import (
+    ServerProcess,
+    cache_folder,
+    clean_environment,
+    free_port,
+)
 from tests.support.worker import http_get
 
 VERSION = "1.108.22"
@@ -41,14 +46,16 @@ def litellm_python():
     return folder / "bin" / "python"
 
 
-class LiteLlmProxy:
+class LiteLlmProxy(ServerProcess):
     """With the configuration that we ship, and `models` in place of its own.
 
     A request may also ask for the guardrail `buffered`, which holds a stream until its end.
     """
 
+    START_SECONDS = 240
+
     def __init__(self, folder, models, guardrail_url, token):
-        path, self._log = Path(folder, "litellm.yaml"), Path(folder, "litellm.log")
+        path, log = Path(folder, "litellm.yaml"), Path(folder, "litellm.log")
         config = yaml.safe_load(SHIPPED.read_text()) | {"model_list": models}
         buffering = {"default_on": False, "streaming_buffer_until_moderated": True}
         settings = config["guardrails"][0]["litellm_params"] | buffering
@@ -58,35 +65,20 @@ class LiteLlmProxy:
         self.url = f"http://127.0.0.1:{port}"
         # The environment was moved after it was built, so its scripts don't run.
         command = [litellm_python(), "-c", "import litellm; litellm.run_server()"]
-        with self._log.open("w") as log:
-            self._process = subprocess.Popen(
-                [*command, "--config", path, "--host", "127.0.0.1", "--port", str(port)],
-                stdout=log,
-                stderr=log,
-                cwd=folder,
-                env=clean_environment(
-                    **{f"LITELLM_LOCAL_{name}": "True" for name in LOCAL},
-                    GUARDRAIL_URL=guardrail_url,
-                    GUARDRAIL_HTTP_TOKEN=token,
-                    LITELLM_MASTER_KEY=MASTER_KEY,
-                    NO_PROXY="127.0.0.1",
-                    # Compiling its sources anew would be most of each start.
-                    PYTHONDONTWRITEBYTECODE="",
-                ),
-            )
+        super().__init__(
+            [*command, "--config", path, "--host", "127.0.0.1", "--port", str(port)],
+            log,
+            cwd=folder,
+            env=clean_environment(
+                **{f"LITELLM_LOCAL_{name}": "True" for name in LOCAL},
+                GUARDRAIL_URL=guardrail_url,
+                GUARDRAIL_HTTP_TOKEN=token,
+                LITELLM_MASTER_KEY=MASTER_KEY,
+                NO_PROXY="127.0.0.1",
+                # Compiling its sources anew would be most of each start.
+                PYTHONDONTWRITEBYTECODE="",
+            ),
+        )
 
-    def __enter__(self):
-        def is_up():
-            assert self._process.poll() is None, self._log.read_text()[-3000:]
-            return http_get(f"{self.url}/health/liveliness")[0] == 200
-
-        try:
-            wait_for(is_up, "LiteLLM to start", 240)
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        self._process.kill()
-        self._process.wait()
+    def answers(self):
+        return http_get(f"{self.url}/health/liveliness")[0] == 200

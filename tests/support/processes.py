@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import socket
+import subprocess
 import time
 from pathlib import Path
 
@@ -44,3 +45,33 @@ def wait_for(condition, what, seconds=60):
             raise TimeoutError(f"gave up waiting for {what}")
         time.sleep(0.05)
     return result
+
+
+class ServerProcess:
+    """A program that logs to a file, and is waited for on entry and killed on exit."""
+
+    START_SECONDS = 60
+
+    def __init__(self, command, log, **options):
+        self._log = log
+        with log.open("w") as output:
+            self._process = subprocess.Popen(command, stdout=output, stderr=output, **options)
+
+    def answers(self):
+        raise NotImplementedError
+
+    def __enter__(self):
+        def is_up():
+            assert self._process.poll() is None, self._log.read_text()
+            return self.answers()
+
+        try:
+            wait_for(is_up, f"{type(self).__name__} to start", self.START_SECONDS)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()

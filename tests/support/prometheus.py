@@ -1,43 +1,25 @@
 """Prometheus and Alertmanager on loopback, with the Compose stack's settings and our rules."""
 
 import json
-import subprocess
 from pathlib import Path
 from urllib.parse import urlencode
 
 import yaml
 
-from tests.support.processes import free_port, wait_for
+from tests.support.processes import ServerProcess, free_port
 from tests.support.worker import http_get
 
 _ROOT = Path(__file__).parents[2]
 _STACK = _ROOT / "deploy" / "compose"
 
 
-class _Server:
+class _Server(ServerProcess):
     def __init__(self, log, *command):
         self.address = f"127.0.0.1:{free_port()}"
-        self._log = log
-        with log.open("w") as output:
-            self._process = subprocess.Popen(
-                [*command, f"--web.listen-address={self.address}"], stdout=output, stderr=output
-            )
+        super().__init__([*command, f"--web.listen-address={self.address}"], log)
 
-    def __enter__(self):
-        def is_ready():
-            assert self._process.poll() is None, self._log.read_text()
-            return http_get(f"http://{self.address}/-/ready")[0] == 200
-
-        try:
-            wait_for(is_ready, f"{type(self).__name__} to start")
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        self._process.kill()
-        self._process.wait()
+    def answers(self):
+        return http_get(f"http://{self.address}/-/ready")[0] == 200
 
     def _get(self, path, **parameters):
         status, body = http_get(f"http://{self.address}{path}?{urlencode(parameters)}")

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from tokenizers import CompiledTokenizer, Tokenizer
 
@@ -18,7 +17,7 @@ from guardrail.models.files import (
     first_of,
     model_folder,
     open_session,
-    read_json,
+    read_config,
 )
 
 _TOKENIZER = "tokenizer.json"
@@ -29,7 +28,7 @@ _EMBEDDING_GRAPHS = ("onnx/model_quantized.onnx", *READY_GRAPHS)
 def load_entailment(model: str) -> Entailment:
     with _reported("entailment", model):
         folder = model_folder(model, (WEIGHTS, *READY_GRAPHS), [_TOKENIZER], _labels)
-        labels, config = _labels(folder), _config(folder)
+        labels, config = _labels(folder), read_config(folder)
         graph: Path | bytes | None = first_of(folder, READY_GRAPHS)
         if (weights := first_of(folder, [WEIGHTS])) and deberta.is_supported(config):
             recipe = (deberta.VERSION, config)
@@ -42,7 +41,7 @@ def load_entailment(model: str) -> Entailment:
 @cache
 def load_embedder(model: str) -> Embedder:
     with _reported("embedding", model):
-        folder = model_folder(model, _EMBEDDING_GRAPHS, [_TOKENIZER], _config)
+        folder = model_folder(model, _EMBEDDING_GRAPHS, [_TOKENIZER], read_config)
         if not (graph := first_of(folder, _EMBEDDING_GRAPHS)):
             raise ValueError("it has no model.onnx.")
         return Embedder(open_session(graph), _tokenizer(folder))
@@ -58,15 +57,9 @@ def _reported(purpose: str, model: str) -> Iterator[None]:
         raise ClaimsError("model", f"Can't load the {purpose} model {model!r}: {why}") from error
 
 
-def _config(folder: Path) -> dict[str, Any]:
-    if not (config := read_json(folder / "config.json")):
-        raise ValueError("it has no config.json.")
-    return config
-
-
 def _labels(folder: Path) -> list[int]:
     """Which outputs mean entailment, neutral and contradiction."""
-    named = {name.lower(): int(index) for index, name in _config(folder)["id2label"].items()}
+    named = {name.lower(): int(index) for index, name in read_config(folder)["id2label"].items()}
     if set(named) != {"entailment", "neutral", "contradiction"}:
         raise ValueError("its labels are not entailment, neutral and contradiction.")
     return [named["entailment"], named["neutral"], named["contradiction"]]

@@ -17,7 +17,7 @@ from guardrail.stream.agents.session import Session
 from guardrail.stream.clients.publisher import Message
 from guardrail.stream.errors import RecordError
 from guardrail.stream.jobs.attempts import Attempts
-from guardrail.stream.records import SourceRecord
+from guardrail.stream.records import SourceRecord, now
 
 _NOTE_SECONDS = 1
 _TIDY_SECONDS = 1
@@ -122,7 +122,7 @@ class _Lane:
             job=Position(partition=record.partition, offset=record.offset),
             attempt=attempt,
             seconds=round(seconds, 3),
-            at=round(time.time() * 1000),
+            at=now(),
         )
 
     async def _publish(self, result: Result) -> None:

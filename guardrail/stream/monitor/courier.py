@@ -10,12 +10,12 @@ from aiokafka.errors import TopicAuthorizationFailedError
 
 from guardrail.config.model import Config, KafkaSettings, Pipeline
 from guardrail.review.items import Item, Origin
-from guardrail.review.verdicts import Verdict, obstacle
+from guardrail.review.verdicts import Deed, Verdict, obstacle
 from guardrail.stream.clients.cluster import Cluster
 from guardrail.stream.clients.publisher import Message
 from guardrail.stream.clients.reader import Fetcher, groupless
 from guardrail.stream.desk import item_in
-from guardrail.stream.records import Header, Inspected, SourceRecord, Write, now
+from guardrail.stream.records import Header, Inspected, SourceRecord, Write, now, verdict_headers
 from guardrail.stream.relay.routing import Router
 
 _RELEASED: Header = ("guardrail-released", b"true")
@@ -51,8 +51,8 @@ class Courier:
         entry = at and await self._fetch(config.topics.quarantine, at.partition, at.offset)
         if not entry or not (item := item_in(entry, verdict.id)):
             return Parcel("gone")
-        problem = obstacle("retry" if is_retry else "release", item, entry.timestamp, now(), config)
-        if problem and not (verdict.force and problem == "too_old"):
+        deed: Deed = "retry" if is_retry else "release"
+        if problem := obstacle(deed, item, entry.timestamp, now(), config, verdict.force):
             return Parcel(problem)
         pipeline = next(each for each in config.pipelines if each.name == item.pipeline)
         assert item.source
@@ -148,13 +148,8 @@ def _from_the_copy(item: Item, sink: str) -> Message:
     assert content
     assert origin
     headers: list[Header] = [(name, it.data if it else None) for name, it in content.headers]
-    headers += [
-        ("guardrail-id", item.id.encode()),
-        ("guardrail-action", b"pass"),
-        ("guardrail-policy", item.policy.encode()),
-    ]
-    if item.unscanned:
-        headers.append(("guardrail-unscanned", ",".join(item.unscanned).encode()))
+    verdict = verdict_headers("pass", item.policy, item.unscanned)
+    headers += [("guardrail-id", item.id.encode()), *verdict]
     key, value = (each.data if each else None for each in (content.key, content.value))
     timestamp = origin.timestamp if origin.timestamp >= 0 else None
     return Message(sink, key, value, [*headers, _RELEASED], timestamp, origin.partition)

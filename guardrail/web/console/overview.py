@@ -1,6 +1,5 @@
 """The traffic, from this server's metrics; the estimates and alerts, from the topics."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from itertools import islice
@@ -13,6 +12,7 @@ from guardrail.evaluation.rates import wilson
 from guardrail.monitoring.alerts import LeakAlert
 from guardrail.monitoring.estimates import estimates
 from guardrail.review.index import Filter
+from guardrail.stream.records import now
 from guardrail.web.console.mirror import Mirror
 from guardrail.web.policies import Policies
 
@@ -47,7 +47,7 @@ class Overview:
         current = self._policies.config
         return {
             "traffic": traffic(await self._metrics_page()),
-            "now": round(time.time() * 1000),
+            "now": now(),
             "queue": self._queue(),
             "policies": sorted(current.policy_names(), key=lambda n: n != current.http.policy),
         }
