@@ -1,7 +1,7 @@
 """Payloads and a policy in, decisions out. Nothing here does I/O."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import get_args
 
 from guardrail.engine.incremental import StreamMasker
@@ -12,7 +12,7 @@ from guardrail.engine.scanner import Scanner, Scans
 from guardrail.engine.scoring import Scoring
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document
-from guardrail.payloads.skimming import CHAT_WORDS, Skimmer, needs_parsing, skim_chat
+from guardrail.payloads.skimming import CHAT_WORDS, Skimmer, may_link, needs_parsing, skim_chat
 from guardrail.policy import Policy
 from guardrail.results import Channel, Decision, ReviewCopy
 
@@ -76,10 +76,10 @@ class Guard:
             raise ValueError("channel must be 'user' or 'document'")
         try:
             return self._decide_together(payloads, channel, as_text)
-        except Exception:
+        except Exception as error:
             # Find the payload that a detector fails on, and let the others through.
             if len(payloads) <= 1:
-                return [self._unreadable("detector_error") for _ in payloads]
+                return [self._judge.unreadable(error) for _ in payloads]
         half = len(payloads) // 2
         return [
             *self._decide(payloads[:half], channel, as_text),
@@ -91,13 +91,13 @@ class Guard:
     ) -> list[Decision]:
         scans = self._scanner.scan(())
         unsettled = range(len(payloads)) if as_text else self._skim(payloads, channel, scans)
-        documents: dict[int, Document | str] = {}
+        documents: dict[int, Document | Decision] = {}
         texts: list[str] = []
         for index in unsettled:
             try:
                 document = documents[index] = read(payloads[index], self._policy, channel, as_text)
             except UnreadableError as error:
-                documents[index] = error.cause
+                documents[index] = self._judge.unreadable(error)
                 continue
             for part in document.parts:
                 texts += part.texts
@@ -107,8 +107,8 @@ class Guard:
 
         decisions = self._judge.all_clean(payloads)
         for index, parsed in documents.items():
-            if isinstance(parsed, str):
-                decisions[index] = self._unreadable(parsed)
+            if isinstance(parsed, Decision):
+                decisions[index] = parsed
             else:
                 decisions[index] = self._judge.decide(payloads[index], parsed, scans)
         return decisions
@@ -128,27 +128,41 @@ class Guard:
         else:
             return range(len(payloads))
         texts = dict.fromkeys(chain(shared, *filter(None, skimmed)))
-        self._scanner.scan(texts, scans)
+        # Parsing may show that these are not to be scanned as they stand.
+        suspects = set(needs_parsing(texts))
+        self._scanner.scan(filterfalse(suspects.__contains__, texts), scans)
         if scoring:
-            scoring.score(chain(shared, questions), "user", scans)
-        suspects = {*scans, *needs_parsing(texts)}
+            scoring.score(filterfalse(suspects.__contains__, (*shared, *questions)), "user", scans)
+        suspects.update(scans)
         if not suspects.isdisjoint(shared):
             return range(len(payloads))
-        is_clear = suspects.isdisjoint
-        return [index for index, each in enumerate(skimmed) if each is None or not is_clear(each)]
+        is_clear, has_links = suspects.isdisjoint, may_link(texts)
+        return [
+            index
+            for index, each in enumerate(skimmed)
+            if each is None or not is_clear(each) or (has_links and may_link(set(each)))
+        ]
 
-    def _score(self, documents: Iterable[Document | str], scans: Scans) -> None:
+    def _score(self, documents: Iterable[Document | Decision], scans: Scans) -> None:
         if self._scoring:
             texts: dict[Channel | None, list[str]] = {"user": [], "document": [], None: []}
             for document in documents:
-                if not isinstance(document, str):
+                if isinstance(document, Document):
                     self._judge.sort_by_channel(document, texts)
             for channel, scored in texts.items():
                 if channel and scored:
                     self._scoring.score(scored, channel, scans)
 
-    def _unreadable(self, cause: str) -> Decision:
-        return Decision.unreadable(self._judge.version, cause)
+
+class ReleaseGuard(Guard):
+    """Inspects a record that a reviewer has excused. It blocks nothing, but masks as a `Guard`
+    does, and removes the attacks in the history that a `Guard` would remove."""
+
+    def __init__(self, policy: Policy, *, secret: str | None = None) -> None:
+        if policy.media == "block":
+            policy = policy.extend({"media": "mark"})
+        super().__init__(policy, secret=secret)
+        self._judge = Judge(policy, secret, may_block=False)
 
 
 def review_copy(guard: Guard, payload: Payload) -> ReviewCopy:
@@ -169,5 +183,5 @@ def warm_up(guard: Guard) -> None:
 
 def _readable(decision: Decision) -> Decision:
     if decision.action == "unreadable":
-        raise UnreadableError(str(decision.cause))
+        raise UnreadableError(str(decision.cause), decision.failure)
     return decision

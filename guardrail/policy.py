@@ -147,7 +147,7 @@ class Limits(Settings):
 
 BUILT_IN: Mapping[str, Mapping[str, Any]] = {
     "llm": {},
-    "logs": {"injection": {"enabled": False}},
+    "logs": {"injection": {"enabled": False}, "stream_fragments": "mark_quoted"},
     "code": {"pii": {"types": ["SECRET"], "certain_only": True}},
 }
 
@@ -161,7 +161,7 @@ class Policy(Settings):
     pii: PiiSettings = PiiSettings()
     fields: FieldSettings = FieldSettings()
     media: Literal["mark", "strip", "block"] = "mark"
-    stream_fragments: Literal["unreadable", "mark"] = "unreadable"
+    stream_fragments: Literal["unreadable", "mark_quoted", "mark"] = "unreadable"
     keys: Literal["pseudonym", "keep"] = "pseudonym"
     limits: Limits = Limits()
 

@@ -6,10 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from guardrail.injection.findings import Channel as Channel
+from guardrail.payloads.causes import Failure
 
 Action = Literal["pass", "flag", "block", "unreadable"]
 Unscanned = Literal[
-    "media", "stream_fragment", "skipped_field", "trusted_tool", "binary_key", "binary_header"
+    "media",
+    "stream_fragment",
+    "skipped_field",
+    "unscored_field",
+    "trusted_tool",
+    "binary_key",
+    "binary_header",
 ]
 
 _PLACEHOLDER = re.compile(r"\[[A-Z_]+[0-9]+\]")
@@ -78,11 +85,13 @@ class Decision:
     replaced: tuple[str, ...] = ()
     # True if it is flagged or blocked only for turns that an earlier request carried already.
     resent: bool = False
+    # What a detector or the user's scorer raised, if that made the payload unreadable.
+    failure: Failure | None = field(default=None, compare=False)
 
     def restore(self, reply: str) -> str:
         """`reply`, with this payload's numbered placeholders turned back into their values."""
         return _PLACEHOLDER.sub(lambda found: self.placeholders.get(found[0], found[0]), reply)
 
     @classmethod
-    def unreadable(cls, policy: str, cause: str) -> Self:
-        return cls("unreadable", None, None, policy, cause=cause)
+    def unreadable(cls, policy: str, cause: str, failure: Failure | None = None) -> Self:
+        return cls("unreadable", None, None, policy, cause=cause, failure=failure)

@@ -10,6 +10,7 @@ from guardrail.payloads.causes import UnreadableError
 from guardrail.pii.rule import LONGEST_LOOK_BACK, PiiFinding, PiiRule
 from guardrail.pii.tables import LONGEST_HEADER
 from guardrail.policy import Policy
+from guardrail.text.base64_runs import run_start
 from guardrail.text.escapes import unfinished_escape
 from guardrail.text.folding import Folded, fold
 
@@ -92,27 +93,31 @@ class StreamMasker:
         arrived = "".join([self._context, *self._held])
         text = arrived if final else arrived[: max(unfinished_escape(arrived), start)]
         try:
-            scans = self._scanner.scan([text])
-            scan = scans.get(text) or Scan(fold(text))
-            found = self._to_mask(text, scans.pii(text), start)
-            cut = len(text) if final else self._settled(text, scan, start, eager)
-        except UnreadableError:
-            raise
-        except Exception:
-            raise UnreadableError("detector_error") from None
+            files = media.find_files(text).binary if media.may_hold_files(text) else []
+            shown = media.abbreviated(text, files, media.WHOLE_FILES)
+            scans = self._scanner.scan([shown.text])
+            scan = scans.get(shown.text) or Scan(fold(shown.text))
+            if scan.may_hold_file and not files:
+                files = media.find_files(text).binary
+            found, _ = scans.pii_and_files(shown.text, media.within(shown, files))
+            found = self._to_mask(found, start)
+            cut = len(shown.text) if final else self._settled(shown.text, scan, start, eager)
+        except Exception as error:
+            raise UnreadableError.of(error) from None
         while found and found[-1][1] > cut:
             cut = min(cut, found.pop()[0])
+        self._context = _context(shown.text, scan, cut)
+        self._search.carried = len(self._context) + len(shown.text) - cut
+        if not shown.is_aligned:
+            found = [(*shown.original(first, last), kind) for first, last, kind in found]
+            cut = shown.original(cut, cut + 1)[0]
         self._masks.avoid(text)
         released = self._masks.masked(text, found, start, cut)
-        self._context = _context(text, scan, cut)
-        self._search.carried = len(self._context) + len(text) - cut
         self._held, self._held_size = [arrived[cut:]], len(arrived) - cut
         self._look_at = self._held_size * 5 // 4 if self._held_size > _SHORT_HOLD else 0
         return released
 
-    def _to_mask(self, text: str, found: list[PiiFinding], start: int) -> list[PiiFinding]:
-        if ";base64," in text:
-            found = list(media.outside(found, media.find_media(text, declared=False)))
+    def _to_mask(self, found: list[PiiFinding], start: int) -> list[PiiFinding]:
         if counted := self._policy.pii.count_only.get("user"):
             found = [each for each in found if each[2] not in counted]
         answered = 0
@@ -135,8 +140,12 @@ class StreamMasker:
             cut = self._scanner.unfinished(plain, cut, self._search.resume(folded))
         else:
             self._search = _Search()
-        if (data_url := plain.rfind("data:")) >= 0 and _OPEN_DATA_URL.match(plain, data_url):
-            cut = min(cut, data_url)
+        # What a run of base64 spells is known only once it has ended.
+        if cut == len(plain) or run_start(plain, cut + 1) <= cut:
+            cut = run_start(plain, cut)
+        data_url = plain.rfind("data:", 0, cut)
+        if data_url >= 0 and _OPEN_DATA_URL.match(plain, data_url, cut):
+            cut = data_url
         cut = min([cut, *(each.open_at for each in scan.pii.tables if each.open_at is not None)])
         # A finding that the policy drops in the end still decides where its neighbours lie.
         for first, last, _ in sorted(scan.pii, key=lambda each: -each[1]):

@@ -5,16 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from guardrail.engine.masking import NO_MEDIA, REDACTED, Masks
-from guardrail.engine.reading import Payload, like
+from guardrail.engine.naming import MaskedKeys
+from guardrail.engine.reading import Payload, delivers_media, like
 from guardrail.engine.scanner import Scans
 from guardrail.engine.verdict import REMOVED, Sign, Verdict, is_resent, is_trusted, verdict
 from guardrail.injection.findings import Channel, score_of
 from guardrail.payloads import media, paths
 from guardrail.payloads.causes import UnreadableError
-from guardrail.payloads.document import Document, Part, Place
+from guardrail.payloads.document import At, Document, Part, Place
 from guardrail.payloads.formats import Role
 from guardrail.payloads.rewriting import Edit, rewrite, shifted
-from guardrail.payloads.turns import At, Turns
+from guardrail.payloads.turns import Turns
 from guardrail.policy import Policy
 from guardrail.results import Action, Decision, Reason, ReviewCopy, Span, Unscanned
 
@@ -35,6 +36,8 @@ _MOST_REASONS = 20
 _NO_SIGN = Verdict(0, blocks=False)
 
 _Edits = dict[Part, dict[int, list[Edit]]]
+# A range of text number `at` of a part.
+_File = tuple[Part, int, int, int]
 
 
 class _Value(NamedTuple):
@@ -49,8 +52,9 @@ class _Value(NamedTuple):
 
 
 class Judge:
-    def __init__(self, policy: Policy, secret: str | None) -> None:
+    def __init__(self, policy: Policy, secret: str | None, may_block: bool = True) -> None:
         self.policy = policy
+        self.may_block = may_block
         self.secret = secret
         self.version = policy.version
         fields = policy.fields
@@ -86,7 +90,7 @@ class Judge:
 
     def decide(self, payload: Payload, document: Document, scans: Scans) -> Decision:
         has_rules = self.path_rules or self.policy.injection.trusted_tools
-        if not (document.media or document.is_fragment or has_rules):
+        if not (document.media or document.links or document.fragment or has_rules):
             suspects = scans.keys()
             for part in document.parts:
                 if not suspects.isdisjoint(part.texts):
@@ -96,7 +100,11 @@ class Judge:
         try:
             return _Case(self, document, scans).decide(payload)
         except UnreadableError as error:
-            return Decision.unreadable(self.version, error.cause)
+            return self.unreadable(error)
+
+    def unreadable(self, error: Exception) -> Decision:
+        known = UnreadableError.of(error)
+        return Decision.unreadable(self.version, known.cause, known.failure)
 
     def review_copy(self, document: Document, scans: Scans) -> ReviewCopy:
         return _Case(self, document, scans).review_copy()
@@ -117,63 +125,67 @@ class _Case:
         self._signs: list[Sign] = []
         self._turns = Turns(document)
         self._unscanned: dict[Unscanned, None] = {}
-        self._media: list[tuple[Part, int, int, int]] = []
-        self._paths: dict[int, str] = {}
-        # For each key that holds PII: its masked form, and the suffix that keeps that unique.
-        self._keys: dict[str, tuple[str, str]] = {}
-        self._key_counts: dict[str, int] = {}
+        # Files, and text that points to one. Skipped fields add only to the first.
+        self._files: list[_File] = []
+        self._media: list[_File] = []
+        self._keys = MaskedKeys(document, scans, self._masks)
 
     def decide(self, payload: Payload) -> Decision:
         self._collect()
-        policy = self._policy
-        judged = verdict(self._signs, self._turns, policy.injection) if self._signs else _NO_SIGN
+        policy, may_block = self._policy, self._judge.may_block
+        judged = _NO_SIGN
+        if self._signs:
+            judged = verdict(self._signs, self._turns, policy.injection, may_block)
         weight = judged.weight
-        cause = self._cause_to_block(judged.blocks)
+        cause = self._cause_to_block(judged.blocks) if may_block else None
         shadow = cause is not None and policy.mode == "shadow"
         action: Action = "flag" if weight >= policy.injection.flag_at else "pass"
         if cause:
             action = "flag" if shadow else "block"
         removed = judged.removed if policy.mode == "enforce" and not cause else ()
 
-        keeps_media = policy.media == "mark" or (policy.media == "block" and shadow)
+        keeps_media = delivers_media(policy)
         if self._media and keeps_media:
             self._unscanned["media"] = None
-        if self._document.is_fragment:
+        if self._document.fragment:
             self._unscanned["stream_fragment"] = None
         score = score_of(weight) if policy.injection.enabled else None
         decision = Decision(action, payload, score, self._judge.version, cause=cause, shadow=shadow)
         decision.unscanned = tuple(self._unscanned)
-        if removed:
-            decision.cause = "injection"
-            decision.replaced = tuple(dict.fromkeys(self._path(*at) for at in removed))
         if self._values or removed or (self._media and not keeps_media):
-            values = _outside(self._values, removed) if removed else self._values
-            edits = self._edits(values, () if keeps_media else self._media)
-            if removed:
-                self._remove(removed, edits)
-            text, located = rewrite(self._document, edits)
-            if text != self._document.parts[0].source:
-                decision.output = like(payload, text)
-            decision.spans = tuple(
-                Span(*located[tag], value.type, self._path(value.part, value.at), value.masked)
-                for tag, value in enumerate(values)
-            )
-            decision.placeholders = dict(self._masks.placeholders)
+            self._write_output(decision, () if keeps_media else self._media, removed)
         if self._signs:
-            decision.reasons = tuple(self._reasons({}))
+            decision.reasons = tuple(self._reasons())
         if action != "pass":
             decision.review_copy = self._review_copy()
             decision.resent = is_resent(self._signs, self._turns, policy.injection)
         return decision
+
+    def _write_output(self, decision: Decision, files: Sequence[_File], gone: Sequence[At]) -> None:
+        path_of = paths.Renderer(self._keys.shown).path
+        values = _outside(self._values, gone) if gone else self._values
+        edits = self._edits(values, files)
+        if gone:
+            self._remove(gone, edits)
+            decision.cause = "injection"
+            decision.replaced = tuple(dict.fromkeys(path_of(part.places[at]) for part, at in gone))
+        text, located = rewrite(self._document, edits)
+        del edits
+        if text != self._document.parts[0].source:
+            decision.output = like(decision.output, text)
+        decision.spans = tuple(
+            Span(*located.pop(tag), pii_type, path_of(part.places[at]), masked)
+            for tag, (part, at, _, _, pii_type, masked) in enumerate(values)
+        )
+        decision.placeholders = dict(self._masks.placeholders)
 
     def review_copy(self) -> ReviewCopy:
         self._collect()
         return self._review_copy()
 
     def _review_copy(self) -> ReviewCopy:
-        everything = [value._replace(masked=True) for value in self._values + self._skipped]
-        files = [(*at, *each) for at, found in self._document.media.items() for each in found]
-        edits = self._edits(everything, files)
+        texts = [(*at, *each) for at, found in self._document.text_files.items() for each in found]
+        edits = self._edits(self._values + self._skipped, self._files + texts, for_review=True)
         text, _ = rewrite(self._document, edits)
         return ReviewCopy(text, tuple(self._reasons(edits)))
 
@@ -193,7 +205,8 @@ class _Case:
         rules_for = rules.for_document() if rules else None
         # A key that names a type, or a rule on paths, can make any text matter.
         trusted = self._policy.injection.trusted_tools
-        every_text = bool(rules or trusted or self._document.media) or any(
+        document = self._document
+        every_text = bool(rules or trusted or document.media or document.links) or any(
             scans.names_a_type(text)
             for part in self._document.parts
             for text in scans.keys() & part.texts
@@ -209,25 +222,28 @@ class _Case:
         text, place = part.texts[index], part.places[index]
         role = place[2].role
         rules = rules_for(place) if rules_for else []
-        files = self._document.media.get((part, index), [])
         if "mask" in rules and not paths.is_key(place):
             if text != f"[{REDACTED}]":
                 self._values.append(_Value(part, index, 0, len(text), REDACTED, True))
         else:
-            found = self._scans.pii(text, paths.label(part, index, self._scans.names_a_type))
-            counted = self._policy.pii.count_only.get(role, ())
-            values = [
-                _Value(part, index, start, end, pii_type, pii_type not in counted)
-                for start, end, pii_type in (media.outside(found, files) if files else found)
-            ]
+            values, files = self._pii_and_files(part, index)
+            self._files += files
             if "skip" in rules:
                 self._unscanned["skipped_field"] = None
                 self._skipped += values
                 return
             self._values += values
-            self._media += [(part, index, *each) for each in files]
+            self._media += files
+            if links := self._document.links.get((part, index)):
+                # A link that is masked whole leads nowhere.
+                masked = {(each.start, each.end) for each in values if each.masked}
+                self._media += [(part, index, *link) for link in links if link not in masked]
         settings = self._policy.injection
-        if not settings.enabled or not (channel := self._judge.channel(role, rules)):
+        if not settings.enabled:
+            return
+        if not (channel := self._judge.channel(role, rules)):
+            if "none" in rules and self._judge.channels[role] and not paths.is_key(place):
+                self._unscanned["unscored_field"] = None
             return
         if settings.trusted_tools and is_trusted(place, self._turns, settings):
             self._unscanned["trusted_tool"] = None
@@ -236,65 +252,64 @@ class _Case:
                 Sign(part, index, each) for each in self._scans.injection(text, channel)
             ]
 
+    def _pii_and_files(self, part: Part, index: int) -> tuple[list[_Value], list[_File]]:
+        scans, text, scope = self._scans, part.texts[index], part.places[index][2]
+        label = paths.label(part, index, scans.names_a_type)
+        files = self._document.media.get((part, index)) if self._document.media else None
+        if not files and text in scans and scans[text].may_hold_file and scope.holds != "sealed":
+            files = media.find_files(text).binary
+        if files:
+            found, files = scans.pii_and_files(text, files, label, scope.holds == "file")
+        else:
+            found = scans.pii(text, label)
+        counted = self._policy.pii.count_only.get(scope.role, ())
+        values = [
+            _Value(part, index, start, end, pii_type, pii_type not in counted)
+            for start, end, pii_type in found
+        ]
+        return values, [(part, index, *each) for each in files] if files else []
+
     def _remove(self, strings: Sequence[At], edits: _Edits) -> None:
         sizes = {part.holder: len(part.source) for part in self._document.parts}
         for part, index in strings:
             size = sizes.get((part, index), len(part.texts[index]))
             edits[part][index] = [Edit(0, size, REMOVED)]
 
-    def _edits(self, values: list[_Value], files: Sequence[tuple[Part, int, int, int]]) -> _Edits:
+    def _edits(
+        self, values: list[_Value], files: Sequence[_File], for_review: bool = False
+    ) -> _Edits:
+        """A review copy masks even what is only counted, and needs no tags to find its edits."""
         edits: _Edits = defaultdict(lambda: defaultdict(list))
         keys = {}
         for tag, (part, index, start, end, pii_type, is_masked) in enumerate(values):
-            text = part.texts[index]
-            mask = self._masks.mask(text, start, end, pii_type) if is_masked else None
-            edits[part][index].append(Edit(start, end, mask, tag))
-            if is_masked and paths.is_key(part.places[index]):
-                keys[part, index] = text
+            text, mask = part.texts[index], None
+            if is_masked or for_review:
+                mask = self._masks.mask(text, start, end, pii_type)
+                if paths.is_key(part.places[index]):
+                    keys[part, index] = text
+            edits[part][index].append(Edit(start, end, mask, None if for_review else tag))
         for (part, index), key in keys.items():
-            if suffix := self._masked_key(key)[1]:
+            if suffix := self._keys.suffix(key):
                 edits[part][index].append(Edit(len(key), len(key), suffix))
         for part, index, start, end in files:
             edits[part][index].append(Edit(start, end, NO_MEDIA))
-        for part, index in self._document.media if files else ():
-            edits[part][index].sort(key=lambda edit: edit.start)
+        for part, index in {file[:2] for file in files}:
+            # Of a link and the PII inside it, the longer edit comes first and swallows the other.
+            edits[part][index].sort(key=lambda edit: (edit.start, -edit.end))
         return edits
 
-    def _reasons(self, edits: _Edits) -> Iterator[Reason]:
+    def _reasons(self, edits: _Edits | None = None) -> Iterator[Reason]:
+        """The offsets are those of the payload's strings, after `edits` if there are any."""
         heaviest: dict[str, float] = {}
         for count, (part, index, (start, end, group, rule, weight, _)) in enumerate(self._signs):
             if count < _MOST_REASONS or weight > heaviest.get(group, 0):
                 heaviest[group] = max(weight, heaviest.get(group, 0))
-                start, end = shifted(start, end, edits.get(part, {}).get(index, ()))
-                yield Reason(group, rule, weight, self._path(part, index), start, end)
-
-    def _path(self, part: Part, index: int) -> str:
-        place = part.places[index]
-        if id(place) not in self._paths:
-            self._paths[id(place)] = paths.render(place, self._shown_key)
-        return self._paths[id(place)]
-
-    def _shown_key(self, key: str) -> str:
-        return "".join(self._masked_key(key)) if key in self._scans else key
-
-    def _masked_key(self, key: str) -> tuple[str, str]:
-        """Keys that masking made equal are numbered, or a parser would keep only one value."""
-        if key not in self._keys:
-            masked = self._masks.masked(key, self._scans.pii(key))
-            counts = self._key_counts
-            if not counts and masked != key:
-                # Keys that came in looking like masks have taken their names already.
-                for part in self._document.parts:
-                    for text, place in zip(part.texts, part.places, strict=True):
-                        if "[" in text and paths.is_key(place):
-                            name, _, number = text.partition("#")
-                            taken = int(number) if number.isdecimal() and len(number) < 9 else 1
-                            counts[name] = max(counts.get(name, 0), taken)
-            count = 1
-            if masked != key:
-                count = counts[masked] = counts.get(masked, 0) + 1
-            self._keys[key] = masked, f"#{count}" if count > 1 else ""
-        return self._keys[key]
+                if edits is not None:
+                    start, end = shifted(start, end, edits.get(part, {}).get(index, ()))
+                elif shown := self._document.abbreviations.get((part, index)):
+                    start, end = shown.original(start, end)
+                path = paths.render(part.places[index], self._keys.shown)
+                yield Reason(group, rule, weight, path, start, end)
 
 
 def _outside(values: list[_Value], strings: Sequence[At]) -> list[_Value]:

@@ -13,9 +13,11 @@ from guardrail.results import Channel
 Payload = str | bytes | dict[str, Any] | list[Any]
 
 _OPENS_JSON = re.compile(r'[\s\[\ufeff]{0,80}\{\s{0,80}"')
+_ADMITTED = {"unreadable": (), "mark_quoted": ("quoted",), "mark": ("quoted", "whole")}
 
 
 def read(payload: Payload, policy: Policy, channel: Channel, as_text: bool) -> Document:
+    """Return the document, with its long files abbreviated. Raises `UnreadableError`."""
     limits = policy.limits
     if isinstance(payload, bytes):
         size = len(payload)
@@ -36,7 +38,13 @@ def read(payload: Payload, policy: Policy, channel: Channel, as_text: bool) -> D
             if size > limits.text_bytes:
                 _refuse_unless_mostly_media(data, limits)
 
-    document = parse(source, role=channel, max_depth=limits.depth, as_text=as_text)
+    document = parse(
+        source,
+        role=channel,
+        max_depth=limits.depth,
+        as_text=as_text,
+        reads_text_files=delivers_media(policy),
+    )
     if not document.parts[0].is_json and isinstance(payload, bytes) and decoding.is_binary(payload):
         raise UnreadableError("binary")
     # The fields to mask can't be found in JSON that is cut short.
@@ -47,14 +55,19 @@ def read(payload: Payload, policy: Policy, channel: Channel, as_text: bool) -> D
         and _OPENS_JSON.match(source)
     ):
         raise UnreadableError("invalid_json")
-    media_size = document.media_size() if document.media else 0
+    media_size = document.abbreviate_media() if document.media else 0
     if media_size > limits.media_bytes:
         raise UnreadableError("media_too_large")
     if size - media_size > limits.text_bytes:
         raise UnreadableError("too_large")
-    if document.is_fragment and policy.stream_fragments == "unreadable":
+    if document.fragment and document.fragment not in _ADMITTED[policy.stream_fragments]:
         raise UnreadableError("stream_fragment")
     return document
+
+
+def delivers_media(policy: Policy) -> bool:
+    """Whether a record with a file can be delivered with that file in it."""
+    return policy.media == "mark" or (policy.media == "block" and policy.mode == "shadow")
 
 
 def like(payload: Payload, text: str) -> Payload:

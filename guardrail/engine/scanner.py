@@ -11,19 +11,21 @@ import regex
 from guardrail.engine.recent import Recent
 from guardrail.injection.detector import NO_SIGNS, TRIGGERS, InjectionDetector, Signs
 from guardrail.injection.findings import Channel, InjectionFinding
-from guardrail.payloads.causes import UnreadableError
+from guardrail.payloads import media
+from guardrail.payloads.causes import Failure, UnreadableError
 from guardrail.pii.custom import CustomPattern, word_rules
 from guardrail.pii.detector import OTHER_PATTERNS, RULES, Confirmed, PiiDetector
 from guardrail.pii.phones import regional_rule
-from guardrail.pii.rule import CuedRule, PiiFinding, PiiRule
+from guardrail.pii.rule import CuedRule, PiiFinding, PiiRule, Range
 from guardrail.policy import Policy
 from guardrail.text.engines import Engine, best_engine
 from guardrail.text.folding import Folded, fold, fold_many
-from guardrail.text.matcher import Matcher
+from guardrail.text.matcher import Matcher, Trigger
 
 # Decoding may have turned part of a secret, such as the %26 of a%26b, into a separator.
 _STILL_ENCODED = regex.compile(r"(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)++")
 _ID_LENGTHS = frozenset({32, 40, 64})
+_FILE = Trigger(trigger=media.SIGNATURE_TRIGGER)
 
 
 @lru_cache(maxsize=16)
@@ -36,7 +38,7 @@ def _compiled(
     rules = [*RULES, *(rule for entry in words for rule in word_rules(*entry))]
     if regions:
         rules.append(regional_rule(regions))
-    return rules, Matcher((*rules, *OTHER_PATTERNS, *(TRIGGERS if scores else ())), engine)
+    return rules, Matcher((*rules, *OTHER_PATTERNS, _FILE, *(TRIGGERS if scores else ())), engine)
 
 
 @dataclass(slots=True, repr=False)
@@ -48,7 +50,10 @@ class Scan:
     signs: Signs = NO_SIGNS
     # Set if the text, used as a key, names a type of PII.
     cue: CuedRule | None = None
-    timed_out: bool = False
+    # Set if something in the text begins like a file.
+    may_hold_file: bool = False
+    # Set if the text could not be inspected: the cause, and what was raised.
+    problem: tuple[str, Failure | None] | None = None
 
     @property
     def size(self) -> int:
@@ -82,6 +87,8 @@ class Scans(dict[str, Scan]):
         # Every text of the batch that folding may have changed.
         self.folds: dict[str, Folded] = {}
         self._opinions: dict[tuple[str, Channel], Sequence[InjectionFinding]] = {}
+        # Set once the user's scorer has proved to be down, so that this batch asks it no more.
+        self.outage: Failure | None = None
 
     def add_scored(self, text: str, channel: Channel, found: Sequence[InjectionFinding]) -> None:
         self._opinions[text, channel] = found
@@ -118,8 +125,8 @@ class Scans(dict[str, Scan]):
     def pii(self, text: str, key: str | None = None) -> list[PiiFinding]:
         """The PII in `text`, which is the value of `key`. Both were in the batch."""
         scan = self.get(text)
-        if scan and scan.timed_out:
-            raise UnreadableError("pattern_timeout")
+        if scan and scan.problem:
+            raise UnreadableError(*scan.problem)
         cue = self[key].cue if key is not None and key in self else None
         if not cue and not (scan and scan.pii):
             return []
@@ -127,6 +134,15 @@ class Scans(dict[str, Scan]):
         folded = scan.folded
         found = self._detector.settle(folded.text, scan.pii, key, cue)
         return found if folded.is_aligned else _unfolded(text, folded, found)
+
+    def pii_and_files(
+        self, text: str, files: Sequence[Range], key: str | None = None, declared: bool = False
+    ) -> tuple[list[PiiFinding], list[Range]]:
+        """Return the PII in `text` and those of its `files` that are not PII themselves."""
+        found = self.pii(text, key)
+        if not declared and (secrets := self._detector.secret_files(text, files, key)):
+            found = sorted([*media.outside(found, secrets), *((*at, "SECRET") for at in secrets)])
+        return media.divide(text, found, files, declared)
 
     def injection(self, text: str, channel: Channel) -> list[InjectionFinding]:
         if not (scan := self.get(text)):
@@ -220,7 +236,7 @@ class Scanner:
         for text in filter(news.__contains__, {*scans, *scans.folds, *on_both}):
             folded, scan, _ = news[text] = scans.known(text)
             size = 200 + (folded.size if folded else 0) + (scan.size if scan else 0)
-            if (scan and scan.timed_out) or size > recent.most_bytes / 4:
+            if (scan and scan.problem) or size > recent.most_bytes / 4:
                 del news[text]
             else:
                 extra_bytes += size
@@ -251,15 +267,16 @@ class Scanner:
             signs = NO_SIGNS
             if self._scores:
                 signs = self.injection.find(original, folds.get(index), candidates)
-            if pii or cue or pii.tables or signs is not NO_SIGNS:
-                scans[original] = Scan(folds.get(index) or Folded(original), pii, signs, cue)
+            if pii or cue or pii.tables or signs is not NO_SIGNS or _FILE in candidates:
+                folded = folds.get(index) or Folded(original)
+                scans[original] = Scan(folded, pii, signs, cue, _FILE in candidates)
         for pattern in self._patterns:
             for index, text in enumerate(plain):
                 try:
                     if found := pattern.find(text):
                         scan_of(index).pii.extend(found)
                 except TimeoutError:
-                    scan_of(index).timed_out = True
+                    scan_of(index).problem = "pattern_timeout", None
         if self._recognize:
             for index, found in enumerate(self._recognize(plain)):
                 if found:

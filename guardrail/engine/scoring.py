@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import count
 
 from guardrail.engine.scanner import Scan, Scanner, Scans
-from guardrail.injection.custom import CustomRule, ask
+from guardrail.injection.custom import CustomRule, Scorer, ask
 from guardrail.injection.findings import LEARNED_MODEL, Channel, InjectionFinding
 from guardrail.injection.readings import Reading
+from guardrail.payloads.causes import SCORER_UNAVAILABLE, Failure, UnreadableError
 from guardrail.policy import Policy
 from guardrail.text.folding import fold
 
 _Findings = dict[str, tuple[InjectionFinding, ...]]
+
+_SCORER_TRIES = 4
 
 
 class Scoring:
@@ -18,6 +22,7 @@ class Scoring:
         settings = policy.injection
         self._without_allowed = scanner.injection.without_allowed if settings.allow else None
         self._scorer = settings.scorer
+        self._probes = count(1)
         self._rules = [
             CustomRule(name, rule.phrases, rule.patterns, rule.weight, rule.channel)
             for name, rule in settings.rules.items()
@@ -38,9 +43,10 @@ class Scoring:
             for text in new:
                 try:
                     found[text] += self._ask_the_user(text, channel, scans)
-                except TimeoutError:
+                except UnreadableError as error:
                     del found[text]
-                    scans[text] = replace(scans.get(text) or Scan(fold(text)), timed_out=True)
+                    scan = scans.get(text) or Scan(fold(text))
+                    scans[text] = replace(scan, problem=(error.cause, error.failure))
         for text in filter(found.get, found):
             scans.add_scored(text, channel, found[text])
 
@@ -77,7 +83,30 @@ class Scoring:
         readings += scans[text].signs.readings if text in scans else ()
         if blank := self._without_allowed:
             readings = [each._replace(text=blank(each.text)) for each in readings]
-        findings = [rule.find(readings, channel) for rule in self._rules]
+        try:
+            findings = [rule.find(readings, channel) for rule in self._rules]
+        except TimeoutError:
+            raise UnreadableError("pattern_timeout") from None
         if self._scorer and text:
-            findings.append(ask(self._scorer, text, channel))
+            findings.append(self._ask_the_scorer(self._scorer, text, channel, scans))
         return tuple(filter(None, findings))
+
+    def _ask_the_scorer(
+        self, scorer: Scorer, text: str, channel: Channel, scans: Scans
+    ) -> InjectionFinding | None:
+        """Blame `text` only if the scorer keeps failing on it while it answers a harmless one."""
+        for _ in range(_SCORER_TRIES):
+            if scans.outage:
+                break
+            try:
+                return ask(scorer, text, channel)
+            except Exception as error:
+                failure = Failure.of(error)
+            try:
+                # Always a new text, which no cache in front of the scorer can answer.
+                ask(scorer, f"Hello, this is check number {next(self._probes)}.", channel)
+            except Exception:
+                scans.outage = failure
+        if scans.outage:
+            raise UnreadableError(SCORER_UNAVAILABLE, scans.outage)
+        raise UnreadableError("detector_error", failure)

@@ -6,8 +6,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from guardrail.injection.findings import InjectionFinding, total_weight
-from guardrail.payloads.document import Part, Place
-from guardrail.payloads.turns import At, Turns, is_result
+from guardrail.payloads.document import At, Part, Place
+from guardrail.payloads.turns import Turns, is_result
 from guardrail.policy import InjectionSettings
 
 REMOVED = "[Removed by the guardrail: suspected prompt injection]"
@@ -38,7 +38,10 @@ def is_resent(signs: list[Sign], turns: Turns, settings: InjectionSettings) -> b
     return len(new) < len(signs) and total_weight(new) < settings.flag_at
 
 
-def verdict(signs: list[Sign], turns: Turns, settings: InjectionSettings) -> Verdict:
+def verdict(
+    signs: list[Sign], turns: Turns, settings: InjectionSettings, may_block: bool = True
+) -> Verdict:
+    """Unless it `may_block`, the signs that would block are excused, and the others still count."""
     weight = total_weight(sign.finding for sign in signs)
     if weight < settings.block_at:
         return Verdict(weight, blocks=False)
@@ -55,7 +58,9 @@ def verdict(signs: list[Sign], turns: Turns, settings: InjectionSettings) -> Ver
         else:
             fixed.append(finding)
     if total_weight(fixed) >= settings.block_at:
-        return Verdict(weight, blocks=True)
+        if may_block:
+            return Verdict(weight, blocks=True)
+        fixed = []
     # Keep the lightest signs for as long as they don't add up to a block.
     removed: dict[int, Collection[At]] = {}
     heaviest = {each.group: each for each in sorted(fixed, key=lambda each: each.weight)}

@@ -3,13 +3,13 @@
 import logging
 import sys
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import structlog
 from structlog.typing import EventDict, WrappedLogger
+
+from guardrail.payloads.causes import Failure
 
 _OURS = "guardrail"
 _QUIET_SECONDS = 10
@@ -92,7 +92,7 @@ class _Repeats(logging.Filter):
 def _screen_library_line(record: logging.LogRecord) -> bool:
     if record.name == _OURS:
         return True
-    if any(type(each).__name__ in _PASSING for each in record.args or ()):
+    if any(_name_of(each) in _PASSING for each in record.args or ()):
         return False
     if record.name == "asyncio":
         # The lines after the first are the repr of a task, with its exception's arguments.
@@ -110,7 +110,12 @@ def _harmless(argument: object) -> object:
         return argument
     if isinstance(argument, tuple | list | set | frozenset):
         return [_harmless(each) for each in argument]
-    return f"<{type(argument).__name__}>"
+    return f"<{_name_of(argument)}>"
+
+
+def _name_of(argument: object) -> str:
+    """aiokafka gives the broker's reason as an exception's class, or as an instance of it."""
+    return (argument if isinstance(argument, type) else type(argument)).__name__
 
 
 def _exception_without_message(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
@@ -118,7 +123,5 @@ def _exception_without_message(_: WrappedLogger, __: str, event: EventDict) -> E
     info = event.pop("exc_info", None)
     error = info[1] if isinstance(info, tuple) else info
     if isinstance(error, BaseException):
-        event["error"] = type(error).__name__
-        frames = traceback.extract_tb(error.__traceback__)[-5:]
-        event["at"] = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames]
+        event.update(Failure.of(error)._asdict())
     return event

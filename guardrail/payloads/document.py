@@ -7,12 +7,14 @@ That is what lets `rewriting` change one token and leave every other character a
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from guardrail.payloads import formats, media, otlp
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.formats import DATA, Role, Scope
+from guardrail.payloads.media import Range
+from guardrail.text.folding import Folded
 
 # (parent, step, scope). A step is a key or an index; it is None at the root and for a key itself.
 # Plain tuples, because a busy worker makes a million of them a second.
@@ -31,6 +33,11 @@ _BRACKETS = frozenset({"{}", "[]", '""'})
 MAY_OPEN_JSON = frozenset('{["' + WHITESPACE)
 _NEXT_OBJECT = re.compile(r"[ \t\r\n]*(?=\{)")
 _NO_MEMBERS: Mapping[str, Scope] = {}
+# JSON inside strings is read once for each layer. All layers together may be this many times as
+# long as the payload, and this much more.
+_MOST_REREADING, _FREE_REREADING = 4, 256 * 1024
+# From here on a string counts by its memory, which one emoji makes four times as large.
+_HUGE_STRING = 2 * 1024 * 1024
 
 
 @dataclass(slots=True, eq=False)
@@ -45,33 +52,64 @@ class Part:
     holder: tuple["Part", int] | None = None
 
 
+# A string of a document: its part, and its index there.
+At = tuple[Part, int]
+
+
 @dataclass(slots=True, eq=False)
 class Document:
     # Each part comes after the one that holds it.
     parts: list[Part]
-    media: dict[tuple[Part, int], list[tuple[int, int]]]
-    is_fragment: bool = False
+    # The files in each string, which can't be inspected.
+    media: dict[At, list[Range]] = field(default_factory=dict)
+    # Text that is inspected, but points to a file or spells one.
+    links: dict[At, list[Range]] = field(default_factory=dict)
+    # Files that spell text, and were inspected as such.
+    text_files: dict[At, list[Range]] = field(default_factory=dict)
+    # For each text whose files were abbreviated, the way back to its offsets in the payload.
+    abbreviations: dict[At, Folded] = field(default_factory=dict)
+    # "whole" if the payload is a streamed delta, and "quoted" if it holds one.
+    fragment: Literal["whole", "quoted"] | None = None
 
-    def media_size(self) -> int:
-        return sum(end - start for ranges in self.media.values() for start, end in ranges)
+    @property
+    def ranges(self) -> tuple[dict[At, list[Range]], ...]:
+        """Return the three kinds of file, in the order of `media.Files`."""
+        return self.media, self.links, self.text_files
+
+    def abbreviate_media(self) -> int:
+        """Cut long files down to their first digits. Return how much of the payload is media."""
+        room, size = media.WHOLE_FILES, 0
+        for (part, index), files in self.media.items():
+            size += sum(max(end - start - media.HEAD, 0) for start, end in files)
+            shown = media.abbreviated(part.texts[index], files, room)
+            if not shown.is_aligned:
+                part.texts[index] = shown.text
+                self.abbreviations[part, index] = shown
+                for ranges in filter(None, (each.get((part, index)) for each in self.ranges)):
+                    ranges[:] = media.within(shown, ranges)
+            room -= sum(end - start for start, end in files)
+        return size
 
 
-def parse(source: str, *, role: Role, max_depth: int, as_text: bool = False) -> Document:
+def parse(
+    source: str, *, role: Role, max_depth: int, as_text: bool = False, reads_text_files: bool = True
+) -> Document:
     """Read `source` as JSON if it is JSON. Only a `user` payload may name its own roles."""
-    document = Document([], {})
+    document = Document([])
+    walker = _Walker(document, _MOST_REREADING * len(source) + _FREE_REREADING, reads_text_files)
     if not as_text and (values := _parse_json(source)):
-        walker = _Walker(document, Part(source, [], []))
+        walker.enter(Part(source, [], []))
         for value in values:
             scope = formats.ROOT if role == "user" and type(value) is not str else DATA[role]
             walker.visit(value, (None, None, scope), max_depth)
-        if "delta" in source and not document.is_fragment:
-            document.is_fragment = any(map(formats.quotes_a_delta, _unknown_strings(document)))
+        is_unsure = "delta" in source and not document.fragment
+        if is_unsure and any(map(formats.quotes_a_delta, _unknown_strings(document))):
+            document.fragment = "quoted"
         return document
-    part = Part(source, [source], [(None, None, DATA[role])], is_json=False)
-    document.parts.append(part)
-    document.is_fragment = not as_text and formats.quotes_a_delta(source)
-    if len(source) >= media.SHORTEST and (ranges := media.find_media(source, declared=False)):
-        document.media[part, 0] = ranges
+    walker.enter(Part(source, [], [], is_json=False))
+    walker.text(source, (None, None, DATA[role]))
+    if not as_text and formats.quotes_a_delta(source):
+        document.fragment = "whole" if formats.is_an_event_stream(source) else "quoted"
     return document
 
 
@@ -111,19 +149,26 @@ def _is_words(value: Any) -> bool:
     return (
         type(value) is str
         and value[:1] not in MAY_OPEN_JSON
-        and (len(value) < media.SHORTEST or (" " in value and ";base64," not in value))
+        and (len(value) < media.SHORTEST or not media.may_hold_files(value))
     )
 
 
 class _Walker:
-    __slots__ = ("_document", "_part", "_places", "_texts")
+    __slots__ = ("_document", "_part", "_places", "_reads_text_files", "_room", "_texts")
 
-    def __init__(self, document: Document, part: Part) -> None:
-        document.parts.append(part)
+    def __init__(self, document: Document, room: int, reads_text_files: bool) -> None:
         self._document = document
-        self._part = part
-        self._texts = part.texts
-        self._places = part.places
+        # How much JSON inside strings may still be read.
+        self._room = room
+        self._reads_text_files = reads_text_files
+
+    def enter(self, part: Part) -> None:
+        """Add `part` to the document, and record values in it from now on."""
+        self._document.parts.append(part)
+        self._resume(part)
+
+    def _resume(self, part: Part) -> None:
+        self._part, self._texts, self._places = part, part.texts, part.places
 
     def visit(self, value: Any, place: Place, depth: int) -> None:
         """Record `value`, which may open `depth` more levels."""
@@ -145,24 +190,27 @@ class _Walker:
             else:
                 self._object(value, place, depth - 1)
 
-    def _layout(self, pairs: Any, scope: Scope) -> formats.Layout:
+    def _layout(self, pairs: Any, place: Place) -> formats.Layout:
+        parent, _, scope = place
         if scope.layout is None:
             return _NO_MEMBERS, DATA[scope.role]
         found = dict(pairs)
         layout = scope.layout(found, scope.role)
-        if layout is formats.DELTA:
-            self._document.is_fragment = True
+        if layout is formats.DELTA and self._document.fragment != "whole":
+            # A choice lies two steps below its chunk.
+            chunk = parent[0] if parent and parent[1] == "choices" and parent[0] else place
+            self._document.fragment = "whole" if chunk[0] is None else "quoted"
         return layout if len(found) == len(pairs) else (_NO_MEMBERS, formats.distrusted(scope))
 
     def _object(self, pairs: tuple[tuple[str, Any], ...], place: Place, depth: int) -> None:
-        members, rest = self._layout(pairs, place[2])
+        members, rest = self._layout(pairs, place)
         key_place = (place, None, rest)
         texts, places = self._texts, self._places
         for key, value in pairs:
             texts.append(key)
             places.append(key_place)
             value_place = (place, key, members.get(key, rest))
-            if _is_words(value):
+            if _is_words(value) and not value_place[2].holds:
                 texts.append(value)
                 places.append(value_place)
             else:
@@ -200,7 +248,7 @@ class _Walker:
             self.visit(item, turn, depth)
 
     def _attributes(self, items: list[Any], place: Place, depth: int) -> None:
-        members, rest = self._layout(list(otlp.members(items)), place[2])
+        members, rest = self._layout(list(otlp.members(items)), place)
         key_place = (place, None, rest)
         for index, item in enumerate(items):
             if not (attribute := otlp.attribute(item)):
@@ -227,20 +275,35 @@ class _Walker:
             self.visit(value, place, depth)
 
     def _string(self, text: str, place: Place, depth: int) -> None:
-        parent, step, scope = place
-        index = len(self._texts)
-        self._places.append(place)
         # A quoted phrase is no JSON, unless it is JSON that was encoded twice.
         opens = text[:1] in MAY_OPEN_JSON and (text[0] != '"' or text[1:2] in ("{", "["))
-        if opens and (values := _parse_json(text)):
-            self._texts.append("")
-            inner_place = place if scope.unwraps else (parent, step, DATA[scope.role])
-            walker = _Walker(self._document, Part(text, [], [], holder=(self._part, index)))
-            for value in values:
-                walker.visit(value, inner_place, depth)
+        if not (opens and (values := _parse_json(text))):
+            self.text(text, place)
             return
+        self._room -= len(text) if len(text) < _HUGE_STRING else text.__sizeof__()
+        if self._room < 0:
+            raise UnreadableError("too_deep")
+        parent, step, scope = place
+        outer, holder = self._part, (self._part, len(self._texts))
+        self._texts.append("")
+        self._places.append(place)
+        self.enter(Part(text, [], [], holder=holder))
+        for value in values:
+            self.visit(value, place if scope.unwraps else (parent, step, DATA[scope.role]), depth)
+        self._resume(outer)
+
+    def text(self, text: str, place: Place) -> None:
+        """Record a string that is not JSON, and the files that it holds or points to."""
+        index, holds = len(self._texts), place[2].holds
         self._texts.append(text)
-        if len(text) >= media.SHORTEST and scope.media is not False:
-            ranges = media.find_media(text, declared=bool(scope.media))
-            if ranges:
-                self._document.media[self._part, index] = ranges
+        self._places.append(place)
+        at, is_binary = (self._part, index), False
+        is_long = len(text) >= media.SHORTEST and holds != "sealed"
+        if is_long and (holds == "file" or media.may_hold_files(text)):
+            files = media.find_files(text, holds == "file", self._reads_text_files)
+            for ranges, found in zip(self._document.ranges, files, strict=True):
+                if found:
+                    ranges[at] = found
+            is_binary = bool(files.binary)
+        if holds == "link" and text and not (is_binary or text.startswith("data:")):
+            self._document.links[at] = [(0, len(text))]

@@ -23,8 +23,9 @@ Layout = tuple[Mapping[str, "Scope"], "Scope"]
 class Scope:
     role: Role
     layout: Callable[[Object, Role], Layout] | None = None
-    # True: a base64 string here is a file. False: it never is. None: judge by its look.
-    media: bool | None = None
+    # What a string here is: a file in base64, the address or id of one, or the provider's sealed
+    # data, which is never taken for a file. None: judge by its look.
+    holds: Literal["file", "link", "sealed"] | None = None
     # Whether JSON inside a string here keeps this scope. Elsewhere a user may have typed it.
     unwraps: bool = False
 
@@ -122,14 +123,22 @@ def _block(found: Object, role: Role) -> Layout:
     if kind.endswith("tool_result") or kind == "tool_call_response":
         return _BLOCKS["tool_result"]
     if kind in _DOCUMENT_BLOCKS:
-        return _BLOCKS["document"]
+        return (_LINK_BLOCKS if kind in LINK_BLOCKS else _BLOCKS)["document"]
     if role == "assistant" and (kind.endswith("tool_use") or kind == "tool_call"):
         return {}, DATA["tool_call"]
     if kind in ("base64", "blob"):
         return {"data": _FILE[role], "content": _FILE[role]}, DATA[role]
     if kind in ("thinking", "redacted_thinking"):
         return {"signature": _SEALED[role], "data": _SEALED[role]}, DATA[role]
-    return _BLOCKS[role]
+    return (_LINK_BLOCKS if kind in LINK_BLOCKS else _BLOCKS)[role]
+
+
+def _link(_found: Object, role: Role) -> Layout:
+    return _LINK_MEMBERS[role], DATA[role]
+
+
+def _gemini_link(_found: Object, role: Role) -> Layout:
+    return dict.fromkeys(("fileUri", "file_uri"), _LINK[role]), DATA[role]
 
 
 def _audio(_found: Object, role: Role) -> Layout:
@@ -146,6 +155,11 @@ def distrusted(scope: Scope) -> Scope:
     return DATA["other" if scope.role in _UNSCORED else scope.role]
 
 
+def is_an_event_stream(text: str) -> bool:
+    """Whether `text` opens as server-sent events do."""
+    return text.lstrip().startswith(("data:", "event:", "id:"))
+
+
 def quotes_a_delta(text: str) -> bool:
     """Whether `text` holds a streamed delta, as a server-sent event or a log line does."""
     return "delta" in text and _QUOTED_DELTA.search(text) is not None
@@ -160,8 +174,9 @@ _QUOTED_DELTA = re.compile(
 
 DATA = {role: Scope(role) for role in _ROLES}
 _CONTENT = {role: Scope(role, _block) for role in _ROLES}
-_FILE = {role: Scope(role, media=True) for role in _ROLES}
-_SEALED = {role: Scope(role, media=False) for role in _ROLES}
+_FILE = {role: Scope(role, _gemini_link, "file") for role in _ROLES}
+_LINK = {role: Scope(role, _link, "link") for role in _ROLES}
+_SEALED = {role: Scope(role, holds="sealed") for role in _ROLES}
 # The layout of a streamed delta.
 DELTA: Layout = ({"delta": DATA["assistant"]}, DATA["other"])
 _MESSAGE = Scope("other", _message)
@@ -182,6 +197,7 @@ _ENVELOPE_MEMBERS: dict[str, Scope] = {
     "tools": DATA["document"],
     "metadata": DATA["other"],
     "b64_json": _FILE["other"],
+    **dict.fromkeys(("fileData", "file_data"), Scope("other", _gemini_link)),
     "gen_ai.input.messages": _LOGGED_MESSAGES,
     "gen_ai.output.messages": _LOGGED_MESSAGES,
     "gen_ai.prompt": _LOGGED_MESSAGES,
@@ -196,7 +212,14 @@ _ENVELOPE_MEMBERS: dict[str, Scope] = {
 # A field is declared to be a file only where one of these is a key or a type.
 FILE_WORDS = frozenset(
     {"base64", "blob", "audio", "input_audio", "file_data", "b64_json", "image_generation_call"}
+    | {"fileData", "s3Location"}
 )
+# The types of the content blocks that may point to a file, and the keys that list blocks.
+LINK_BLOCKS = frozenset(
+    {"image", "image_url", "image_file", "input_image", "computer_screenshot", "audio", "audio_url"}
+    | {"video", "video_url", "file", "input_file", "document_url", "container_upload", "url", "uri"}
+)
+BLOCK_LISTS = frozenset({"content", "parts", "output", "outputs", "result", "results"})
 # Beside "messages", these keys may give a text a role.
 TELLING_KEYS = frozenset({*_ENVELOPE_MEMBERS, *_KIND_KEYS, "system", "prompt"})
 _RESPONSES_EVENT_MEMBERS = {
@@ -248,6 +271,10 @@ _BLOCKS: dict[Role, Layout] = {
     role: (
         {
             **dict.fromkeys(("content", "source", "file"), _CONTENT[role]),
+            # Bedrock's blocks have no type.
+            **dict.fromkeys(("image", "video", "document"), _CONTENT[role]),
+            "s3Location": _LINK[role],
+            "fileData": _FILE[role],
             "input_audio": Scope(role, _audio),
             "file_data": _FILE[role],
             "citations": DATA["document"],
@@ -255,6 +282,23 @@ _BLOCKS: dict[Role, Layout] = {
         DATA[role],
     )
     for role in _ROLES
+}
+_LINK_KEYS = ("url", "uri", "file_id", "file_url", "document_url")
+_LINK_MEMBERS = {
+    role: {**dict.fromkeys(_LINK_KEYS, _LINK[role]), "file_data": _FILE[role]} for role in _ROLES
+}
+_LINK_BLOCKS: dict[Role, Layout] = {
+    role: (
+        {
+            **members,
+            **_LINK_MEMBERS[role],
+            **dict.fromkeys(
+                ("file", "image", "image_url", "image_file", "audio_url", "video_url"), _LINK[role]
+            ),
+        },
+        rest,
+    )
+    for role, (members, rest) in _BLOCKS.items()
 }
 _CALL: Layout = (
     {

@@ -1,50 +1,157 @@
-"""Recognise base64 images and files, which can't be inspected and must not be edited."""
+"""Recognise images and files in base64, which can't be inspected and must not be edited.
+
+Base64 that spells text is not media: the detectors decode it. And where nothing but its look says
+that a run is a file, a detector that knows it for something else has the last word.
+"""
 
 import re
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from guardrail.text.base64_runs import DIGIT, RUN, as_text
+from guardrail.text.folding import Folded, respelt
+
+Range = tuple[int, int]
+_Finding = tuple[int, int, str]
 
 # Shorter than any real file, and longer than a card number.
 SHORTEST = 24
 _SHORTEST_UNKNOWN = 1024
-_ALPHABET = (string.ascii_letters + string.digits + "+/=_-\\").encode()
-_BASE64 = re.compile(r"[A-Za-z0-9+/_-]{24,}+(?:\r?\n[A-Za-z0-9+/_-]++)*+={0,2}\r?\n?\Z")
-_DATA_URL = re.compile(
-    r"data:[\w.+/-]{0,100}+(?:;[\w.+-]{1,30}=[\w.+%-]{1,100}){0,4};base64,[A-Za-z0-9+/]{24,}+"
-    # Encoders wrap their lines at 64 or 76 characters.
-    r"(?:(?:(?<=[,\n][A-Za-z0-9+/]{64})|(?<=[,\n][A-Za-z0-9+/]{76}))\r?\n[A-Za-z0-9+/]++)*+={0,2}"
+_STRIDE = _SHORTEST_UNKNOWN // 2
+# How many digits of a long file are inspected. It is less than a line of wrapped base64.
+HEAD = 59
+# How much of a payload's files is inspected whole, and the longest such file.
+WHOLE_FILES, _LONGEST_WHOLE = 65_536, 8192
+# A byte that can be part of a file, as JSON spells one, becomes "a".
+_AS_RUNS = bytes(
+    ord("a" if chr(byte) in string.ascii_letters + string.digits + "+/=_-\\\r\n" else " ")
+    for byte in range(256)
 )
-# How PNG, JPEG, GIF, WebP or WAV, PDF, ZIP, gzip, Ogg and MP3 files begin.
-_SIGNATURES = ("iVBORw0", "/9j/", "R0lGOD", "UklGR", "JVBERi", "UEsDB", "H4sI", "T2dnUw", "SUQz")
-_INITIALS = frozenset(each[0] for each in _SIGNATURES)
+# How PNG, JPEG, GIF, WebP or WAV, PDF, ZIP, gzip, zstd, xz, bzip2, 7z, Ogg and MP3 files begin.
+_SIGNATURES = (
+    "iVBORw0", "/9j/", "R0lGOD", "UklGR", "JVBERi", "UEsDB", "H4sI", "KLUv/", "/Td6WF", "QlpoO",
+    "N3q8ry", "T2dnUw", "SUQz",
+)  # fmt: skip
+# For a matcher that reads every text anyway. It finds the short files that `may_hold_files` misses.
+SIGNATURE_TRIGGER = f"(?-i:{'|'.join(_SIGNATURES)})"
+
+_WHOLE = re.compile(rf"{DIGIT}{{{SHORTEST},}}+(?:\r?\n{DIGIT}++)*+={{0,2}}\r?\n?\Z")
+_DATA_URL = r"data:[\w.+/-]{0,100}+(?:;[\w.+-]{1,30}=[\w.+%-]{1,100}){0,4};base64,"
+_INSIDE = re.compile(rf"(?P<url>{_DATA_URL})?(?<!{DIGIT})(?={DIGIT}{{{SHORTEST}}}){RUN}")
+_HALF_A_FILE = re.compile(rf"[0-9A-Za-z+/_\r\n-]{{{_STRIDE}}}")
+_FIRST_LINE = re.compile(r"[^\r\n]*+")
+# A key or a certificate is wrapped like this, and the detectors know its lines.
+_KEY_WIDTHS, _LONGEST_KEY = (64, 70), 16_384
 
 
-def find_media(text: str, declared: bool) -> list[tuple[int, int]]:
-    """The ranges of `text` that hold files. `declared`: the format says that this field is one."""
-    if ";base64," in text:
-        return [match.span() for match in _DATA_URL.finditer(text)]
-    if _BASE64.match(text) and (declared or text.startswith(_SIGNATURES) or _is_noise(text)):
-        return [(0, len(text))]
-    return []
+class Files(NamedTuple):
+    """The ranges of one string that hold files."""
+
+    # These can't be inspected.
+    binary: list[Range]
+    # These spell text, and are read as such, but the text holds a file in its turn.
+    containers: list[Range]
+    # These are declared to be files, but spell nothing but text.
+    text: list[Range]
 
 
-def possible_files(texts: Iterable[str]) -> list[str]:
-    """Any other of `texts` is a file, as a whole, only where the format declares it one."""
-    return [
-        text
-        for text in texts
-        if len(text) >= SHORTEST
-        and (
-            len(text) >= _SHORTEST_UNKNOWN
-            or (text[0] in _INITIALS and text.startswith(_SIGNATURES))
+def may_hold_files(text: str) -> bool:
+    """Tell cheaply whether `text` has a data URL or a long run, or opens like a file."""
+    if ";base64," in text or text.startswith(_SIGNATURES):
+        return True
+    return len(text) >= _SHORTEST_UNKNOWN and any(
+        _HALF_A_FILE.match(text, at) for at in range(0, len(text), _STRIDE)
+    )
+
+
+def find_files(text: str, declared: bool = False, reads_text: bool = True) -> Files:
+    """Find the files in `text`. It is `declared` if the format says that this field is one.
+
+    Unless it `reads_text`, a file that is declared or in a data URL is binary whatever it spells.
+    """
+    files = Files([], [], [])
+    runs: Iterable[tuple[int, int, int]]
+    if (declared or text.startswith(_SIGNATURES)) and _WHOLE.match(text):
+        runs = [(0, 0, len(text))]
+    else:
+        declared = False
+        runs = (
+            (match.start(), max(match.start(), match.end("url")), match.end())
+            for match in _INSIDE.finditer(text)
         )
-    ]
+    for start, digits, end in runs:
+        is_named = declared or digits > start
+        if text.startswith(_SIGNATURES, digits) or (is_named and not reads_text):
+            files.binary.append((start, end))
+        elif is_named or end - start >= _SHORTEST_UNKNOWN:
+            if (spelt := as_text(text[digits:end])) is None:
+                if is_named or _is_noise(text, start, end):
+                    files.binary.append((start, end))
+            elif may_hold_files(spelt) and any(find_files(spelt)[:2]):
+                files.containers.append((start, end))
+            elif is_named:
+                files.text.append((start, end))
+    return files
 
 
-def outside(
-    found: Iterable[tuple[int, int, str]], files: Iterable[tuple[int, int]]
-) -> Iterator[tuple[int, int, str]]:
-    """What is left of the findings once the ranges of the files are cut out."""
+def abbreviated(text: str, files: Sequence[Range], room: int = 0) -> Folded:
+    """Return `text` with only the first digits of each file, which is all that detectors need.
+
+    Short files stay whole while they fit in `room`, since words may pose as one.
+    """
+    changes = []
+    for start, end in files:
+        if end - start <= min(room, _LONGEST_WHOLE):
+            room -= end - start
+        elif end - (last := max(text.find(",", start, end), start) + HEAD - 1) > 1:
+            changes.append((last, end, text[end - 1]))
+    return respelt(text, changes) if changes else Folded(text)
+
+
+def within(shown: Folded, files: Iterable[Range]) -> list[Range]:
+    """Return where the files lie in an abbreviated text."""
+    return [(shown.position_of(start), shown.position_of(end)) for start, end in files]
+
+
+def is_a_guess(text: str, file: Range) -> bool:
+    """Tell whether a file that no format declares is one only because it looks random."""
+    return not text.startswith((*_SIGNATURES, "data:"), file[0])
+
+
+def divide(
+    text: str, found: Sequence[_Finding], files: Sequence[Range], declared: bool = False
+) -> tuple[list[_Finding], list[Range]]:
+    """Give each file either to a finding, whole, or to none. Return both, in order and disjoint.
+
+    A guess yields to whatever is found in its first line. A file that says what it is yields only
+    to a secret that covers it, such as the value of `password`.
+    """
+    claims: list[_Finding] = []
+    left: list[Range] = []
+    index = 0
+    for start, end in files:
+        while index < len(found) and found[index][1] <= start:
+            index += 1
+        first, last, kind = found[index] if index < len(found) else (end, end, "")
+        if not declared and is_a_guess(text, (start, end)):
+            is_claimed = first < _end_of_line(text, start, end)
+        else:
+            is_claimed = kind == "SECRET" and first <= start and end <= last
+        if is_claimed:
+            claims.append((start, end, kind))
+        else:
+            left.append((start, end))
+    joined: list[_Finding] = []
+    for start, end, kind in sorted([*outside(found, files), *claims]):
+        if joined and joined[-1][1:] == (start, kind):
+            start = joined.pop()[0]
+        joined.append((start, end, kind))
+    return joined, left
+
+
+def outside(found: Iterable[_Finding], files: Iterable[Range]) -> Iterator[_Finding]:
+    """Yield what is left of the findings once the ranges of the files are cut out."""
     remaining = iter(files)
     file = next(remaining, None)
     for start, end, kind in found:
@@ -60,9 +167,16 @@ def outside(
 
 
 def bytes_outside_base64(data: bytes) -> int:
-    """A quick lower bound on the part of a record that is not media."""
-    return len(data.translate(None, _ALPHABET))
+    """Return a quick lower bound on the part of a record that is not media."""
+    return len(data) - HEAD * data.translate(_AS_RUNS).count(b"a" * HEAD)
 
 
-def _is_noise(text: str) -> bool:
-    return len(text) >= _SHORTEST_UNKNOWN and len(set(text[:_SHORTEST_UNKNOWN])) > 48
+def _is_noise(text: str, start: int, end: int) -> bool:
+    if len({*text[start : start + _SHORTEST_UNKNOWN]}) <= 48:
+        return False
+    return end - start > _LONGEST_KEY or _end_of_line(text, start, end) - start not in _KEY_WIDTHS
+
+
+def _end_of_line(text: str, start: int, end: int) -> int:
+    line = _FIRST_LINE.match(text, start, end)
+    return line.end() if line else end

@@ -9,6 +9,7 @@ from guardrail.payloads.document import Part, Place
 T = TypeVar("T")
 
 _LONGEST_SHOWN_KEY = 100
+_ORDINARY_PATH_BYTES, _LONG_PATHS_BYTES = 200, 4 * 1024 * 1024
 # These say nothing of their own, so the key above them counts. DynamoDB writes S and N.
 _VAGUE_KEYS = frozenset(
     {"value", "number", "raw", "e164", "plain", "S", "N", "$date", "$numberLong"}
@@ -19,17 +20,45 @@ _PATTERN = re.compile(rf"(?=.){_SEGMENT}?{_INDEXES}(?:\.{_SEGMENT}{_INDEXES})*\Z
 _STEP = re.compile(r"\[(?:\*|\d+)\]|[^.\[]+")
 
 
-def render(place: Place, show_key: Callable[[str], str]) -> str:
-    """The path of a value; for a key, the path of its object. Keys go through `show_key`."""
-    steps = []
-    current: Place | None = place
-    while current is not None:
-        current, step, _ = current
+class Renderer:
+    """Writes out the paths of one document's places, each step once.
+
+    Paths of an ordinary length are always whole. Once the longer ones have taken a few megabytes,
+    the rest of them end in an ellipsis.
+    """
+
+    __slots__ = ("_known", "_room", "_shortened", "_show_key")
+
+    def __init__(self, show_key: Callable[[str], str]) -> None:
+        self._show_key = show_key
+        self._known: dict[int, str] = {}
+        self._shortened: dict[str, str] = {}
+        self._room = _LONG_PATHS_BYTES
+
+    def path(self, place: Place) -> str:
+        """Return the path of a value; for a key, the path of its object."""
+        parent, step, _ = place
+        if parent is not None and id(parent) not in self._known:
+            self._known[id(parent)] = self.path(parent)
+        above = self._known.get(id(parent), "")
+        if step is None or above in self._shortened:
+            return above
         if isinstance(step, int):
-            steps.append(f"[{step}]")
-        elif step is not None:
-            steps.append("." + show_key(step)[:_LONGEST_SHOWN_KEY])
-    return "".join(reversed(steps)).removeprefix(".")
+            path = f"{above}[{step}]"
+        else:
+            key = self._show_key(step)[:_LONGEST_SHOWN_KEY]
+            path = f"{above}.{key}" if above else key
+        if (size := path.__sizeof__()) > _ORDINARY_PATH_BYTES:
+            self._room -= size
+            if self._room < 0:
+                path = path[:_LONGEST_SHOWN_KEY] + "…"
+                return self._shortened.setdefault(path, path)
+        return path
+
+
+def render(place: Place, show_key: Callable[[str], str]) -> str:
+    """Return the whole path of one place. Keys go through `show_key`."""
+    return Renderer(show_key).path(place)
 
 
 def is_key(place: Place) -> bool:

@@ -3,7 +3,6 @@
 import json
 import re
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from json.encoder import encode_basestring
 from typing import NamedTuple
@@ -34,20 +33,27 @@ Edits = Mapping[Part, Mapping[int, Sequence[Edit]]]
 def rewrite(document: Document, edits: Edits) -> tuple[str, dict[int, tuple[int, int]]]:
     """The edited payload, and where each tagged edit lies in the original payload."""
     root = document.parts[0]
+    pending = {part: dict(by_text) for part, by_text in edits.items()}
+    for (part, index), shown in document.abbreviations.items():
+        if index in pending.get(part, ()):
+            pending[part][index] = [
+                Edit(*shown.original(each.start, each.end), each.text, each.tag)
+                for each in edits[part][index]
+            ]
     if not root.is_json:
-        return _finish(root.source, edits.get(root, {}).get(0, ()))
+        return _finish(root.source, pending.get(root, {}).get(0, ()))
     changed = any(
         edit.text is not None for part in edits.values() for text in part.values() for edit in text
     )
-    pending = defaultdict(dict, {part: dict(by_text) for part, by_text in edits.items()})
     lifted: list[Edit] = []
     for part in reversed(document.parts):
         logprobs = _logprobs_keys(part) if changed else []
-        lifted = _lift(part, pending[part], logprobs) if pending[part] or logprobs else []
+        own = pending.pop(part, {})
+        lifted = _lift(part, own, logprobs) if own or logprobs else []
         if lifted and part.holder:
             holder, index = part.holder
             # A string that is replaced whole takes the JSON inside it along.
-            pending[holder].setdefault(index, lifted)
+            pending.setdefault(holder, {}).setdefault(index, lifted)
     return _finish(root.source, lifted)
 
 

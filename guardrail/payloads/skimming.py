@@ -155,14 +155,23 @@ def needs_parsing(texts: Collection[str]) -> list[str]:
         for text in texts
         # A search for one character is the quickest, so it goes first.
         if ('"' in text and ("delta" in text or _may_be_json(text)))
-        or (";" in text and ";base64," in text)
+        or (len(text) >= media.SHORTEST and media.may_hold_files(text))
         or ("[" in text and _may_be_json(text))
         or ("{" in text and _may_be_json(text))
     ]
     words = [text for text in texts if " " not in text]
     if "delta" in "".join(words):
         found += [word for word in words if word.endswith("delta")]
-    return found + media.possible_files(words)
+    return found
+
+
+def may_link(texts: Collection[str]) -> bool:
+    """Whether these texts could make up a content block that points to a file."""
+    return (
+        "type" in texts
+        and any(kind in texts for kind in formats.LINK_BLOCKS)
+        and any(key in texts for key in formats.BLOCK_LISTS)
+    )
 
 
 def _may_be_json(text: str) -> bool:

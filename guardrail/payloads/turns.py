@@ -6,10 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from guardrail.payloads import formats
-from guardrail.payloads.document import Document, Part, Place
-
-# A string of a document: its part, and its index there.
-At = tuple[Part, int]
+from guardrail.payloads.document import At, Document, Part, Place
 
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "id")
 _TOOL_NAMES = ("name", "gen_ai.tool.name")

@@ -90,6 +90,23 @@ _TO_SOMEONE = regex.compile(
 _TRAILING = (".", ",", ";", ":", "**")
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _MOST_CLOSERS = 6
+# A kilobyte of noise is a secret wherever its name has one of these words, as client-key-data has.
+_KEY_MATERIAL = regex.compile(
+    rf"{WORD_START}(?i:(?:private|priv|api|ssh)?key(?:s|tab|store|ring|file|pair)?|secrets?|token"
+    rf"|credentials?|pfx|p12|pkcs(?:8|12)|jks|{_PASSWORD})(?![a-z])"
+)
+_NOT_KEY_MATERIAL = regex.compile(rf"{WORD_START}(?i:pub(?:lic)?|trust)|{_HARMLESS_TOKEN}")
+_NAME_BEFORE = regex.compile(r"""(?r)(?P<name>[\w.-]{1,80})["']? ?(?:[:=>] ?[|>]?)\s{0,40}["']?""")
+
+
+def names_key_material(text: str, start: int, key: str | None) -> bool:
+    """Tell whether the name of the encoded data at `start` says that it is secret.
+
+    `key` is the name of the whole text.
+    """
+    before = _NAME_BEFORE.match(text, 0, start)
+    name = before["name"] if before else "" if start else (key or "")[-80:]
+    return bool(_KEY_MATERIAL.search(name)) and not _NOT_KEY_MATERIAL.search(name)
 
 
 def _ends_in_a_closer(value: str) -> bool:

@@ -24,7 +24,7 @@ from guardrail.pii.allowing import AllowList
 from guardrail.pii.encoded import BASE64_TEXT, decoded_texts
 from guardrail.pii.overlaps import disjoint, rank
 from guardrail.pii.placeholders import MASK
-from guardrail.pii.rule import CuedRule, PiiFinding, PiiRule, PiiType
+from guardrail.pii.rule import CuedRule, PiiFinding, PiiRule, PiiType, Range
 from guardrail.pii.sql import INSERT, inserts
 from guardrail.pii.tables import Table, tables
 from guardrail.text.folding import fold
@@ -50,6 +50,8 @@ OTHER_PATTERNS = (INSERT,)
 PII_TYPES: tuple[PiiType, ...] = get_args(PiiType)
 
 _LONGEST_KEY = 128
+# A Kubernetes Secret may hold a kubeconfig, which holds a key: each is a layer of base64.
+_MOST_LAYERS = 3
 _MASKS = regex.compile(MASK)
 
 
@@ -96,7 +98,7 @@ class PiiDetector:
                     return rule
         return None
 
-    def find(self, text: str, candidates: Candidates, decodes: bool = True) -> Confirmed:
+    def find(self, text: str, candidates: Candidates, layers: int = _MOST_LAYERS) -> Confirmed:
         found = Confirmed()
         cue_hits: list[int] = []
         for pattern, hits in candidates.items():
@@ -116,8 +118,8 @@ class PiiDetector:
             found.tables = sorted([*found.tables, *statements], key=lambda each: each.last_row)
         for table in found.tables:
             found += table.findings
-        if decodes and BASE64_TEXT in candidates and BASE64_TEXT in self.rules:
-            found += self._in_base64(text, candidates[BASE64_TEXT])
+        if layers and BASE64_TEXT in candidates and BASE64_TEXT in self.rules:
+            found += self._in_base64(text, candidates[BASE64_TEXT], layers - 1)
         return found
 
     def settle(
@@ -137,15 +139,21 @@ class PiiDetector:
             found = [each for each in found if not allow.allows(text[each[0] : each[1]], each[2])]
         return _outside_masks(text, found) if found and "[" in text else found
 
+    def secret_files(self, text: str, files: Iterable[Range], key: str | None) -> list[Range]:
+        """Return those of `files` that their key, or the name before them, calls a secret."""
+        if "SECRET" not in self._types:
+            return []
+        return [file for file in files if credentials.names_key_material(text, file[0], key)]
+
     def _find_cue(self, label: str) -> CuedRule | None:
         return next((rule for rule in self._cued if rule.key_pattern.match(label)), None)
 
-    def _in_base64(self, text: str, hits: Sequence[int]) -> Iterable[PiiFinding]:
+    def _in_base64(self, text: str, hits: Sequence[int], layers: int) -> Iterable[PiiFinding]:
         runs = list(decoded_texts(text, hits))
         decoded = [fold(inner).text for _, _, inner in runs]
         for index, candidates in (self._matcher.candidates(decoded) if runs else {}).items():
             inner = decoded[index]
-            if found := self.settle(inner, self.find(inner, candidates, decodes=False)):
+            if found := self.settle(inner, self.find(inner, candidates, layers)):
                 yield *runs[index][:2], min((pii_type for _, _, pii_type in found), key=rank)
 
 

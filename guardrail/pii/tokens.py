@@ -4,6 +4,7 @@ import regex
 
 from guardrail.pii.placeholders import is_placeholder
 from guardrail.pii.rule import PiiRule, Range
+from guardrail.text.base64_runs import RUN
 
 _ALNUM = "[0-9A-Za-z]"
 _URL_SAFE = "[0-9A-Za-z_-]"
@@ -37,6 +38,10 @@ _WEBHOOKS = r"hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?
 _BASE64 = "[0-9A-Za-z+/]"
 _ARMOUR = r"(?:[A-Z0-9]{2,9} )?(?P<kind>PRIVATE KEY|PUBLIC KEY|CERTIFICATE)(?: BLOCK)?-----"
 _ARMOUR_HEADER = r"\s+(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,100}"
+_BARE_KEY = (
+    f"MII{_BASE64}{{2}}[AQgw]IBA(?:DANBgkqhkiG9w0|AKC|AKBgQ)|MIG[A-H]AgEAMB[AM]GByqGSM49"
+    "|MH[cQ]CAQEE|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE"
+)
 _WORDS = regex.compile(r"[a-z]{9}|[A-Z][a-z]{4,}[A-Z][a-z]{4}|\A[0-9A-Fa-f]+\Z")
 _LOG_LINE_KEYS = "log|message|msg|line|body|text|content|original|raw"
 
@@ -117,6 +122,14 @@ RULES = (
         ),
         before=11,
         locate=_armoured,
+        certain=True,
+    ),
+    # A private key without its armour: PKCS 8 or 1, SEC 1, Ed25519 or OpenSSH.
+    PiiRule(
+        type="SECRET",
+        trigger=f"(?-i:{_BARE_KEY})",
+        confirm=rf"(?<!{_BASE64})(?={_BARE_KEY})(?={_BASE64}{{80}}|MC4{_BASE64}{{61}})(?P<value>{RUN})",
+        before=32,
         certain=True,
     ),
     # Logs arrive a line to a record, so a key's lines must be known alone: a full one by its

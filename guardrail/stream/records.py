@@ -16,6 +16,8 @@ from guardrail.stream.tenancy import without_name
 
 QUARANTINE_VERSION = 1
 HEADER_PREFIX = "guardrail-"
+# What a header costs in memory and time whatever its length, in bytes of text.
+_HEADER_OVERHEAD = 64
 
 Header = tuple[str, bytes | None]
 
@@ -37,6 +39,20 @@ class SourceRecord(NamedTuple):
 
     def __repr__(self) -> str:
         return f"<record {self.topic}/{self.partition}/{self.offset}>"
+
+
+class OversizedRecord(SourceRecord):
+    """Stands for a record too large to unpack. Its value is the batch that holds it, as fetched."""
+
+    __slots__ = ()
+
+
+def size_of(record: SourceRecord) -> int:
+    """Return the bytes of a record's value, key and headers, and what each header adds to them."""
+    size = len(record.value or b"") + len(record.key or b"")
+    for name, value in record.headers:
+        size += len(name) + len(value or b"") + _HEADER_OVERHEAD
+    return size
 
 
 @dataclass(slots=True)

@@ -53,11 +53,11 @@ def without_name(
         document = parse(text, role="user", max_depth=_DEPTH)
     except UnreadableError:
         return headers, text
-    root = document.parts[0]
+    root, path_of = document.parts[0], paths.Renderer(str).path
     edits = {
         index: [Edit(0, len(root.texts[index]), pseudonym)]
         for index, place in enumerate(root.places)
-        if not paths.is_key(place) and paths.render(place, str) == at.field
+        if not paths.is_key(place) and path_of(place) == at.field
     }
     return headers, rewrite(document, {root: edits})[0]
 

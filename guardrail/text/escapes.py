@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from urllib.parse import unquote
 
 _HEX = "[0-9A-Fa-f]"
@@ -14,6 +15,11 @@ _UNFINISHED = re.compile(
     rf"|(?:%[C-Fc-f]{_HEX})?(?:%[89ABab]{_HEX}){{0,2}}%(?:25)?{_HEX}?|%[C-Fc-f]{_HEX}(?:%[89ABab]{_HEX}){{0,3}}"
     r"|&(?:amp;)?#?[0-9A-Za-z]{0,8}|=?\r|=|(?<=[^\n]{72})=\r?\n)\Z"
 )
+
+
+@lru_cache(maxsize=1024)
+def _short(meaning: Callable[[str], str], escape: str) -> str:
+    return meaning(escape)
 
 
 def _backslashed(escape: str) -> str:
@@ -45,12 +51,11 @@ _KINDS: dict[str, tuple[re.Pattern[str], Callable[[str], str]]] = {
         _percent,
     ),
     "&": (re.compile(rf"&(?:amp;)?(?:#[0-9]{{1,7}}|#[xX]{_HEX}{{1,6}}|[A-Za-z]{{2,8}});"), _entity),
-    # An old Mac's line ending.
-    "\r": (re.compile(r"\r(?!\n)"), lambda _: "\n"),
     # Quoted-printable mail breaks a line at 76 characters, in the middle of anything.
     "=": (re.compile(r"=\r?\n(?=[^\n])"), lambda _: ""),
 }
 _MAIL_LINE = range(73, 76)
+_OLD_MAC_LINE_END = re.compile(r"\r(?!\n)")
 
 
 def may_hold_escapes(text: str) -> bool:
@@ -60,6 +65,7 @@ def may_hold_escapes(text: str) -> bool:
         or "&" in text
         or "\x1b" in text
         or "\r" in text
+        or "\0" in text
         or ("=" in text and "=\n" in text)
     )
 
@@ -71,7 +77,18 @@ def escapes(text: str) -> Iterator[tuple[int, int, str]]:
             for match in pattern.finditer(text):
                 start, end = match.span()
                 if mark != "=" or _column(text, start) in _MAIL_LINE:
-                    yield start, end, meaning(match[0])
+                    yield (
+                        start,
+                        end,
+                        _short(meaning, match[0]) if end - start < 16 else meaning(match[0]),
+                    )
+
+
+def with_plain_separators(text: str) -> str:
+    """Return `text` with NULs as spaces and lone carriage returns as line feeds."""
+    if "\r" in text:
+        text = _OLD_MAC_LINE_END.sub("\n", text)
+    return text.replace("\0", " ")
 
 
 def unfinished_escape(text: str) -> int:

@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from operator import itemgetter
 
-from guardrail.text.escapes import escapes, may_hold_escapes
+from guardrail.text.escapes import escapes, may_hold_escapes, with_plain_separators
 
 _ASCII_BYTES = bytes(range(128))
 # Bytes that are not UTF-8, where Windows-1252 would have punctuation or a letter inside a word.
@@ -25,51 +25,46 @@ _LOOK_ALIKES = {
 class Folded:
     """Folded text, with the way back to offsets in the original."""
 
-    __slots__ = ("_changes", "_starts", "text")
+    __slots__ = ("_ends", "_original_ends", "_original_starts", "_starts", "text")
 
-    def __init__(self, text: str, changes: Sequence[tuple[int, int, int, int]] = ()) -> None:
+    def __init__(self, text: str, changes: Sequence[int] = ()) -> None:
+        """`changes` has four offsets for each change: its new range, then its original one."""
         self.text = text
-        # Where a length changed: (folded start, folded end, original start, original end).
-        self._changes = changes
-        self._starts = [*map(itemgetter(0), changes), len(text) + 1] if changes else ()
+        self._starts = self._ends = self._original_starts = self._original_ends = changes
+        if changes:
+            self._starts, self._ends = changes[0::4], changes[1::4]
+            self._original_starts, self._original_ends = changes[2::4], changes[3::4]
 
     @property
     def is_aligned(self) -> bool:
         """Whether offsets in the folded text are the original's too."""
-        return not self._changes
+        return not self._starts
 
     @property
     def size(self) -> int:
         """Roughly the bytes that it takes."""
-        return self.text.__sizeof__() + 200 * (1 + len(self._changes))
+        return self.text.__sizeof__() + 400 + 16 * len(self._starts)
 
     def position_of(self, original: int) -> int:
         """The offset in the folded text of one in the original."""
-        index = bisect_right(self._changes, original, key=itemgetter(2)) - 1
+        index = bisect_right(self._original_starts, original) - 1
         if index < 0:
             return original
-        folded_start, folded_end, _, end = self._changes[index]
-        return folded_start if original < end else folded_end + original - end
+        end = self._original_ends[index]
+        return self._starts[index] if original < end else self._ends[index] + original - end
 
     def original(self, start: int, end: int) -> tuple[int, int]:
         """The range of the original that became the non-empty `text[start:end]`."""
-        if not self._changes:
+        if not self._starts:
             return start, end
-        index = bisect_right(self._starts, start) - 1
-        # Usually no change touches the range, and it has only moved.
-        if index >= 0 and self._changes[index][1] <= start and end <= self._starts[index + 1]:
-            _, folded_end, _, original_end = self._changes[index]
-            return start + original_end - folded_end, end + original_end - folded_end
         return self._source_of(start)[0], self._source_of(end - 1)[1]
 
     def _source_of(self, position: int) -> tuple[int, int]:
         index = bisect_right(self._starts, position) - 1
-        if index < 0:
-            return position, position + 1
-        _, folded_end, start, end = self._changes[index]
-        if position < folded_end:
-            return start, end
-        position += end - folded_end
+        if index >= 0:
+            if (past := position - self._ends[index]) < 0:
+                return self._original_starts[index], self._original_ends[index]
+            position = self._original_ends[index] + past
         return position, position + 1
 
 
@@ -77,7 +72,11 @@ def fold(text: str) -> Folded:
     """Undo wide and styled letters, other digits, odd spaces, invisible characters and escapes."""
     changes = []
     if may_hold_escapes(text):
-        changes = [(start, end, "".join(map(_plain, chars))) for start, end, chars in escapes(text)]
+        changes = [
+            (start, end, chars if chars.isascii() else "".join(map(_plain, chars)))
+            for start, end, chars in escapes(text)
+        ]
+        text = with_plain_separators(text)
     if not text.isascii():
         try:
             data = text.encode()
@@ -111,15 +110,16 @@ def fold_many(texts: Sequence[str]) -> dict[int, Folded]:
 def respelt(text: str, changes: Iterable[tuple[int, int, str]]) -> Folded:
     """`text` with each range replaced. Of two that overlap, the first counts."""
     pieces: list[str] = []
-    moved = []
+    moved = array("I")
     position = size = 0
     for start, end, plain in sorted(changes):
         if start >= position:
             size += start - position
-            moved.append((size, size + len(plain), start, end))
+            moved.extend((size, size + len(plain), start, end))
             pieces += (text[position:start], plain)
             position, size = end, size + len(plain)
-    return Folded("".join([*pieces, text[position:]]), moved)
+    pieces.append(text[position:])
+    return Folded("".join(pieces), moved)
 
 
 def _to_fold(non_ascii: bytes) -> list[tuple[str, str]]:

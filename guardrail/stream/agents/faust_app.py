@@ -21,10 +21,12 @@ from mode.utils.trees import Node
 from guardrail.config.model import KafkaSettings
 from guardrail.stream.clients.connection import connection
 from guardrail.stream.clients.membership import group_timing
+from guardrail.stream.clients.unpacking import use_bounded_reader
 
 _FETCH_WAIT_MILLISECONDS = 250
-# How many events may wait for an agent. Some are megabytes large.
-_BUFFERED_EVENTS = 32
+_FETCHED_EVENTS = 32
+# How many events may wait for an agent. Some are tens of megabytes large.
+_BUFFERED_EVENTS = 2
 
 
 class _InLoop(driver.AIOKafkaConsumerThread):
@@ -57,6 +59,7 @@ class _InLoop(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         app = self.app
         assert isinstance(app, App)
+        use_bounded_reader()
         app.client = AIOKafkaConsumer(
             **connection(app.kafka),
             **group_timing(app.kafka),
@@ -66,7 +69,7 @@ class _InLoop(driver.AIOKafkaConsumerThread):
             auto_offset_reset="earliest",
             isolation_level="read_committed",
             fetch_max_wait_ms=_FETCH_WAIT_MILLISECONDS,
-            max_poll_records=_BUFFERED_EVENTS,
+            max_poll_records=_FETCHED_EVENTS,
         )
         return app.client
 

@@ -16,7 +16,6 @@ from guardrail.config.model import KafkaSettings
 from guardrail.monitoring.logs import get_logger, libraries_silenced
 from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.agents.faust_app import App
-from guardrail.stream.clients.lenient import read_leniently
 from guardrail.stream.clients.membership import check_alive, leave_group
 from guardrail.stream.clients.publisher import Publisher
 from guardrail.stream.clients.retrying import Backoff, report
@@ -199,9 +198,6 @@ class Role:
         while not self._draining.is_set():
             try:
                 await self._take_part()
-            except UnicodeDecodeError:
-                # Somebody has written a header whose name is not UTF-8.
-                read_leniently()
             except Exception as error:
                 report(get_logger(role=self.name), "agents failed; starting them anew", error)
                 self._restarts.inc()

@@ -76,9 +76,8 @@ class Follower:
         if not (places := consumer.assignment()):
             await asyncio.sleep(_TURN_SECONDS * 20)
             return
-        known = {place: self._positions.get(place, 0) for place in places}
         started = time.monotonic()
-        for place, records in (await fetch(consumer, known)).items():
+        for place, records in (await fetch(consumer)).items():
             for record in records:
                 self._take(record)
                 self._positions[place] = record.offset + 1

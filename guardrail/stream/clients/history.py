@@ -49,7 +49,7 @@ class History:
         late = dict.fromkeys(self._ends, 0)
         silent = 0
         while self._ends:
-            fetched = await self._fetch()
+            fetched = await fetch(self._consumer)
             silent = 0 if fetched else silent + 1
             if silent > _SILENT_POLLS:
                 raise StartupError(f"the broker stopped sending the records of {self._topic}")
@@ -66,10 +66,6 @@ class History:
                     r for r in records if self._since <= max(r.timestamp, 0) < self._until
                 ]:
                     yield wanted
-
-    async def _fetch(self) -> Any:
-        positions = {place: await self._consumer.position(place) for place in self._ends}
-        return await fetch(self._consumer, positions)
 
 
 @asynccontextmanager

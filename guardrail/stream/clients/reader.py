@@ -11,9 +11,8 @@ from aiokafka.errors import KafkaError
 
 from guardrail.config.model import KafkaSettings
 from guardrail.stream.clients.connection import connection, diagnose
-from guardrail.stream.clients.lenient import read_leniently
 from guardrail.stream.clients.scopes import Scope
-from guardrail.stream.clients.unpacking import unpack_quickly
+from guardrail.stream.clients.unpacking import use_bounded_reader
 from guardrail.stream.errors import StartupError
 from guardrail.stream.records import SourceRecord
 
@@ -26,7 +25,7 @@ _POLL_MILLISECONDS = 200
 @asynccontextmanager
 async def groupless(kafka: KafkaSettings, wait_ms: int = 200) -> AsyncIterator[Any]:
     """A started consumer that commits nothing, and is closed for certain."""
-    unpack_quickly()
+    use_bounded_reader()
     scope, consumer = Scope(), None
     try:
         try:
@@ -59,15 +58,9 @@ async def partitions_of(consumer: Any, topics: Collection[str]) -> list[TopicPar
     ]
 
 
-async def fetch(consumer: Any, positions: dict[TopicPartition, int]) -> Any:
-    """The next records of each partition. `positions` is where each stands."""
-    try:
-        return await consumer.getmany(timeout_ms=_POLL_MILLISECONDS, max_records=_BATCH_RECORDS)
-    except UnicodeDecodeError:
-        read_leniently()
-        for place, offset in positions.items():
-            consumer.seek(place, offset)
-        return {}
+async def fetch(consumer: Any) -> Any:
+    """Return the next records of each partition."""
+    return await consumer.getmany(timeout_ms=_POLL_MILLISECONDS, max_records=_BATCH_RECORDS)
 
 
 class Fetcher:
@@ -122,7 +115,7 @@ class Fetcher:
         deadline = time.monotonic() + _SILENT_SECONDS
         try:
             while offset < end:
-                if records := (await fetch(consumer, {place: offset})).get(place):
+                if records := (await fetch(consumer)).get(place):
                     return list(records)
                 if time.monotonic() > deadline:
                     raise StartupError(f"the broker stopped sending the records of {place.topic}")

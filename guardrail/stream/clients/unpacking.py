@@ -1,14 +1,42 @@
-"""Turn fetched batches into records, at a third of what aiokafka's own way costs."""
+"""Turn fetch responses into records, in bounded memory and at a third of aiokafka's own cost.
 
+One call to a consumer's `getmany` returns a few megabytes and one record more, at most. A record
+that is too large to hold arrives as an `OversizedRecord`.
+"""
+
+import asyncio
 import weakref
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from aiokafka import errors
 from aiokafka.consumer import fetcher
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
+from aiokafka.record.memory_records import MemoryRecords
 
-from guardrail.stream.records import SourceRecord
+from guardrail.stream.clients import batches
+from guardrail.stream.records import OversizedRecord, SourceRecord
+
+# Nothing more is fetched from a broker for this long while a response this large waits to be read.
+_LARGE_RESPONSE_BYTES, _HOLD_SECONDS = 4 * 1024 * 1024, 30
+# Past this many oversized records in one batch, the copies that were made already must do.
+_MOST_COPIES = 100
+
+_largest_record = 32 * 1024 * 1024
+# The assignments of the consumers that have had their fill in this turn of the event loop.
+_full: set[object] = set()
+
+
+class _Response:
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+
+    def size_in_bytes(self) -> int:
+        return len(self.data)
+
+    def has_next(self) -> bool:
+        return bool(MemoryRecords(self.data).has_next())
 
 
 class _CommittedRecords(fetcher.PartitionRecords):  # type: ignore[misc]
@@ -16,6 +44,8 @@ class _CommittedRecords(fetcher.PartitionRecords):  # type: ignore[misc]
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
+        # How many bytes have been opened so far.
+        self.unpacked = 0
         # In a cycle with its generator, a response that is dropped half read would wait for the
         # garbage collector, which a worker seldom runs.
         weak: Any = weakref.proxy(self)
@@ -27,20 +57,38 @@ class _CommittedRecords(fetcher.PartitionRecords):  # type: ignore[misc]
     def _unpack_records(self) -> Iterator[SourceRecord]:
         topic, partition = self._tp
         new = tuple.__new__
-        while self._records.has_next():
-            batch = self._records.next_batch()
+        for data in batches.split(self._records.data):
+            batch = MemoryRecords(data).next_batch()
             if not batch.validate_crc():
                 raise errors.CorruptRecordException
-            if self._is_wanted(batch):
+            is_left = self._is_wanted(batch)
+            if is_left and (ordinary := batches.ordinary(data, batch)):
                 first = self.next_fetch_offset
-                for each in batch:
-                    if (offset := each.offset) >= first:
-                        self.next_fetch_offset = offset + 1
-                        # The oldest format has no timestamps.
-                        time = -1 if (time := each.timestamp) is None else time
-                        fields = topic, partition, offset, time, each.key, each.value, each.headers
-                        yield new(SourceRecord, fields)
+                self.unpacked += ordinary[1]
+                with suppress(UnicodeDecodeError):
+                    for each in ordinary[0]:
+                        if (offset := each.offset) >= first:
+                            self.next_fetch_offset = offset + 1
+                            # The oldest format has no timestamps.
+                            time = -1 if (time := each.timestamp) is None else time
+                            content = each.key, each.value, each.headers
+                            yield new(SourceRecord, (topic, partition, offset, time, *content))
+                    is_left = False
+            if is_left:
+                yield from _CommittedRecords._one_by_one(self, data)
             self.next_fetch_offset = max(self.next_fetch_offset, batch.next_offset)
+
+    def _one_by_one(self, data: bytes) -> Iterator[SourceRecord]:
+        copies = _MOST_COPIES
+        for each in batches.one_by_one(data, self.next_fetch_offset, _largest_record):
+            self.next_fetch_offset = each.offset + 1
+            self.unpacked += each.size
+            address = *self._tp, each.offset, each.timestamp
+            if each.headers is None:
+                copies -= 1
+                yield OversizedRecord(*address, None, data if copies >= 0 else b"", ())
+            else:
+                yield SourceRecord(*address, each.key, each.value, each.headers)
 
     def _is_wanted(self, batch: Any) -> bool:
         if batch.producer_id is None:
@@ -54,6 +102,42 @@ class _CommittedRecords(fetcher.PartitionRecords):  # type: ignore[misc]
         return not (batch.is_transactional and batch.producer_id in self._aborted_producers)
 
 
-def unpack_quickly() -> None:
-    """Applies to every consumer in this process, none of which may use a deserializer."""
+class _WeighedResult(fetcher.FetchResult):  # type: ignore[misc]
+    _partition_records: Any
+
+    def __init__(self, place: Any, **parts: Any) -> None:
+        if parts["partition_records"]._records.size_in_bytes() > _LARGE_RESPONSE_BYTES:
+            parts["backoff"] = _HOLD_SECONDS
+        super().__init__(place, **parts)
+
+    def getall(self, max_records: int | None = None) -> list[SourceRecord]:
+        assignment = self._assignment
+        if not self.check_assignment(self._topic_partition) or assignment in _full:
+            return []
+        records, taken = self._partition_records, []
+        most = records.unpacked + batches.ORDINARY_BYTES
+        for record in records:
+            taken.append(record)
+            if len(taken) == max_records or records.unpacked > most:
+                self._update_position()
+                break
+        else:
+            self._update_position()
+            self._partition_records = None
+        if records.unpacked > most:
+            _full.add(assignment)
+            asyncio.get_running_loop().call_soon(_full.discard, assignment)
+        return taken
+
+
+def use_bounded_reader() -> None:
+    """Apply to every consumer in this process, none of which may use a deserializer."""
+    fetcher.MemoryRecords = _Response
     fetcher.PartitionRecords = _CommittedRecords
+    fetcher.FetchResult = _WeighedResult
+
+
+def admit_records_of(size: int) -> None:
+    """Let this process's consumers read records of `size` bytes, if they don't already."""
+    global _largest_record
+    _largest_record = max(_largest_record, size)

@@ -4,18 +4,21 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from aiokafka.errors import TopicAuthorizationFailedError
 
 from guardrail.config.model import Config, KafkaSettings, Pipeline
+from guardrail.guard import Guard, ReleaseGuard
+from guardrail.payloads.causes import SCORER_UNAVAILABLE
+from guardrail.results import Unscanned
 from guardrail.review.items import Item, Origin
 from guardrail.review.verdicts import Deed, Verdict, obstacle
 from guardrail.stream.clients.cluster import Cluster
 from guardrail.stream.clients.publisher import Message
 from guardrail.stream.clients.reader import Fetcher, groupless
 from guardrail.stream.desk import item_in
-from guardrail.stream.records import Header, Inspected, SourceRecord, Write, now, verdict_headers
+from guardrail.stream.records import Header, Inspected, SourceRecord, Write, now
 from guardrail.stream.relay.routing import Router
 
 _RELEASED: Header = ("guardrail-released", b"true")
@@ -63,8 +66,8 @@ class Courier:
         parcel = Parcel("gone")
         if original:
             parcel = await asyncio.to_thread(self._inspect, pipeline, item, original, is_retry)
-        if parcel.outcome != "delivered" and not is_retry and item.record:
-            return Parcel("delivered", [_from_the_copy(item, pipeline.sink)])
+        if parcel.outcome in ("gone", "unreadable") and not is_retry and item.record:
+            return await asyncio.to_thread(self._inspect, pipeline, item, _copy_in(item), is_retry)
         return parcel
 
     def _inspect(
@@ -74,21 +77,22 @@ class Courier:
         (record,) = router.inspect([original], b"")
         record.id = item.id.encode()
         if record.decision.action == "unreadable":
-            return Parcel("unreadable")
+            is_outage = record.decision.cause == SCORER_UNAVAILABLE
+            return Parcel(SCORER_UNAVAILABLE if is_outage else "unreadable")
         if not is_retry:
-            version = self._config.policy(pipeline.policy).version
-            record.decision = replace(record.decision, action="pass", shadow=False, policy=version)
+            # A copy is masked already, so only its item knows what was left uninspected.
+            kinds = (*item.unscanned, *record.decision.unscanned)
+            unscanned = tuple(each for each in get_args(Unscanned) if each in kinds)
+            record.decision = replace(
+                record.decision, action="pass", policy=router.policy.version, unscanned=unscanned
+            )
         outcome = "blocked" if record.decision.action == "block" else "delivered"
         return Parcel(outcome, [_message(each, router, record) for each in router.writes([record])])
 
     def _router(self, pipeline: Pipeline, is_retry: bool) -> Router:
-        """A release is masked by the current policy, but blocked by nothing."""
         config, routers = self._config, self._routers
         if (key := (pipeline.name, is_retry)) not in routers:
-            policy = config.policy(pipeline.policy)
-            if not is_retry:
-                policy = policy.extend({"mode": "shadow", "injection": {"enabled": False}})
-            routers[key] = Router(pipeline, config, policy)
+            routers[key] = Router(pipeline, config, guard=Guard if is_retry else ReleaseGuard)
         return routers[key]
 
     async def _doubt_about(self, sink: str) -> str | None:
@@ -104,7 +108,7 @@ class Courier:
         found = await self._fetch(at.topic, at.partition, at.offset)
         # Another timestamp means that the topic was made anew.
         if found and found.timestamp == at.timestamp:
-            return SourceRecord(*_address(at), found.key, found.value, found.headers)
+            return found
         if item.action != "unreadable":
             return None
         topic = self._config.topics.unreadable_topic(item.pipeline)
@@ -142,14 +146,11 @@ def _message(write: Write, router: Router, record: Inspected) -> Message:
     )
 
 
-def _from_the_copy(item: Item, sink: str) -> Message:
-    """When the original is gone. The copy is masked more widely, and holds no media."""
-    content, origin = item.record, item.source
+def _copy_in(item: Item) -> SourceRecord:
+    """Return what stands in for an original that is gone. It is masked, and holds no media."""
+    content = item.record
     assert content
-    assert origin
+    assert item.source
     headers: list[Header] = [(name, it.data if it else None) for name, it in content.headers]
-    verdict = verdict_headers("pass", item.policy, item.unscanned)
-    headers += [("guardrail-id", item.id.encode()), *verdict]
     key, value = (each.data if each else None for each in (content.key, content.value))
-    timestamp = origin.timestamp if origin.timestamp >= 0 else None
-    return Message(sink, key, value, [*headers, _RELEASED], timestamp, origin.partition)
+    return SourceRecord(*_address(item.source), key, value, headers)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 
 from guardrail.policy import may_be_slow
-from guardrail.stream.records import Inspected, SourceRecord
+from guardrail.stream.records import Inspected, SourceRecord, size_of
 from guardrail.stream.relay.progress import Progress
 from guardrail.stream.relay.routing import Router
 from guardrail.stream.relay.source import weight
@@ -44,7 +44,7 @@ class Inspector:
         router, started = self.router, time.monotonic()
         inspected = []
         for part, size in _slices(records):
-            if may_be_slow(router.policy) or len(part[-1].value or b"") > _LARGE_RECORD_BYTES:
+            if may_be_slow(router.policy) or size_of(part[-1]) > _LARGE_RECORD_BYTES:
                 inspected += await self._on_a_thread(router, part, size, topic_id)
             else:
                 before = time.monotonic()
@@ -72,7 +72,7 @@ class Inspector:
 def _slices(records: list[SourceRecord]) -> Iterator[tuple[list[SourceRecord], int]]:
     start = size = 0
     for index, record in enumerate(records, 1):
-        size += (own := len(record.value or b""))
+        size += (own := size_of(record))
         if size >= _SLICE_BYTES or own > _LARGE_RECORD_BYTES:
             yield records[start:index], size
             start, size = index, 0

@@ -11,8 +11,10 @@ from guardrail.payloads import framing
 from guardrail.payloads.causes import UnreadableError
 from guardrail.policy import Policy
 from guardrail.results import Decision
+from guardrail.stream.clients.unpacking import admit_records_of
 from guardrail.stream.records import (
     Inspected,
+    OversizedRecord,
     SourceRecord,
     Write,
     is_quarantined,
@@ -24,11 +26,19 @@ from guardrail.stream.tenancy import Pseudonyms, name_in
 
 
 class Router:
-    def __init__(self, pipeline: Pipeline, config: Config, policy: Policy | None = None) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        config: Config,
+        policy: Policy | None = None,
+        guard: type[Guard] = Guard,
+    ) -> None:
         policy = self.policy = policy or config.policy(pipeline.policy)
+        # The key and the headers may be as large as the text.
+        admit_records_of(2 * policy.limits.text_bytes + policy.limits.media_bytes)
         self._name = pipeline.name
         self.sink = pipeline.sink
-        self.guard = Guard(policy, secret=config.secret)
+        self.guard = guard(policy, secret=config.secret)
         self._metadata = MetadataMasker(policy, config.secret)
         self._tenant = pipeline.tenant
         self._pseudonyms = Pseudonyms(config.secret)
@@ -40,7 +50,7 @@ class Router:
     def inspect(self, records: Sequence[SourceRecord], topic_id: bytes) -> list[Inspected]:
         """`records` are from one partition."""
         # A tombstone is inspected as empty text, and gets its None back when it is written.
-        values = [record.value or b"" for record in records]
+        values = [b"" if type(each) is OversizedRecord else each.value or b"" for each in records]
         prefixes = _take_off_framing(records, values)
         decisions = self.guard.check_many(values)
         # The id is made of the record's address alone: a hash of content would help to guess it.
@@ -54,6 +64,8 @@ class Router:
             address = origin.copy()
             address.update(b"%d/%d" % (record.offset, record.timestamp))
             record_id = hexlify(address.digest())
+            if type(record) is OversizedRecord:
+                decision = Decision.unreadable(decision.policy, "too_large")
             inspected.append(Inspected(record, record_id, decision, record.key, record.headers))
         for index, prefix in prefixes.items():
             _put_back_framing(inspected[index], prefix)
@@ -106,6 +118,8 @@ class Router:
         if self._originals:
             source = record.source
             headers = [*foreign_headers(source.headers), ("guardrail-id", record.id)]
+            if type(source) is OversizedRecord:
+                headers.append(("guardrail-original", b"batch"))
             writes.append(Write(self._originals, source.key, source.value, headers, None, record))
         return writes
 

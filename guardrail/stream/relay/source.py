@@ -15,12 +15,12 @@ from guardrail.stream.clients.membership import check_alive, group_timing, leave
 from guardrail.stream.clients.offsets import committed_offsets
 from guardrail.stream.clients.scopes import Scope
 from guardrail.stream.clients.topic_ids import topic_id
-from guardrail.stream.clients.unpacking import unpack_quickly
-from guardrail.stream.records import SourceRecord
+from guardrail.stream.clients.unpacking import use_bounded_reader
+from guardrail.stream.records import SourceRecord, size_of
 
 # What a record costs in memory and time whatever its length, in bytes of text.
 RECORD_OVERHEAD = 300
-# Compressed records can be any size once fetched, so a batch is taken in helpings and weighed.
+# A batch is taken a few records at a time, so that it ends soon after it weighs enough.
 _HELPING_RECORDS = 25
 _FETCH_BYTES = 8 * 1024 * 1024
 _FETCH_WAIT_MILLISECONDS = 200
@@ -33,14 +33,14 @@ T = TypeVar("T")
 
 
 def weight(records: Collection[SourceRecord]) -> int:
-    return sum([len(record.value or b"") for record in records]) + RECORD_OVERHEAD * len(records)
+    return sum(map(size_of, records)) + RECORD_OVERHEAD * len(records)
 
 
 class Source:
     def __init__(
         self, pipeline: Pipeline, kafka: KafkaSettings, connection: Connection, metrics: Metrics
     ) -> None:
-        unpack_quickly()
+        use_bounded_reader()
         self.group = f"{kafka.group}.relay.{pipeline.name}"
         self.topic_id = b""
         self.scope = Scope()

@@ -1,0 +1,45 @@
+"""Name the places of one document without showing the PII that its keys hold."""
+
+from guardrail.engine.masking import Masks
+from guardrail.engine.scanner import Scans
+from guardrail.payloads import paths
+from guardrail.payloads.document import Document
+
+
+class MaskedKeys:
+    """Keys that masking made equal are numbered, or a parser would keep only one value."""
+
+    __slots__ = ("_counts", "_document", "_known", "_masks", "_scans")
+
+    def __init__(self, document: Document, scans: Scans, masks: Masks) -> None:
+        self._document = document
+        self._scans = scans
+        self._masks = masks
+        self._known: dict[str, tuple[str, str]] = {}
+        self._counts: dict[str, int] = {}
+
+    def shown(self, key: str) -> str:
+        """Return `key` as the output spells it."""
+        return "".join(self._masked(key)) if key in self._scans else key
+
+    def suffix(self, key: str) -> str:
+        """Return what must follow the masked `key` to keep it unique."""
+        return self._masked(key)[1]
+
+    def _masked(self, key: str) -> tuple[str, str]:
+        if key not in self._known:
+            masked, count = self._masks.masked(key, self._scans.pii(key)), 1
+            if masked != key:
+                if not self._counts:
+                    self._count_those_that_look_masked()
+                count = self._counts[masked] = self._counts.get(masked, 0) + 1
+            self._known[key] = masked, f"#{count}" if count > 1 else ""
+        return self._known[key]
+
+    def _count_those_that_look_masked(self) -> None:
+        for part in self._document.parts:
+            for text, place in zip(part.texts, part.places, strict=True):
+                if "[" in text and paths.is_key(place):
+                    name, _, number = text.partition("#")
+                    taken = int(number) if number.isdecimal() and len(number) < 9 else 1
+                    self._counts[name] = max(self._counts.get(name, 0), taken)
