@@ -185,11 +185,7 @@ class Worker:
             self._watch_over(relay, watch, ends.get(relay.pipeline.source, {}))
         everything_stalls = all(watch.periods for watch in self._watches.values())
         for relay, watch in self._watches.items():
-            # A topic's trouble is no reason to interrupt the pipelines that work.
-            hopeless = watch.periods >= PERIODS and (
-                everything_stalls or not watch.waits_on_a_topic
-            )
-            if hopeless or self._has_stopped(relay):
+            if watch.is_hopeless(everything_stalls) or self._has_stopped(relay):
                 get_logger(pipeline=relay.pipeline.name).error("no recovery; exiting")
                 self.gave_up.set()
 

@@ -3,7 +3,7 @@
 import pytest
 
 from guardrail.stream.relay.progress import Progress
-from guardrail.stream.relay.watchdog import Watch
+from guardrail.stream.relay.watchdog import PERIODS, Watch
 from tests.support.processes import wait_for
 
 IMPATIENT = {"stall_seconds": 3}
@@ -11,6 +11,10 @@ IMPATIENT = {"stall_seconds": 3}
 
 def ailing(ailment):
     return {"module": "tests.support.ailing_worker", "AILMENT": ailment}
+
+
+def delayed(step):
+    return {"module": "tests.support.delayed_worker", "DELAYED": step}
 
 
 def periods_after(ticks, progress, ends, between=lambda: None):
@@ -47,6 +51,30 @@ def test_a_long_inspection_is_excused_for_as_long_as_was_asked():
     assert periods_after(5, progress, {0: 1}) == 0
     progress.excuse(0)
     assert periods_after(5, progress, {0: 1}) == 2
+
+
+def stalled_for_long(progress):
+    watch = Watch(progress, stall_seconds=10)
+    for _ in range(9):
+        watch.tick({0: 1, 1: 1}, 5)
+    return watch
+
+
+@pytest.mark.parametrize(
+    "trouble", [{"refused": {0}}, {"writing": True}, {"abandoned_a_write": True}], ids=str
+)
+@pytest.mark.parametrize("everything_stalls", [False, True])
+def test_a_topics_trouble_ends_no_worker_once_it_is_over(trouble, everything_stalls):
+    progress = Progress(reading=True, committed={0: 0, 1: 0}, **trouble)
+    watch = stalled_for_long(progress)
+    assert watch.is_hopeless(everything_stalls) == everything_stalls
+    progress.refused, progress.writing, progress.abandoned_a_write = set(), False, False
+    verdicts = []
+    for _ in range(6):
+        watch.tick({0: 1, 1: 1}, 5)
+        verdicts.append(watch.is_hopeless(everything_stalls))
+    # If no commit follows even so, the pipeline is at fault after all.
+    assert verdicts == [False] * 5 + [True]
 
 
 @pytest.mark.kafka
@@ -113,3 +141,38 @@ def test_a_slow_policy_and_a_stuck_sink_hold_up_neither_each_other_nor_a_third(k
     wait_for(lambda: delivered("stuck") == 2400, "the stuck pipeline")
     wait_for(lambda: worker.get("/healthz")[0] == 200, "health")
     assert worker.terminate() == 0
+
+
+@pytest.mark.kafka
+def test_a_look_between_a_mended_sinks_first_write_and_its_commit_ends_no_worker(kafka, line):
+    idle = {"name": "idle", "source": f"{line.source}.idle"}
+    worker = line.start(
+        pipelines=[*line.config()["pipelines"], idle],
+        watchdog={"stall_seconds": 2},
+        process=delayed("commit"),
+    )
+    kafka.delete(line.sink)
+    kafka.send(line.source, [b"waiting"])
+    wait_for(lambda: len(worker.logged("no progress")) >= PERIODS, "three stall periods")
+    kafka.create(line.sink)
+    line.wait_for_commit(1)
+    assert not worker.logged("no recovery")
+    wait_for(lambda: worker.get("/healthz")[0] == 200, "health")
+    assert worker.terminate() == 0
+
+
+@pytest.mark.kafka
+def test_a_look_while_clients_are_replaced_over_an_unconfirmed_write_ends_no_worker(kafka, line):
+    idle = {"name": "idle", "source": f"{line.source}.idle"}
+    worker = line.start(
+        pipelines=[*line.config()["pipelines"], idle],
+        watchdog={"stall_seconds": 2},
+        process=delayed("write"),
+    )
+    kafka.send(line.source, [b"waiting"])
+    wait_for(
+        lambda: len(worker.logged("no progress")) > PERIODS + 1 or worker.logged("no recovery"),
+        "five stall periods",
+    )
+    assert not worker.logged("no recovery")
+    assert worker.get("/healthz") == (503, "pipeline main makes no progress\n")

@@ -14,6 +14,8 @@ class Progress:
     refused: set[int] = field(default_factory=set)
     # True while it waits for the broker to confirm writes.
     writing: bool = False
+    # True from giving up on such a wait until the broker answers a write, or the offsets move.
+    abandoned_a_write: bool = False
     # Counts the commits made with more waiting. A partition may then just be queueing.
     busy_commits: int = 0
     _excused_until: float = 0

@@ -79,6 +79,7 @@ class Shift:
     async def abandon(self) -> None:
         self.task.cancel()
         await asyncio.wait([self.task])
+        self._progress.abandoned_a_write |= self._progress.writing
         self._progress.reading = self._progress.writing = False
         await self._guarantee.close()
 
@@ -98,6 +99,7 @@ class Shift:
             self._station.metrics.forget_lag(self._station.name, partition)
         # A refusal is remembered until someone gets past it.
         progress.refused &= {each for each, _ in progress.committed.items() & self._settled.items()}
+        progress.abandoned_a_write &= progress.committed == self._settled
         progress.committed = dict(self._settled)
         progress.reading = True
         progress.excuse(0)
@@ -146,7 +148,7 @@ class Shift:
             self._progress.refused |= batches.keys()
             self._show_refused()
             raise
-        self._progress.writing = False
+        self._progress.writing = self._progress.abandoned_a_write = False
         sink = self._station.inspector.router.sink
         published = self._guarantee.take_published()
         self._station.witness.published([each for each in published if each.place.topic == sink])
