@@ -32,11 +32,28 @@ _USUAL_CAUSES = ("binary", "avro_or_protobuf", "too_large", "too_deep", "pii_in_
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
+class MonitorMetrics(QualityMetrics):
+    """What the monitor counts, which includes the fate of the records that it releases."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        super().__init__(registry)
+        self.expiring_writes = Counter(
+            "guardrail_expiring_writes_total",
+            "Records written to a topic that expires them on arrival, or deleted them just after.",
+            ["pipeline"],
+            registry=registry,
+        )
+
+    def declare(self, pipeline: str) -> None:
+        super().declare(pipeline)
+        self.expiring_writes.labels(pipeline)
+
+
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        self.quality = QualityMetrics(self.registry)
+        self.quality = MonitorMetrics(self.registry)
         self.jobs = JobMetrics(self.registry)
         self._records = self._counter("records", "Records settled, by action.", "action")
         self._reasons = self._counter(

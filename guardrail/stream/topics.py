@@ -16,6 +16,8 @@ class Need(NamedTuple):
     # None means `topics.retention_hours`.
     hours: float | None = None
     is_optional: bool = False
+    # Its records carry their source's timestamps, so they may be old on arrival.
+    is_sink: bool = False
 
 
 def needed_topics(config: Config, roles: Collection[str]) -> list[Need]:
@@ -49,7 +51,7 @@ def _of_the_pipelines(config: Config) -> Iterator[Need]:
         upstream = [topic]
         while upstream[-1] in sources:
             upstream.append(sources[upstream[-1]])
-        yield Need(topic, tuple(upstream[1:]), cleanup_policy=None)
+        yield Need(topic, tuple(upstream[1:]), cleanup_policy=None, is_sink=topic in sources)
     if config.topics.unreadable == "copy":
         for each in config.pipelines:
             if each.sink:

@@ -16,6 +16,7 @@ from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.agents.session import Role
 from guardrail.stream.clients.cluster import Cluster
 from guardrail.stream.errors import StartupError
+from guardrail.stream.expiry import ExpiryCheck
 from guardrail.stream.jobs.lane import Jobs
 from guardrail.stream.monitor.role import Monitor
 from guardrail.stream.relay.member import Relay
@@ -75,6 +76,8 @@ class Worker:
         self.gave_up = asyncio.Event()
         thread = ThreadPoolExecutor(1)
         self._side = SideWork(config.kafka, self.metrics)
+        pipelines = config.pipelines if "relay" in roles else ()
+        self._expiry = ExpiryCheck(config, pipelines, self.metrics.quality.expiring_writes)
         self.relays = [
             Relay(
                 pipeline,
@@ -83,8 +86,9 @@ class Worker:
                 self.metrics,
                 thread,
                 Witness(pipeline.name, config, self._side, self.metrics),
+                self._expiry,
             )
-            for pipeline in (config.pipelines if "relay" in roles else ())
+            for pipeline in pipelines
         ]
         stall_seconds = config.watchdog.stall_seconds
         self._roles: list[Role] = []
@@ -116,7 +120,7 @@ class Worker:
             with libraries_silenced():
                 await self._cluster.connect()
                 await self._cluster.create_missing_topics()
-            async with self._side.running():
+            async with self._side.running(), self._expiry.running():
                 await self._app.start()
                 try:
                     yield

@@ -1,4 +1,4 @@
-"""One Apache Kafka node in KRaft mode on loopback, from the jars that Maven resolves."""
+"""Apache Kafka in KRaft mode on loopback, from the jars that Maven resolves."""
 
 import base64
 import contextlib
@@ -35,17 +35,28 @@ def _jars():
     return folder / "*"
 
 
+class Quorum:
+    """What the nodes of one cluster share. Each is a broker and a controller."""
+
+    def __init__(self, size=1):
+        self.id = base64.b64encode(uuid.uuid4().bytes, b"AB").decode().rstrip("=")
+        self.controllers = {node: f"127.0.0.1:{free_port()}" for node in range(1, size + 1)}
+
+
 class ApacheKafka:
-    def __init__(self, folder, settings=None, listeners=None, fully_compiled=False):
+    def __init__(
+        self, folder, settings=None, listeners=None, fully_compiled=False, quorum=None, node=1
+    ):
         """`listeners` are more of them, as {name: (protocol, address, advertised address)}.
 
         Java's optimising compiler only pays for itself in a long run: ask for `fully_compiled`.
         """
         self._folder = Path(folder)
-        self._port, controller = free_port(), f"127.0.0.1:{free_port()}"
+        heap, quorum = "-Xmx256m" if quorum else "-Xmx1g", quorum or Quorum()
+        self._port, controller = free_port(), quorum.controllers[node]
         self.address = f"127.0.0.1:{self._port}"
         compiler = [] if fully_compiled else ["-XX:TieredStopAtLevel=1"]
-        self._java = ["java", "-Xmx1g", *compiler, "-cp", str(_jars())]
+        self._java = ["java", heap, *compiler, "-cp", str(_jars())]
         listeners = {
             "PLAINTEXT": ("PLAINTEXT", self.address, self.address),
             "CONTROLLER": ("PLAINTEXT", controller, controller),
@@ -58,8 +69,8 @@ class ApacheKafka:
         self._properties = self._folder / "server.properties"
         settings = {
             "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@{controller}",
+            "node.id": node,
+            "controller.quorum.voters": ",".join(f"{n}@{a}" for n, a in quorum.controllers.items()),
             "controller.listener.names": "CONTROLLER",
             "listener.security.protocol.map": listed("{0}:{1}"),
             "listeners": listed("{0}://{2}"),
@@ -77,8 +88,7 @@ class ApacheKafka:
             **(settings or {}),
         }
         self._properties.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-        cluster = base64.b64encode(uuid.uuid4().bytes, b"AB").decode().rstrip("=")
-        storage = ["kafka.tools.StorageTool", "format", "-t", cluster, "-c", self._properties]
+        storage = ["kafka.tools.StorageTool", "format", "-t", quorum.id, "-c", self._properties]
         subprocess.run([*self._java, *storage], check=True, capture_output=True)
 
     def __enter__(self):
@@ -89,11 +99,17 @@ class ApacheKafka:
         self.kill()
 
     def start(self):
-        log = self._folder / "broker.log"
-        with log.open("w") as output:
+        self.launch()
+        self.wait_until_up()
+
+    def launch(self):
+        with (self._folder / "broker.log").open("w") as output:
             self._process = subprocess.Popen(
                 [*self._java, "kafka.Kafka", self._properties], stdout=output, stderr=output
             )
+
+    def wait_until_up(self):
+        log = self._folder / "broker.log"
 
         def is_up():
             assert self._process.poll() is None, log.read_text()[-3000:]
@@ -116,6 +132,43 @@ class ApacheKafka:
                 found += iter(MemoryRecords(segment.read_bytes()).next_batch, None)
         return found
 
+    def stop(self):
+        """A controlled shutdown, as in a rolling restart."""
+        self._process.terminate()
+        self._process.wait(120)
+
     def kill(self):
         self._process.kill()
         self._process.wait()
+
+
+class KafkaCluster:
+    """`size` nodes, of which the first `started` are started. That must be a majority."""
+
+    def __init__(self, folder, size, started=None):
+        quorum = Quorum(size)
+        settings = {
+            "offsets.topic.replication.factor": size,
+            "transaction.state.log.replication.factor": size,
+            "log.cleaner.dedupe.buffer.size": 2**22,
+        }
+        self.nodes = []
+        for node in quorum.controllers:
+            (own := Path(folder, f"node{node}")).mkdir()
+            self.nodes.append(ApacheKafka(own, settings, quorum=quorum, node=node))
+        self.address = ",".join(each.address for each in self.nodes)
+        self._first = self.nodes[:started]
+        self._stack = contextlib.ExitStack()
+
+    def __enter__(self):
+        with contextlib.ExitStack() as stack:
+            for node in self._first:
+                node.launch()
+                stack.callback(node.kill)
+            for node in self._first:
+                node.wait_until_up()
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()

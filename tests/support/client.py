@@ -58,9 +58,10 @@ class Client:
         consumer.subscribe([topic])
         return consumer
 
-    def create(self, topic, partitions=1, **config):
+    def create(self, topic, partitions=1, replicas=1, **config):
         config = {name.replace("_", "."): str(value) for name, value in config.items()}
-        self.admin.create_topics([NewTopic(topic, partitions, 1, config=config)])[topic].result()
+        new = NewTopic(topic, partitions, replicas, config=config)
+        self.admin.create_topics([new])[topic].result()
         wait_for(lambda: self.partitions(topic) == partitions, f"the topic {topic}")
 
     def delete(self, topic):
@@ -80,6 +81,11 @@ class Client:
     def partitions(self, topic):
         found = self.admin.list_topics(timeout=10).topics.get(topic)
         return len(found.partitions) if found else 0
+
+    def replicas(self, topic):
+        """The brokers that should hold each partition, and those that do."""
+        found = self.admin.list_topics(timeout=10).topics[topic].partitions.values()
+        return [(set(each.replicas), set(each.isrs)) for each in found]
 
     def send(self, topic, records):
         """Each record is a value, or a dict of `Producer.produce` arguments."""

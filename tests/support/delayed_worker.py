@@ -9,19 +9,18 @@ from guardrail.stream.relay.source import Source
 from guardrail.stream.relay.watchdog import Watch
 
 tick = Watch.tick
-ticks = []
+ticked = asyncio.Event()
 
 
-def counted_tick(watch, *arguments):
-    ticks.append(watch)
+def announced_tick(watch, *arguments):
+    ticked.set()
     tick(watch, *arguments)
 
 
 def after_a_tick(step):
     async def delayed(*arguments):
-        seen = len(ticks)
-        while len(ticks) == seen:
-            await asyncio.sleep(0.01)
+        ticked.clear()
+        await ticked.wait()
         return await step(*arguments)
 
     return delayed
@@ -32,7 +31,7 @@ async def never(*_arguments):
 
 
 if __name__ == "__main__":
-    Watch.tick = counted_tick
+    Watch.tick = announced_tick
     if os.environ["DELAYED"] == "commit":
         Source.commit = after_a_tick(Source.commit)
     else:

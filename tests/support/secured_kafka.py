@@ -36,7 +36,7 @@ _LOGINS = {
 
 
 class SecuredKafka(ApacheKafka):
-    def __init__(self, folder, **options):
+    def __init__(self, folder, more_settings=None, **options):
         self.certificates = Path(folder)
         issue_certificates(folder)
         protocols = {"TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL"}
@@ -61,6 +61,7 @@ class SecuredKafka(ApacheKafka):
             **{f"listener.name.sasl.{name}.sasl.jaas.config": _LOGINS[name] for name in _LOGINS},
             # With this, a connection is closed once its token has expired.
             "listener.name.sasl.oauthbearer.connections.max.reauth.ms": 3_600_000,
+            **(more_settings or {}),
         }
         super().__init__(folder, settings, listeners, **options)
 

@@ -1,32 +1,34 @@
-"""Reach the broker, create the topics that are missing, and see where the sources end."""
+"""Reach the broker, create the topics that are missing, and ask about the others."""
 
 import asyncio
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Awaitable, Callable, Collection
+from typing import Any, TypeVar
 
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
     IncompatibleBrokerVersion,
     KafkaConnectionError,
     KafkaError,
-    TopicAlreadyExistsError,
-    for_code,
+    TopicAuthorizationFailedError,
 )
 
 from guardrail.config.model import Config, KafkaSettings
 from guardrail.monitoring.logs import get_logger
 from guardrail.stream.clients.connection import connection, diagnose
-from guardrail.stream.clients.offsets import end_offsets
+from guardrail.stream.clients.creation import create_topic
+from guardrail.stream.clients.offsets import end_offsets, start_offsets
 from guardrail.stream.clients.scopes import Scope
 from guardrail.stream.errors import StartupError
-from guardrail.stream.topics import Need, check_partitions, needed_topics
+from guardrail.stream.topics import check_partitions, needed_topics
 
 _CONNECT_SECONDS = 10
 _PROBE_SECONDS = 5
 _CREATE_SECONDS = 30
-_USUAL_REPLICAS = 3
-_SEGMENT_MILLISECONDS = 600_000
+_RETRY_SECONDS = 0.5
+_OPTIONS = ("cleanup.policy", "retention.ms", "message.timestamp.type")
+
+T = TypeVar("T")
 
 
 class Cluster:
@@ -53,16 +55,32 @@ class Cluster:
     async def source_ends(self) -> dict[str, dict[int, int]] | None:
         """Where each partition of each source ends; None if the broker does not answer."""
         sources = {each.source for each in self._config.pipelines if "relay" in self._roles}
+        ends = await self._ask(lambda: end_offsets(self._admin._client, sources))
+        if ends is None:
+            get_logger().error("can't connect", reason=await diagnose(self._kafka))
+        return ends
+
+    async def log_starts(self, topics: Collection[str]) -> dict[str, dict[int, int]]:
+        """Where each partition starts. One for which the broker does not answer is left out."""
+        return await self._ask(lambda: start_offsets(self._admin._client, topics)) or {}
+
+    async def topic_options(self, topics: Collection[str]) -> dict[str, dict[str, str] | None]:
+        """The options that decide how long each topic keeps a record; None if we may not see them.
+
+        A topic that is missing, or for which the broker does not answer, is left out.
+        """
+        return await self._ask(lambda: self._describe(topics)) or {}
+
+    async def _ask(self, question: Callable[[], Awaitable[T]]) -> T | None:
         # The first try may only find that the broker has closed an idle or expired connection.
         for _ in range(2):
             try:
                 async with asyncio.timeout(_PROBE_SECONDS):
                     if self._admin is None:
                         await self._connect()
-                    return await end_offsets(self._admin._client, sources)
+                    return await question()
             except (KafkaError, OSError):
                 await self.close()
-        get_logger().error("can't connect", reason=await diagnose(self._kafka))
         return None
 
     async def _connect(self) -> None:
@@ -76,13 +94,30 @@ class Cluster:
         """Where all exist, this only reads metadata, which needs no admin right."""
         try:
             async with asyncio.timeout(_CREATE_SECONDS):
-                await self._create_missing_topics()
+                while not await self._try_to_create():
+                    get_logger().info("a broker does not answer; asking another")
         except (KafkaError, OSError) as error:
             raise StartupError(
                 f"reached {self._servers}, but could not look up or create topics"
                 f" ({type(error).__name__}); check that the brokers' advertised addresses"
                 " can be reached from here"
             ) from None
+
+    async def _try_to_create(self) -> bool:
+        """A broker that has just died stays listed for some seconds, and may be the one asked."""
+        has_others = self._admin is None or len(self._admin._client.cluster.brokers()) > 1
+        try:
+            async with asyncio.timeout(_CONNECT_SECONDS if has_others else None):
+                if self._admin is None:
+                    await self._connect()
+                await self._create_missing_topics()
+        except (KafkaError, OSError):
+            if not has_others:
+                raise
+            await self.close()
+            await asyncio.sleep(_RETRY_SECONDS)
+            return False
+        return True
 
     async def _create_missing_topics(self) -> None:
         settings = self._config.topics
@@ -99,7 +134,7 @@ class Cluster:
             policy = need.cleanup_policy or (model and await self.cleanup_policy(model))
             count = partitions[model] if model else settings.partitions
             try:
-                await self._create(need, count, policy or "delete")
+                await create_topic(self._admin, settings, need, count, policy or "delete")
             except StartupError as error:
                 if not need.is_optional:
                     raise
@@ -107,42 +142,20 @@ class Cluster:
         if "monitor" in self._roles:
             check_partitions(settings, partitions)
 
-    async def _create(self, need: Need, partitions: int, cleanup_policy: str) -> None:
-        settings, topic = self._config.topics, need.topic
-        brokers = len((await self._admin.describe_cluster())["brokers"])
-        replicas = settings.replication_factor or min(_USUAL_REPLICAS, brokers)
-        options = {
-            "cleanup.policy": cleanup_policy,
-            "retention.ms": str(int((need.hours or settings.retention_hours) * 3_600_000)),
-            "max.message.bytes": str(settings.max_message_bytes),
-        }
-        if need.cleanup_policy == "compact":
-            # Compaction leaves the newest segment alone, which by default grows for a week.
-            options["segment.ms"] = str(_SEGMENT_MILLISECONDS)
-        try:
-            new = NewTopic(topic, partitions, replicas, topic_configs=options)
-            reply = await self._admin.create_topics([new])
-        except (IncompatibleBrokerVersion, AttributeError):
-            # The embedded broker has no controller; it creates a topic on first mention.
-            await self._admin.describe_topics([topic])
-            return
-        _, code, *_ = reply.topic_errors[0]
-        if code and for_code(code) is not TopicAlreadyExistsError:
-            raise StartupError(
-                f"the topic {topic} is missing, and the broker would not create it"
-                f" ({for_code(code).__name__}); create it yourself, or check the topics settings"
-            )
-        if not code:
-            get_logger().info(
-                "topic created", topic=topic, partitions=partitions, replicas=replicas, **options
-            )
-
     async def cleanup_policy(self, topic: str) -> str | None:
         """None if we may not see it."""
-        wanted = ConfigResource(ConfigResourceType.TOPIC, topic, {"cleanup.policy": None})
+        options = (await self._describe([topic])).get(topic)
+        return None if options is None else options.get("cleanup.policy", "delete")
+
+    async def _describe(self, topics: Collection[str]) -> dict[str, dict[str, str] | None]:
+        names = dict.fromkeys(_OPTIONS)
+        wanted = [ConfigResource(ConfigResourceType.TOPIC, topic, names) for topic in topics]
         try:
-            (reply,) = await self._admin.describe_configs([wanted])
+            (reply,) = await self._admin.describe_configs(wanted)
         except IncompatibleBrokerVersion:
-            return "delete"
-        *_, entries = reply.resources[0]
-        return str(entries[0][1]) if entries else None
+            return {topic: {} for topic in topics}
+        return {
+            topic: None if code else {name: value for name, value, *_ in entries}
+            for code, _, _, topic, entries in reply.resources
+            if code in (0, TopicAuthorizationFailedError.errno)
+        }

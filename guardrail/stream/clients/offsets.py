@@ -11,6 +11,7 @@ from aiokafka.protocol.offset import OffsetRequest
 
 _CONSUMER = -1
 _LATEST = -1
+_EARLIEST = -2
 _READ_COMMITTED = 1
 
 
@@ -34,6 +35,15 @@ async def committed_offsets(consumer: Any, topic: str, partitions: list[int]) ->
 
 async def end_offsets(client: Any, topics: Collection[str]) -> dict[str, dict[int, int]]:
     """How far a committed reader could get, in each partition that has a leader."""
+    return await _offsets(client, topics, _LATEST)
+
+
+async def start_offsets(client: Any, topics: Collection[str]) -> dict[str, dict[int, int]]:
+    """The oldest offset left, in each partition that has a leader. The right to write suffices."""
+    return await _offsets(client, topics, _EARLIEST)
+
+
+async def _offsets(client: Any, topics: Collection[str], which: int) -> dict[str, dict[int, int]]:
     request = MetadataRequest(list(topics), allow_auto_topic_creation=False)
     metadata = await client.send(client.get_random_node(), request)
     client.cluster.update_metadata(metadata)
@@ -41,8 +51,8 @@ async def end_offsets(client: Any, topics: Collection[str]) -> dict[str, dict[in
     for _, topic, *_, partitions in metadata.topics:
         for _, partition, leader, *_ in partitions:
             if leader >= 0:
-                by_leader[leader][topic].append((partition, _LATEST))
-    ends: dict[str, dict[int, int]] = defaultdict(dict)
+                by_leader[leader][topic].append((partition, which))
+    found: dict[str, dict[int, int]] = defaultdict(dict)
     for leader, wanted in by_leader.items():
         request = OffsetRequest(_CONSUMER, _READ_COMMITTED, list(wanted.items()))
         try:
@@ -51,5 +61,5 @@ async def end_offsets(client: Any, topics: Collection[str]) -> dict[str, dict[in
             # One broker that is down says nothing about the others.
             continue
         for topic, rows in reply.topics:
-            ends[topic] |= {partition: end for partition, error, _, end in rows if not error}
-    return ends
+            found[topic] |= {partition: at for partition, error, _, at in rows if not error}
+    return found

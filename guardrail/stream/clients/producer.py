@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.producer.message_accumulator import BatchBuilder
@@ -48,6 +48,17 @@ class _Record(Protocol):
     def value(self) -> bytes | None: ...
     @property
     def headers(self) -> Sequence[Header]: ...
+
+
+_R = TypeVar("_R", bound=_Record)
+
+
+class Landing(NamedTuple, Generic[_R]):
+    """Writes that the broker took, and the offset of the first."""
+
+    place: TopicPartition
+    offset: int
+    writes: list[_R]
 
 
 class RecordBatch(BatchBuilder):  # type: ignore[misc]

@@ -10,7 +10,13 @@ from aiokafka.partitioner import murmur2
 
 from guardrail.config.model import KafkaSettings
 from guardrail.stream.clients.connection import connection
-from guardrail.stream.clients.producer import BAD_RECORD, BATCH_BYTES, Producer, RecordBatch
+from guardrail.stream.clients.producer import (
+    BAD_RECORD,
+    BATCH_BYTES,
+    Landing,
+    Producer,
+    RecordBatch,
+)
 from guardrail.stream.errors import RecordError, TopicError
 from guardrail.stream.records import Header
 
@@ -43,27 +49,27 @@ class Publisher:
     async def close(self) -> None:
         await self._producer.close()
 
-    async def write(self, messages: Iterable[Message]) -> None:
+    async def write(self, messages: Iterable[Message]) -> list[Landing[Message]]:
         """Waits out an outage. After `RecordError` the publisher still works."""
         # A cancelled write must not leave the next to overtake it, or a transaction open.
         writing = asyncio.ensure_future(self._write(list(messages)))
         writing.add_done_callback(lambda done: done.cancelled() or done.exception())
-        await asyncio.shield(writing)
+        return await asyncio.shield(writing)
 
-    async def _write(self, messages: list[Message]) -> None:
+    async def _write(self, messages: list[Message]) -> list[Landing[Message]]:
         producer = self._producer
         async with self._writing:
             queues = await self._queues(messages)
             if not producer.is_transactional:
-                await self._send(queues)
-                return
+                return await self._send(queues)
             await producer.begin()
             try:
-                await self._send(queues)
+                landed = await self._send(queues)
             except RecordError:
                 await producer.abort()
                 raise
             await producer.end()
+            return landed
 
     async def _queues(self, messages: list[Message]) -> dict[TopicPartition, list[Message]]:
         counts = {}
@@ -80,7 +86,8 @@ class Publisher:
             queues[TopicPartition(each.topic, number % counts[each.topic])].append(each)
         return queues
 
-    async def _send(self, queues: dict[TopicPartition, list[Message]]) -> None:
+    async def _send(self, queues: dict[TopicPartition, list[Message]]) -> list[Landing[Message]]:
+        landed = []
         in_transaction = self._producer.is_transactional
         while queues:
             batches = {
@@ -92,6 +99,8 @@ class Publisher:
                 if error:
                     failure = RecordError if isinstance(error, BAD_RECORD) else TopicError
                     raise failure(place.topic, type(error).__name__)
+                landed.append(Landing(place, batch.offset, queues[place][: batch.record_count()]))
                 del queues[place][: batch.record_count()]
                 if not queues[place]:
                     del queues[place]
+        return landed

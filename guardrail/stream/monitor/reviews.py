@@ -6,12 +6,13 @@ that partition is what keeps a second request from delivering again.
 
 from guardrail.config.model import Config
 from guardrail.monitoring.logs import get_logger
-from guardrail.monitoring.quality import QualityMetrics
+from guardrail.monitoring.metrics import MonitorMetrics
 from guardrail.review.verdicts import SUCCESSES, Position, Receipt, Verdict, is_injection
 from guardrail.stream.agents.session import Session
 from guardrail.stream.clients.publisher import Publisher
 from guardrail.stream.desk import Desk, review_message
 from guardrail.stream.errors import RecordError, TopicError
+from guardrail.stream.expiry import ExpiryCheck
 from guardrail.stream.monitor.courier import Courier, Parcel
 from guardrail.stream.records import SourceRecord, now
 
@@ -23,7 +24,7 @@ class Reviews:
         config: Config,
         desk: Desk,
         courier: Courier,
-        metrics: QualityMetrics,
+        metrics: MonitorMetrics,
     ) -> None:
         assert config.kafka
         self._session = session
@@ -35,6 +36,9 @@ class Reviews:
         self._publishers: dict[int, Publisher] = {}
         # The partitions whose every receipt we know, since we have had them to ourselves.
         self._known: set[int] = set()
+        self._expiry = ExpiryCheck(config, config.pipelines, metrics.expiring_writes)
+        session.alongside(self._expiry.run())
+        session.on_close(self._expiry.close)
         session.on_revoke(self._known.clear)
         session.on_close(self._close)
 
@@ -101,10 +105,12 @@ class Reviews:
         )
         note = review_message(self._config, receipt)._replace(partition=partition)
         publisher = self._publishers[partition]
-        if self._kafka.delivery == "exactly_once":
-            await publisher.write([*parcel.messages, note])
-        else:
-            await publisher.write(parcel.messages)
+        is_exact = self._kafka.delivery == "exactly_once"
+        if parcel.messages:
+            await self._expiry.poll()
+        landed = await publisher.write([*parcel.messages, note] if is_exact else parcel.messages)
+        self._expiry.written(verdict.pipeline, landed)
+        if not is_exact:
             await publisher.write([note])
         return receipt
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
+from guardrail.stream.clients import producer
 from guardrail.stream.clients.producer import (
     BAD_RECORD,
     BATCH_BYTES,
@@ -19,6 +20,7 @@ from guardrail.stream.records import Write
 # Past its limit for a request, a broker hangs up instead of refusing.
 _PLAIN_BYTES = 16 * 1024 * 1024
 
+Landing = producer.Landing[Write]
 Reroute = Callable[[Write, bool], list[Write] | None]
 
 
@@ -34,14 +36,6 @@ class Refusal(NamedTuple):
     def blames_record(self) -> bool:
         """Otherwise the topic is at fault, and would refuse any other record too."""
         return isinstance(self.error, BAD_RECORD)
-
-
-class Landing(NamedTuple):
-    """Writes that the broker took, and the offset of the first."""
-
-    place: TopicPartition
-    offset: int
-    writes: list[Write]
 
 
 @dataclass(slots=True, repr=False)

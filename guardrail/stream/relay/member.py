@@ -18,6 +18,7 @@ from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.clients.connection import connection
 from guardrail.stream.clients.lenient import read_leniently
 from guardrail.stream.clients.retrying import Backoff, report
+from guardrail.stream.expiry import ExpiryCheck
 from guardrail.stream.relay.alarm import Alarm
 from guardrail.stream.relay.guarantees import AtLeastOnce, ExactlyOnce, Guarantee
 from guardrail.stream.relay.inspection import Inspector
@@ -43,6 +44,7 @@ class Relay:
         metrics: Metrics,
         shared_thread: Executor,
         witness: Witness,
+        expiry: ExpiryCheck,
     ) -> None:
         self.pipeline = pipeline
         self.progress = Progress()
@@ -51,7 +53,7 @@ class Relay:
         self.drained = True
         inspector = Inspector(router, shared_thread, self.progress)
         self._station = Station(
-            pipeline.name, inspector, self.alarm, self.progress, metrics, witness
+            pipeline.name, inspector, self.alarm, self.progress, metrics, witness, expiry
         )
         self._kafka = kafka
         self._log = get_logger(pipeline=pipeline.name)

@@ -16,6 +16,7 @@ from aiokafka.errors import CommitFailedError
 from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.errors import TopicError
+from guardrail.stream.expiry import ExpiryCheck
 from guardrail.stream.relay.alarm import Alarm
 from guardrail.stream.relay.delivery import Refusal
 from guardrail.stream.relay.guarantees import Batch, Guarantee
@@ -40,6 +41,7 @@ class Station:
     progress: Progress
     metrics: Metrics
     witness: Witness
+    expiry: ExpiryCheck
 
 
 class Shift:
@@ -151,6 +153,7 @@ class Shift:
         self._progress.writing = self._progress.abandoned_a_write = False
         sink = self._station.inspector.router.sink
         published = self._guarantee.take_published()
+        self._station.expiry.written(self._station.name, published)
         self._station.witness.published([each for each in published if each.place.topic == sink])
         first_refusals = {each.write.origin.source.partition: each for each in reversed(stuck)}
         for partition, refusal in first_refusals.items():
