@@ -142,9 +142,12 @@ _CHECKS = (
 _ATTACKS = (
     chart(
         "Injection share",
-        "Share of records with a new injection, lately and in the baseline before that.",
+        "Share of records with a new injection or block, lately and in the baseline before that.",
         "percentunit",
-        {"{{pipeline}} {{window}}": greatest("injection_ratio", "pipeline, window")},
+        {
+            "{{pipeline}} {{window}}": greatest("injection_ratio", "pipeline, window"),
+            "{{pipeline}} {{window}} blocks": greatest("block_ratio", "pipeline, window"),
+        },
     ),
     chart(
         "Injection reasons",
@@ -166,7 +169,11 @@ _MONITOR = (
         "Spike alerts",
         "1 while a pipeline's alert is open.",
         "short",
-        {"{{pipeline}}": greatest("spike_open", "pipeline")},
+        {
+            "{{pipeline}} spike": greatest("spike_open", "pipeline"),
+            "{{pipeline}} escalated": greatest("spike_escalated", "pipeline"),
+            "{{pipeline}} mostly flagged": greatest("mostly_flagged", "pipeline"),
+        },
     ),
     chart(
         "Tenants",
@@ -180,6 +187,7 @@ _MONITOR = (
         "locale",
         {
             "spikes": total("spikes_total"),
+            "escalations": total("spike_escalations_total"),
             "notifications {{outcome}}": total("notifications_total", "outcome", scope=WORKER),
         },
     ),

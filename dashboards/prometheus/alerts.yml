@@ -12,6 +12,20 @@ groups:
         annotations:
           summary: Prompt injections are far above their baseline.
           description: "`guardrail quarantine alerts` names the reasons in pipeline {{ $labels.pipeline }}."
+      - alert: GuardrailSpikeEscalated
+        expr: >-
+          max by (job, pipeline) (guardrail_spike_escalated{job!=""}) > 0
+          or sum by (job, pipeline) (increase(guardrail_spike_escalations_total{job!=""}[2m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Blocks rose far above their baseline during a spike of flags.
+          description: "`guardrail quarantine alerts` names the reasons in pipeline {{ $labels.pipeline }}."
+      - alert: GuardrailMostlyFlagged
+        expr: max by (job, pipeline) (guardrail_mostly_flagged{job!=""}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Nearly all of a pipeline's records are flagged.
+          description: A text that every request of pipeline {{ $labels.pipeline }} carries may be the cause.
       - alert: GuardrailFalsePositives
         # The lower bound, so that a few unlucky reviews alert nobody.
         expr: max by (job, pipeline) (guardrail_false_positive_ratio{job!="", bound="lower"}) > 0.02
@@ -144,6 +158,22 @@ groups:
         annotations:
           summary: Records expired before they were read.
           description: Retention overtook pipeline {{ $labels.pipeline }}. Its log names the offsets.
+      - alert: GuardrailSinkExpiresRecords
+        # The second half catches a worker that wrote them before it was first scraped.
+        expr: >-
+          increase(guardrail_expiring_writes_total{job!=""}[15m]) > 0
+          or (guardrail_expiring_writes_total{job!=""} > 0 unless guardrail_expiring_writes_total{job!=""} offset 15m)
+        labels: {severity: critical}
+        annotations:
+          summary: Delivered records are older than their sink's retention.
+          description: The broker is about to delete records of pipeline {{ $labels.pipeline }}. Its log names the topic.
+      - alert: GuardrailScorerUnavailable
+        expr: max by (job, pipeline) (guardrail_scorer_unavailable{job!=""}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A pipeline waits for its injection scorer.
+          description: Pipeline {{ $labels.pipeline }} is paused and retrying. Its log names the exception.
       - alert: GuardrailUnreadableSurge
         expr: >-
           (job_pipeline:guardrail_unreadable:rate5m{job!=""} >= 10 / 300)

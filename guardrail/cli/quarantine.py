@@ -88,7 +88,7 @@ def export(config_path: Path, **filters: Any) -> None:
 @click.option("--limit", type=click.IntRange(1, 1000), default=50, show_default=True)
 @_as_json
 def alerts(config_path: Path, limit: int, as_json: bool) -> None:
-    """List spikes and suspected leaks, the newest first."""
+    """List spikes, mostly flagged pipelines and suspected leaks, the newest first."""
     from guardrail.cli import reviewing
 
     reviewing.at_desk(config_path, reviewing.list_alerts, limit, as_json, alerts=True)

@@ -135,9 +135,11 @@ async def export(desk: Desk, filters: dict[str, Any]) -> None:
 
 
 async def list_alerts(desk: Desk, limit: int, as_json: bool) -> None:
-    for alert in sorted(desk.alerts, key=lambda each: -each.at)[:limit]:
+    alerts = sorted(desk.alerts, key=lambda each: -each.at)[:limit]
+    width = max((len(each.kind) for each in alerts), default=0)
+    for alert in alerts:
         state = getattr(alert, "status", "")
-        line = f"{iso(alert.at)}  {alert.kind:5}  {state:8}  {alert.id}  {alert.summary}"
+        line = f"{iso(alert.at)}  {alert.kind:{width}}  {state:8}  {alert.id}  {alert.summary}"
         click.echo(alert.model_dump_json() if as_json else _inert(line))
 
 

@@ -73,6 +73,7 @@ class SpikeSettings(Settings):
     window_seconds: float = Field(default=60, ge=3, le=3600)
     factor: float = Field(default=3, ge=1.5, le=1000)
     min_injections: int = Field(default=10, ge=1, le=1_000_000)
+    flagged_share: float = Field(default=0.9, gt=0, le=1)
     max_delay_seconds: float = Field(default=300, ge=1, le=86_400)
     max_tenants: int = Field(default=100_000, ge=1, le=10_000_000)
 

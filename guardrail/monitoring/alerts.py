@@ -1,6 +1,7 @@
 """The records of the alerts topic. They hold ids, counts and pseudonyms, never content."""
 
-from typing import Annotated, Literal
+from hashlib import blake2b
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
@@ -16,30 +17,71 @@ class _Alert(BaseModel):
     at: Milliseconds
 
 
-class SpikeAlert(_Alert):
-    """Written twice with one id: as it opens, and as it resolves."""
+class _LastingAlert(_Alert):
+    """It is written with one id as it opens, and again as it resolves."""
 
-    kind: Literal["spike"] = "spike"
     status: Literal["firing", "resolved"] = "firing"
     started_at: Milliseconds
+    # The most frequent few feature groups, with their records.
+    reasons: dict[str, int]
+    examples: tuple[str, ...]
+
+    def resolved(self, seconds: float) -> Self:
+        return self.model_copy(update={"status": "resolved", "at": round(seconds * 1000)})
+
+
+class SpikeAlert(_LastingAlert):
+    """The share of injections, or that of blocks alone, is far above its baseline."""
+
+    kind: Literal["spike"] = "spike"
+    # What `injections`, `baseline`, `tenants` and `reasons` count.
+    counted: Literal["injections", "blocks"] = "injections"
+    # The id of the spike that was open already when these blocks rose.
+    escalates: str | None = None
     # Whether the pipeline as a whole rose, or only some of its tenants.
     scope: Literal["pipeline", "tenants"]
     # Within the scope, in the window that opened the alert.
     records: int
     injections: int
     baseline: float
-    # These name the most frequent few, with their injections.
+    # The most frequent few, with their injections.
     tenants: dict[str, int]
-    reasons: dict[str, int]
     tenant_count: int
-    examples: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        """Its name in Alertmanager. A pipeline has one open alert of each name at most."""
+        return "GuardrailSpikeEscalated" if self.escalates else "GuardrailInjectionSpike"
+
+    @property
+    def title(self) -> str:
+        return "Escalated spike" if self.escalates else "Injection spike"
 
     @property
     def summary(self) -> str:
         whose = "" if self.scope == "pipeline" else " of one tenant"
         return (
             f"{self.injections:,} of {self.records:,} records{whose} on {self.pipeline}"
-            f" were injections, against {self.baseline:.2%} before"
+            f" were {self.counted}, against {self.baseline:.2%} before"
+        )
+
+
+class MostlyFlaggedAlert(_LastingAlert):
+    """Nearly all of a pipeline's latest records are flagged."""
+
+    kind: Literal["mostly_flagged"] = "mostly_flagged"
+    # As it opened. Neither count includes blocks.
+    records: int
+    flagged: int
+
+    name: ClassVar[str] = "GuardrailMostlyFlagged"
+    title: ClassVar[str] = "Mostly flagged traffic"
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{self.flagged:,} of {self.records:,} records on {self.pipeline}"
+            " were flagged, not counting blocks"
         )
 
 
@@ -59,5 +101,12 @@ class LeakAlert(_Alert):
         return f"suspected {types} in {self.topic}/{self.partition}/{self.offset}"
 
 
-Alert = SpikeAlert | LeakAlert
+TrafficAlert = SpikeAlert | MostlyFlaggedAlert
+Alert = TrafficAlert | LeakAlert
 parse_alert = TypeAdapter[Alert](Annotated[Alert, Field(discriminator="kind")]).validate_json
+
+
+def alert_id(*parts: str | int) -> str:
+    """The same after a crash, so that a repeat can be told from a new alert."""
+    name = "/".join(map(str, parts)).encode(errors="replace")
+    return blake2b(name, digest_size=16).hexdigest()

@@ -1,4 +1,4 @@
-"""Send spike alerts on to Alertmanager and to a webhook, in order, with retries."""
+"""Send the alerts about traffic on to Alertmanager and to a webhook, in order, with retries."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from aiohttp import ClientError, ClientSession, ClientTimeout
 
 from guardrail.config.monitor import NotifySettings
 from guardrail.config.security import SecretFileError, read_secret
-from guardrail.monitoring.alerts import SpikeAlert
+from guardrail.monitoring.alerts import SpikeAlert, TrafficAlert
 from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.quality import QualityMetrics
 
@@ -30,7 +30,7 @@ _PASSING = (401, 403, 408, 429)
 
 @dataclass
 class _Notice:
-    alert: SpikeAlert
+    alert: TrafficAlert
     when_done: Callable[[], None]
     receivers_left: int
 
@@ -39,7 +39,7 @@ class _Notice:
 class _Receiver:
     name: str
     url: str = field(repr=False)
-    body: Callable[[SpikeAlert], Any]
+    body: Callable[[TrafficAlert], Any]
     queue: deque[_Notice] = field(default_factory=deque)
     filled: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -49,7 +49,7 @@ class Notifier:
         self,
         settings: NotifySettings,
         metrics: QualityMetrics,
-        open_alerts: Callable[[], list[SpikeAlert]],
+        open_alerts: Callable[[], list[TrafficAlert]],
     ) -> None:
         self._token_file = settings.token_file
         self._outcomes = metrics.notifications
@@ -63,7 +63,7 @@ class Notifier:
             url = settings.webhook_url.get_secret_value()
             self._receivers.append(_Receiver("webhook", url, for_a_webhook))
 
-    def send(self, alert: SpikeAlert, when_done: Callable[[], None]) -> None:
+    def send(self, alert: TrafficAlert, when_done: Callable[[], None]) -> None:
         notice = _Notice(alert, when_done, len(self._receivers))
         for receiver in self._receivers:
             receiver.queue.append(notice)
@@ -109,7 +109,7 @@ class Notifier:
         for alert in self._open_alerts() if receiver.name == "alertmanager" else ():
             self._outcomes.labels(await self._post(receiver, alert, client)).inc()
 
-    async def _post(self, receiver: _Receiver, alert: SpikeAlert, client: ClientSession) -> str:
+    async def _post(self, receiver: _Receiver, alert: TrafficAlert, client: ClientSession) -> str:
         """The outcome. Neither the address nor the answer is logged, since they may be secret."""
         log = get_logger(receiver=receiver.name, id=alert.id)
         try:
@@ -131,21 +131,22 @@ class Notifier:
         return "failed" if status >= 500 or status in _PASSING else "dropped"
 
 
-def for_a_webhook(alert: SpikeAlert) -> dict[str, Any]:
+def for_a_webhook(alert: TrafficAlert) -> dict[str, Any]:
     """Chat services show `text`."""
-    text = f"Injection spike {alert.status}: {alert.summary}"
+    text = f"{alert.title} {alert.status}: {alert.summary}"
     return {**alert.model_dump(mode="json"), "text": text}
 
 
-def for_alertmanager(alert: SpikeAlert) -> list[dict[str, Any]]:
+def for_alertmanager(alert: TrafficAlert) -> list[dict[str, Any]]:
     ends_at = alert.at / 1000 if alert.status == "resolved" else time.time() + _VALID_SECONDS
-    counted = {"reasons": alert.reasons, "tenants": alert.tenants}
+    is_spike = isinstance(alert, SpikeAlert)
+    counted = {"reasons": alert.reasons, "tenants": getattr(alert, "tenants", None)}
     return [
         {
             "labels": {
-                "alertname": "GuardrailInjectionSpike",
+                "alertname": alert.name,
                 "pipeline": alert.pipeline,
-                "severity": "critical",
+                "severity": "critical" if is_spike else "warning",
             },
             "annotations": {
                 "summary": alert.summary,

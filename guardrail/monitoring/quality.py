@@ -48,6 +48,12 @@ class QualityMetrics:
         self.leaks = counter("leaks", "Suspected PII in published records.", "pipeline", "type")
         self.spikes = counter("spikes", "Spike alerts that opened.", "pipeline")
         self.spike_open = gauge("spike_open", "1 while a spike alert is open.")
+        self.escalations = counter(
+            "spike_escalations", "Times that blocks rose during a spike of flags.", "pipeline"
+        )
+        self.escalated = gauge("spike_escalated", "1 while a spike's escalation is open.")
+        self.mostly_flagged = gauge("mostly_flagged", "1 while nearly all records are flagged.")
+        self.block_ratio = gauge("block_ratio", "Share of records with a new block.", "window")
         self.injection_ratio = gauge(
             "injection_ratio", "Share of records with a new injection.", "window"
         )
@@ -93,7 +99,8 @@ class QualityMetrics:
         for pii_type in PII_TYPES:
             for outcome in ("caught", "leaked"):
                 self.canaries.labels(pipeline, pii_type, outcome)
-        for metric in (self.missed, self.spikes, self.spike_open, self.backlog):
+        counters = (self.missed, self.spikes, self.escalations, self.backlog)
+        for metric in (*counters, self.spike_open, self.escalated, self.mostly_flagged):
             metric.labels(pipeline)
         for outcome in ("sent", "failed", "dropped"):
             self.notifications.labels(outcome)

@@ -1,6 +1,6 @@
 """The records of the audit topic: what a relay tells the monitor. They hold no content."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
@@ -40,6 +40,20 @@ class Stretch(_Report):
     records: Count
     tenants: dict[Pseudonym, Count] = {}
     hits: tuple[Hits, ...] = ()
+    # The positions in `hits` of the blocks, shadow blocks and removed turns, each with whether only
+    # resent turns made it one. None if the relay does not say.
+    blocks: dict[int, bool] | None = None
+
+    @property
+    def flags(self) -> list[Hits]:
+        """The hits that are not known to be blocks."""
+        return [each for at, each in enumerate(self.hits) if at not in (self.blocks or ())]
+
+    def only_blocks(self) -> Self:
+        """Return the same records, with only their blocks as hits."""
+        blocks = self.blocks or {}
+        hits = (it._replace(resent=blocks[at]) for at, it in enumerate(self.hits) if at in blocks)
+        return self.model_copy(update={"hits": tuple(hits), "blocks": None})
 
 
 class Counts(_Report):

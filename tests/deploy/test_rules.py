@@ -11,6 +11,7 @@ from tests.test_docs import keys
 
 CASE_FILES = sorted(ROOT.glob("tests/deploy/rule_cases/*.yml"))
 RUNBOOK = (ROOT / "docs" / "runbook.md").read_text()
+KAFKA_SETTINGS = {"retention.ms"}
 RECORDED = {rule["record"] for rule in RULES if "record" in rule}
 
 
@@ -64,7 +65,7 @@ def test_the_runbook_names_commands_and_keys_that_exist(tmp_path):
     commands = re.findall(r"`guardrail ([^`]+)`", RUNBOOK)
     for command in commands:
         parse([str(path) if word == "FILE" else word for word in command.split()])
-    named = set(re.findall(r"`(\w+(?:\.\w+)+)`", RUNBOOK.replace("[]", "")))
+    named = set(re.findall(r"`(\w+(?:\.\w+)+)`", RUNBOOK.replace("[]", ""))) - KAFKA_SETTINGS
     known = [f"{key}." for key in (*keys(Config), *keys(Policy))]
     assert commands
     assert named

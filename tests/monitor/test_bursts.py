@@ -10,6 +10,7 @@ from guardrail.config.monitor import SpikeSettings
 from guardrail.monitoring.reports import parse_report
 from guardrail.monitoring.spikes.detector import Detector
 from guardrail.monitoring.spikes.saving import Bookmark, restored, rows
+from guardrail.policy import InjectionSettings
 from guardrail.stream.records import Inspected, SourceRecord
 from guardrail.stream.side.tally import Tally
 from tests.core.test_spikes import START, Traffic, busy, tenant
@@ -31,10 +32,14 @@ def alerts_after(kinds, partitions, a_report=10_000):
     for second, start in enumerate(range(0, len(records), a_report), START):
         for partition in range(partitions):
             batch = records[start : start + a_report][partition::partitions]
-            tally.add(batch, [each for each in batch if each.decision.action != "pass"])
+            tally.add(
+                batch,
+                [each for each in batch if each.decision.action != "pass"],
+                InjectionSettings(),
+            )
         report = parse_report(tally.close(second * 1000).model_dump_json())
-        alerts.append(detector.take(report, second))
-    return list(filter(None, alerts)), detector
+        alerts += detector.take(report, second)
+    return alerts, detector
 
 
 @pytest.mark.parametrize("partitions", [1, 6])
@@ -55,7 +60,8 @@ def test_a_first_burst_with_an_even_share_is_silent_and_counted_whole(share):
     kinds = [rng.random() < share for _ in range(12_000)]
     alerts, detector = alerts_after(kinds, 6, a_report=2400)
     assert alerts == []
-    assert detector.series.recent == (12_000, sum(kinds))
+    assert detector.injections.series.recent == (12_000, sum(kinds))
+    assert detector.blocks.series.recent == (12_000, sum(kinds))
 
 
 def test_a_tenant_that_fell_silent_in_a_spike_needs_a_whole_new_one():

@@ -1,21 +1,21 @@
-"""Open and resolve one pipeline's spike alert."""
+"""Open and resolve one pipeline's alerts.
 
-from collections import Counter, deque
-from hashlib import blake2b
+Injections and blocks are measured apart, so no number of flags can hide a rise in blocks. A rise in
+either opens the spike. If blocks rise while a spike of flags is open, a second alert escalates it.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from guardrail.config.monitor import SpikeSettings
-from guardrail.monitoring.alerts import SpikeAlert
-from guardrail.monitoring.reports import PIECE_RECORDS, Counts, Hits, Stretch
-from guardrail.monitoring.spikes.series import Rise, Rules, Series
-from guardrail.monitoring.spikes.tenants import Tenants
+from guardrail.monitoring.alerts import SpikeAlert, TrafficAlert, alert_id
+from guardrail.monitoring.reports import Counts, Stretch
+from guardrail.monitoring.spikes.flags import FlagShare
+from guardrail.monitoring.spikes.measure import NAMED, Measure, Rises, top_reasons
 
-_MOST_MARKS = 50_000
-_MOST_EVIDENCE = 5000
-_NAMED = 5
-# Marks are not saved, so for this many windows after a start, a resent turn is only remembered.
-_LEARNING_WINDOWS = 5
-_INSTANT = 0.001
+# A tenant that steadily has the default minimum of blocks in each window has a baseline after this.
+_CATCHING_UP_WINDOWS = 20
 
 
 class Reached(NamedTuple):
@@ -23,59 +23,104 @@ class Reached(NamedTuple):
     at: float
 
 
+@dataclass(slots=True)
+class BlockState:
+    # The last time that blocks were high and an open alert said so.
+    hot_at: float = 0
+    escalation: SpikeAlert | None = None
+    # The last time that records were counted with no word of which were blocks.
+    unknown_at: float = 0
+
+
 class Detector:
     def __init__(self, pipeline: str, settings: SpikeSettings) -> None:
         self.pipeline = pipeline
-        self.series = Series()
-        self.tenants = Tenants()
-        self.alert: SpikeAlert | None = None
+        self.injections = Measure(settings)
+        self.blocks = Measure(settings)
+        self.flags = FlagShare()
+        self.spike: SpikeAlert | None = None
+        # None until the first report after a restart from baselines that had no blocks.
+        self.block_state: BlockState | None = BlockState()
         self.now = self.hot_at = 0.0
         # For each source partition, the last offset that was counted.
         self.reached: dict[int, Reached] = {}
         self._settings = settings
-        self._rules = Rules(settings, buckets=30, evidence=24)
-        # There are many tenants, so each needs more to be believed.
-        self._tenant_rules = Rules(settings, buckets=6, evidence=32)
-        self._marks: dict[int, None] = {}
-        self._learning_until: float | None = None
-        self._evidence: deque[tuple[float, Hits]] = deque(maxlen=_MOST_EVIDENCE)
 
-    def take(self, report: Counts, clock: float) -> SpikeAlert | None:
-        """The alert that opens or resolves with this report. `clock` is the time of day."""
+    @property
+    def escalation(self) -> SpikeAlert | None:
+        return self.block_state.escalation if self.block_state else None
+
+    @property
+    def open_alerts(self) -> list[TrafficAlert]:
+        return [each for each in (self.spike, self.escalation, self.flags.alert) if each]
+
+    @property
+    def is_saved(self) -> bool:
+        return self.injections.tenants.is_saved and self.blocks.tenants.is_saved
+
+    def take(self, report: Counts, clock: float) -> list[TrafficAlert]:
+        """Return the alerts that open or resolve with this report. `clock` is the time of day."""
         settings = self._settings
         # A relay whose clock is far ahead must not stop time for the others.
         now = self.now = max(self.now, min(report.at / 1000, clock + 1))
-        if self._learning_until is None:
-            self._learning_until = now + _LEARNING_WINDOWS * settings.window_seconds
+        state = self.block_state = self.block_state or BlockState(unknown_at=now)
         stretches = list(filter(self._is_news, report.stretches))
-        if stretches and self.series.is_new(now, self._rules):
-            # A first burst has no past but its own beginning.
-            hits = [new for each in stretches for new in self._add([each], self._is_piece_full())]
-        else:
-            hits = self._add(stretches)
-        now, whole = self.now, self.series.judge(self._rules)
-        tenants = self._count_tenants(stretches, hits)
-        if (whole and hits) or tenants:
-            self.hot_at = now
-            if self.alert is None and clock - now <= settings.max_delay_seconds:
-                self.alert = self._opening(whole, tenants)
-                return self.alert
-        elif self.alert and now - self.hot_at >= settings.window_seconds:
-            alert, self.alert = self.alert, None
-            return alert.model_copy(update={"status": "resolved", "at": round(now * 1000)})
+        # To take a relay's silence for no blocks would make its first word of them a spike.
+        detailed = [each for each in stretches if each.blocks is not None]
+        if len(detailed) < len(stretches):
+            state.unknown_at = now
+        # A tenant's blocks may be as usual as ever, though we have only begun to count them.
+        is_catching_up = now - state.unknown_at < _CATCHING_UP_WINDOWS * settings.window_seconds
+        established = self.injections.tenants if is_catching_up else None
+        injections = self.injections.take(now, stretches)
+        blocks = self.blocks.take(now, [each.only_blocks() for each in detailed], established)
+        self.now = max(self.injections.now, self.blocks.now)
+        may_open = clock - self.now <= settings.max_delay_seconds
+        alerts = (
+            self._open_spike(injections, blocks, state) if may_open else None,
+            self._follow_blocks(blocks, state, may_open),
+            self._resolve_spike(is_hot=bool(injections or blocks)),
+            self.flags.take(self.pipeline, self.now, detailed, settings, may_open),
+        )
+        return [each for each in alerts if each]
+
+    def _open_spike(
+        self, injections: Rises | None, blocks: Rises | None, state: BlockState
+    ) -> SpikeAlert | None:
+        if self.spike or not (rises := injections or blocks):
+            return None
+        measure = self.injections if injections else self.blocks
+        self.spike = self._alert(measure, rises)
+        # One attack is one alert: a spike that is mostly blocks stands for their rise too.
+        blocked, found = (
+            sum(hits.records for hits in each.behind(rises)) for each in (self.blocks, measure)
+        )
+        if 2 * blocked >= found:
+            state.hot_at = self.now
+        return self.spike
+
+    def _follow_blocks(
+        self, blocks: Rises | None, state: BlockState, may_open: bool
+    ) -> SpikeAlert | None:
+        has_lapsed = self.now - state.hot_at >= self._settings.window_seconds
+        if blocks and (state.escalation or not has_lapsed):
+            state.hot_at = self.now
+        elif blocks and self.spike and may_open:
+            state.hot_at = self.now
+            state.escalation = self._alert(self.blocks, blocks, escalates=self.spike.id)
+            return state.escalation
+        elif state.escalation and has_lapsed:
+            alert, state.escalation = state.escalation, None
+            return alert.resolved(self.now)
         return None
 
-    def _add(self, stretches: list[Stretch], apart: bool = False) -> list[Hits]:
-        """Returns the injections that count."""
-        self.now += _INSTANT * apart
-        hits = [new for each in stretches for found in each.hits if (new := self._new(found))]
-        self._evidence += ((self.now, each) for each in hits)
-        records, injections = (sum(each.records for each in some) for some in (stretches, hits))
-        self.series.add(self.now, records, min(injections, records), self._rules, apart)
-        return hits
-
-    def _is_piece_full(self) -> bool:
-        return bool(self.series.window) and self.series.window[-1].records >= PIECE_RECORDS
+    def _resolve_spike(self, is_hot: bool) -> SpikeAlert | None:
+        if is_hot:
+            self.hot_at = self.now
+        elif self.spike and self.now - self.hot_at >= self._settings.window_seconds:
+            alert, self.spike = self.spike, None
+            return alert.resolved(self.now)
+        return None
 
     def _is_news(self, stretch: Stretch) -> bool:
         if stretch.partition is None:
@@ -88,61 +133,26 @@ class Detector:
             self.reached[stretch.partition] = Reached(stretch.last, self.now)
         return not known or stretch.first > known.offset
 
-    def _new(self, hits: Hits) -> Hits | None:
-        is_known = self._marks.pop(hits.mark, True) is None
-        self._marks[hits.mark] = None
-        if len(self._marks) > _MOST_MARKS:
-            self._marks = dict.fromkeys(list(self._marks)[_MOST_MARKS // 10 :])
-        if not hits.resent:
-            return hits
-        is_learning = self.now < (self._learning_until or 0)
-        return None if is_known or is_learning else hits._replace(records=1)
-
-    def _count_tenants(self, stretches: list[Stretch], hits: list[Hits]) -> dict[str, Rise]:
-        records: Counter[str] = Counter()
-        injections: Counter[str | None] = Counter()
-        for stretch in stretches:
-            records.update(stretch.tenants)
-        for each in hits:
-            injections[each.tenant] += each.records
-        rises, rules = {}, self._tenant_rules
-        for tenant, count in records.items():
-            series = self.tenants.get(tenant)
-            series.add(self.now, count, injections[tenant], rules)
-            if series.window and (injections[tenant] or series.hot_since):
-                others = self.series.usual_before(series.window[0].start)
-                if (rise := series.judge(rules, others)) and injections[tenant]:
-                    rises[tenant] = rise
-            self.tenants.put(tenant, series, self._settings.max_tenants)
-        return rises
-
-    def _opening(self, whole: Rise | None, rises: dict[str, Rise]) -> SpikeAlert:
-        rise = whole or max(rises.values(), key=lambda each: each.hits)
-        behind = [
-            hits
-            for at, hits in self._evidence
-            if at >= rise.since and (whole or hits.tenant in rises)
-        ]
+    def _alert(self, measure: Measure, rises: Rises, escalates: str | None = None) -> SpikeAlert:
+        rise, behind = rises.main, measure.behind(rises)
         tenants: Counter[str] = Counter()
-        reasons: Counter[str] = Counter()
         for hits in behind:
-            reasons.update(dict.fromkeys(hits.groups, hits.records))
             if hits.tenant:
                 tenants[hits.tenant] += hits.records
         started_at = round(rise.since * 1000)
-        # The same after a crash, so that a repeat can be told from a new alert.
-        name = f"{self.pipeline}/{started_at}".encode(errors="replace")
         return SpikeAlert(
-            id=blake2b(name, digest_size=16).hexdigest(),
+            id=alert_id(self.pipeline, started_at, *filter(None, [escalates])),
             pipeline=self.pipeline,
             at=round(self.now * 1000),
             started_at=started_at,
-            scope="pipeline" if whole else "tenants",
+            scope="pipeline" if rises.whole else "tenants",
+            counted="blocks" if measure is self.blocks else "injections",
+            escalates=escalates,
             records=round(rise.records),
             injections=round(rise.hits),
             baseline=rise.usual,
-            tenants=dict(tenants.most_common(_NAMED)),
-            reasons=dict(reasons.most_common(_NAMED)),
+            tenants=dict(tenants.most_common(NAMED)),
+            reasons=top_reasons(behind),
             tenant_count=len(tenants),
-            examples=tuple(each.id for each in behind[-_NAMED:]),
+            examples=tuple(each.id for each in behind[-NAMED:]),
         )

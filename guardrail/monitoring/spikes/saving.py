@@ -1,15 +1,17 @@
-"""A detector as the rows of a table: a head, and up to 256 shards of tenants."""
+"""A detector as the rows of a table: a head, and for each measure up to 256 shards of tenants."""
 
 import base64
 import struct
 from collections.abc import Callable
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from guardrail.config.monitor import SpikeSettings
 from guardrail.monitoring.alerts import SpikeAlert
-from guardrail.monitoring.spikes.detector import Detector, Reached
+from guardrail.monitoring.spikes.detector import BlockState, Detector, Reached
+from guardrail.monitoring.spikes.flags import FlagShare
+from guardrail.monitoring.spikes.measure import Measure
 from guardrail.monitoring.spikes.series import Series
 
 HEAD = b"/head"
@@ -32,6 +34,9 @@ class Head(BaseModel):
     hot_at: float
     reached: dict[int, Reached]
     alert: SpikeAlert | None
+    block_series: str | None = None
+    block_state: BlockState | None = None
+    flags: FlagShare = Field(default_factory=FlagShare)
 
 
 class _Shard(BaseModel):
@@ -43,16 +48,20 @@ def rows(detector: Detector, bookmark: Bookmark) -> dict[bytes, bytes]:
     """The head, and some of the shards that have changed."""
     name = detector.pipeline.encode()
     found = {
-        name + b"/" + shard.encode(): _Shard(tenants=tenants).model_dump_json().encode()
-        for shard, tenants in detector.tenants.changes(_TENANTS_A_SAVE)
+        prefix + shard.encode(): _Shard(tenants=tenants).model_dump_json().encode()
+        for prefix, measure in _measures(detector).items()
+        for shard, tenants in measure.tenants.changes(_TENANTS_A_SAVE)
     }
     head = Head(
         bookmark=bookmark,
-        series=base64.b64encode(detector.series.pack()).decode(),
+        series=_encoded(detector.injections.series),
         now=detector.now,
         hot_at=detector.hot_at,
         reached=detector.reached,
-        alert=detector.alert,
+        alert=detector.spike,
+        block_series=_encoded(detector.blocks.series),
+        block_state=detector.block_state,
+        flags=detector.flags,
     )
     return found | {name + HEAD: head.model_dump_json().encode()}
 
@@ -65,13 +74,31 @@ def restored(
     if not (saved := row(name + HEAD)):
         return detector, Bookmark()
     head = Head.model_validate_json(saved)
+    detector.injections.series = _decoded(head.series)
+    if head.block_series is not None:
+        detector.blocks.series = _decoded(head.block_series)
+    detector.now, detector.hot_at = head.now, head.hot_at
+    detector.reached, detector.spike = head.reached, head.alert
+    detector.block_state, detector.flags = head.block_state, head.flags
+    for prefix, measure in _measures(detector).items():
+        for shard in map("{:02x}".format, range(256)):
+            if saved := row(prefix + shard.encode()):
+                measure.tenants.restore(shard, _Shard.model_validate_json(saved).tenants)
+    return detector, head.bookmark
+
+
+def _measures(detector: Detector) -> dict[bytes, Measure]:
+    """Return each measure by the start of its shards' keys."""
+    name = detector.pipeline.encode()
+    return {name + b"/": detector.injections, name + b"/blocks-": detector.blocks}
+
+
+def _encoded(series: Series) -> str:
+    return base64.b64encode(series.pack()).decode()
+
+
+def _decoded(text: str) -> Series:
     try:
-        detector.series = Series.unpack(base64.b64decode(head.series))
+        return Series.unpack(base64.b64decode(text))
     except struct.error:
         raise ValueError("a series is cut short") from None
-    detector.now, detector.hot_at = head.now, head.hot_at
-    detector.reached, detector.alert = head.reached, head.alert
-    for shard in map("{:02x}".format, range(256)):
-        if saved := row(name + b"/" + shard.encode()):
-            detector.tenants.restore(shard, _Shard.model_validate_json(saved).tenants)
-    return detector, head.bookmark

@@ -1,4 +1,4 @@
-"""One pipeline's or tenant's share of injections: a window of buckets, and a fading baseline."""
+"""One pipeline's or tenant's share of hits: a window of buckets, and a fading baseline."""
 
 import math
 import struct
@@ -138,7 +138,7 @@ class Series:
 
     @property
     def recent(self) -> tuple[float, float]:
-        """The records and the injections in the window."""
+        """The records and the hits in the window."""
         return sum(each.records for each in self.window), sum(each.hits for each in self.window)
 
     def usual_before(self, moment: float) -> Usual:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from guardrail.config.model import Config, KafkaSettings
-from guardrail.monitoring.alerts import SpikeAlert, parse_alert
+from guardrail.monitoring.alerts import TrafficAlert, parse_alert
 from guardrail.monitoring.estimates import estimates
 from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.metrics import Metrics
@@ -57,7 +57,7 @@ class Monitor:
                 await reviews.take(review, record)
 
         async def on_alert(record: SourceRecord) -> None:
-            if isinstance(alert := self._parsed(parse_alert, record), SpikeAlert):
+            if isinstance(alert := self._parsed(parse_alert, record), TrafficAlert):
                 # Its offset waits until it is sent, but the other agents don't.
                 notifier.send(alert, when_done=session.hold(record))
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from guardrail.config.model import Config
-from guardrail.monitoring.alerts import SpikeAlert
+from guardrail.monitoring.alerts import SpikeAlert, TrafficAlert
 from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.quality import QualityMetrics
 from guardrail.monitoring.reports import Counts
@@ -45,8 +45,8 @@ class Spikes:
         self._has_looked = False
         session.on_revoke(self._forget)
 
-    def open_alerts(self) -> list[SpikeAlert]:
-        return [alert for each in self._watched.values() if (alert := each.detector.alert)]
+    def open_alerts(self) -> list[TrafficAlert]:
+        return [alert for each in self._watched.values() for alert in each.detector.open_alerts]
 
     async def take(self, report: Counts, record: SourceRecord) -> None:
         watched = self._watch(report.pipeline)
@@ -55,7 +55,7 @@ class Spikes:
         is_counted = record.offset <= mark.offset and record.timestamp <= mark.timestamp
         if is_counted and record.partition == mark.partition:
             return
-        alert = watched.detector.take(report, time.time())
+        alerts = watched.detector.take(report, time.time())
         watched.bookmark = Bookmark(
             partition=record.partition,
             offset=record.offset,
@@ -63,8 +63,8 @@ class Spikes:
         )
         watched.heard_at = time.monotonic()
         watched.let_go = watched.let_go or self._session.hold(record)
-        if alert or watched.heard_at - watched.saved_at >= self._seconds:
-            await self._save(watched, alert)
+        if alerts or watched.heard_at - watched.saved_at >= self._seconds:
+            await self._save(watched, alerts)
         self._show(watched.detector)
 
     async def keep_time(self) -> None:
@@ -86,15 +86,17 @@ class Spikes:
             if ticks:
                 await self._session.publisher.write(ticks)
 
-    async def _save(self, watched: _Watched, alert: SpikeAlert | None) -> None:
-        """The alert goes first: after a crash it may be written twice, but never not at all."""
+    async def _save(self, watched: _Watched, alerts: list[TrafficAlert]) -> None:
+        """The alerts go first: after a crash one may be written twice, but never not at all."""
         topics, publisher = self._config.topics, self._session.publisher
-        if alert:
+        for alert in alerts:
             value = alert.model_dump_json().encode()
             await publisher.write([Message(topics.alerts, alert.pipeline.encode(), value)])
-            self._metrics.spikes.labels(alert.pipeline).inc(alert.status == "firing")
+            if isinstance(alert, SpikeAlert):
+                opened = self._metrics.escalations if alert.escalates else self._metrics.spikes
+                opened.labels(alert.pipeline).inc(alert.status == "firing")
             log = get_logger(pipeline=alert.pipeline)
-            log.warning("injection spike", status=alert.status, id=alert.id)
+            log.warning(alert.title.lower(), status=alert.status, id=alert.id)
         changed, partition = rows(watched.detector, watched.bookmark), watched.bookmark.partition
         messages = [Message(topics.baselines, *row, partition=partition) for row in changed.items()]
         try:
@@ -118,6 +120,7 @@ class Spikes:
                 found = Detector(pipeline, self._settings), Bookmark()
             self._watched[pipeline] = _Watched(*found)
             self._metrics.spikes.labels(pipeline)
+            self._metrics.escalations.labels(pipeline)
             self._show(found[0])
         return self._watched[pipeline]
 
@@ -133,23 +136,31 @@ class Spikes:
                     self._watch(key.removesuffix(HEAD).decode())
 
     def _show(self, detector: Detector) -> None:
-        name, series, metrics = detector.pipeline, detector.series, self._metrics
-        records, hits = series.recent
-        metrics.spike_open.labels(name).set(detector.alert is not None)
-        metrics.tenants.labels(name).set(detector.tenants.count)
-        metrics.injection_ratio.labels(name, "recent").set(hits / (records or 1))
-        if series.baseline.records:
-            metrics.injection_ratio.labels(name, "baseline").set(series.baseline.usual.share)
+        name, metrics = detector.pipeline, self._metrics
+        metrics.spike_open.labels(name).set(detector.spike is not None)
+        metrics.escalated.labels(name).set(detector.escalation is not None)
+        metrics.mostly_flagged.labels(name).set(detector.flags.alert is not None)
+        metrics.tenants.labels(name).set(detector.injections.tenants.count)
+        for ratio, series in (
+            (metrics.injection_ratio, detector.injections.series),
+            (metrics.block_ratio, detector.blocks.series),
+        ):
+            records, hits = series.recent
+            ratio.labels(name, "recent").set(hits / (records or 1))
+            if series.baseline.records:
+                ratio.labels(name, "baseline").set(series.baseline.usual.share)
 
     def _forget(self) -> None:
+        metrics = self._metrics
         for name in self._watched:
-            self._metrics.spike_open.labels(name).set(0)
-        self._metrics.tenants.clear()
-        self._metrics.injection_ratio.clear()
+            for gauge in (metrics.spike_open, metrics.escalated, metrics.mostly_flagged):
+                gauge.labels(name).set(0)
+        for gauge in (metrics.tenants, metrics.injection_ratio, metrics.block_ratio):
+            gauge.clear()
         self._watched, self._has_looked = {}, False
 
 
 def _has_business(watched: _Watched) -> bool:
     detector = watched.detector
-    is_saved = not watched.let_go and detector.tenants.is_saved
-    return bool(detector.alert or detector.series.window or not is_saved)
+    is_saved = not watched.let_go and detector.is_saved
+    return bool(detector.open_alerts or detector.injections.series.window or not is_saved)

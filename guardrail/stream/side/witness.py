@@ -68,7 +68,7 @@ class Witness:
         notable = [each for each in records if each.decision.action != "pass"]
         for record in notable:
             strata[stratum_of(record.decision.action, record.decision.cause)].append(record)
-        self._count(records, [*strata["flag"], *strata["block"]])
+        self._count(records, [*strata["flag"], *strata["block"]], guard)
         self._seen["pass"] += (passed := len(records) - len(notable))
         drawn, rate = self._samplers["pass"].draw(passed)
         passes = [each for each in records if each.decision.action == "pass"] if drawn else []
@@ -99,7 +99,9 @@ class Witness:
     def _tell(self, report: Counts | Pointers) -> None:
         self._side.outbox.put("audit", report_message(self._config, report))
 
-    def _count(self, records: Sequence[Inspected], injections: list[Inspected]) -> None:
+    def _count(
+        self, records: Sequence[Inspected], injections: list[Inspected], guard: Guard
+    ) -> None:
         oldest = now() - self._config.monitor.spikes.max_delay_seconds * 1000
         # A record with no timestamp has -1.
         if stale := [each for each in records if 0 <= each.source.timestamp < oldest]:
@@ -107,7 +109,7 @@ class Witness:
             records = [each for each in records if not 0 <= each.source.timestamp < oldest]
             injections = [each for each in injections if not 0 <= each.source.timestamp < oldest]
         if records:
-            self._tally.add(records, injections)
+            self._tally.add(records, injections, guard.policy.injection)
         if self._tally.entries > _MOST_ENTRIES:
             self.report()
 

@@ -9,9 +9,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from guardrail.config.model import Config
 from guardrail.evaluation.rates import wilson
-from guardrail.monitoring.alerts import LeakAlert
+from guardrail.monitoring.alerts import LeakAlert, TrafficAlert
 from guardrail.monitoring.estimates import estimates
 from guardrail.review.index import Filter
+from guardrail.stream.desk import Desk
 from guardrail.stream.records import now
 from guardrail.web.console.mirror import Mirror
 from guardrail.web.policies import Policies
@@ -66,7 +67,8 @@ class Overview:
                 for pipeline, strata in desk.evidence().items()
             },
             "spikes": [
-                {**each.model_dump(), "summary": each.summary} for each in desk.open_spikes.values()
+                {**each.model_dump(), "title": each.title, "summary": each.summary}
+                for each in _open_alerts(desk)
             ],
             "leaks": [
                 {"pipeline": each.pipeline, "at": each.at, "summary": each.summary}
@@ -85,13 +87,21 @@ class Overview:
             "read": desk.follower.records,
             "skipped": desk.skipped,
             "open": index.count(Filter(status="open")),
-            "spikes": len(desk.open_spikes),
+            "spikes": len(_open_alerts(desk)),
             "choices": {
                 "pipeline": sorted(index.pipelines),
                 "cause": sorted(index.causes),
                 "group": sorted(index.groups),
             },
         }
+
+
+def _open_alerts(desk: Desk) -> list[TrafficAlert]:
+    """Return them with the latest to open first."""
+    known = (*desk.open_spikes.values(), *desk.alerts)
+    latest = {(it.pipeline, it.name): it for it in known if isinstance(it, TrafficAlert)}
+    firing = (each for each in latest.values() if each.status == "firing")
+    return sorted(firing, key=lambda each: -each.started_at)
 
 
 def traffic(page: str) -> dict[str, dict[str, Any]]:

@@ -42,6 +42,46 @@ tests:
               description: "`guardrail quarantine alerts` names the reasons in pipeline p."
       - {eval_time: 7m, alertname: GuardrailInjectionSpike, exp_alerts: []}
 
+  - name: an escalation is one alert and resolves, and one between two scrapes is not missed
+    interval: 1m
+    input_series:
+      - series: guardrail_spike_escalated{job="g", instance="a", pipeline="p"}
+        values: 0 0 1 1 1 0x10
+      - series: guardrail_spike_escalated{job="g", instance="b", pipeline="p"}
+        values: 0x15
+      - series: guardrail_spike_escalations_total{job="g", instance="a", pipeline="p"}
+        values: 0 0 1x7 2x5
+    alert_rule_test:
+      - {eval_time: 1m, alertname: GuardrailSpikeEscalated, exp_alerts: []}
+      - eval_time: 4m
+        alertname: GuardrailSpikeEscalated
+        exp_alerts: &escalated
+          - exp_labels: {job: g, pipeline: p, severity: critical}
+            exp_annotations:
+              summary: Blocks rose far above their baseline during a spike of flags.
+              description: "`guardrail quarantine alerts` names the reasons in pipeline p."
+      - {eval_time: 6m, alertname: GuardrailSpikeEscalated, exp_alerts: []}
+      - {eval_time: 10m, alertname: GuardrailSpikeEscalated, exp_alerts: *escalated}
+      - {eval_time: 14m, alertname: GuardrailSpikeEscalated, exp_alerts: []}
+
+  - name: a mostly flagged pipeline is one alert, however many workers there are, and resolves
+    interval: 1m
+    input_series:
+      - series: guardrail_mostly_flagged{job="g", instance="a", pipeline="p"}
+        values: 0 0 1 1 0 0
+      - series: guardrail_mostly_flagged{job="g", instance="b", pipeline="p"}
+        values: 0x5
+    alert_rule_test:
+      - {eval_time: 1m, alertname: GuardrailMostlyFlagged, exp_alerts: []}
+      - eval_time: 2m
+        alertname: GuardrailMostlyFlagged
+        exp_alerts:
+          - exp_labels: {job: g, pipeline: p, severity: warning}
+            exp_annotations:
+              summary: Nearly all of a pipeline's records are flagged.
+              description: A text that every request of pipeline p carries may be the cause.
+      - {eval_time: 4m, alertname: GuardrailMostlyFlagged, exp_alerts: []}
+
   - name: a false-positive rate that is surely high, as two workers both report it
     interval: 1m
     input_series:

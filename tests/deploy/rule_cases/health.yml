@@ -138,6 +138,49 @@ tests:
               description: Retention overtook pipeline p. Its log names the offsets.
       - {eval_time: 20m, alertname: GuardrailRecordsExpired, exp_alerts: []}
 
+  - name: a sink is given records that are past its retention
+    interval: 1m
+    input_series:
+      - series: guardrail_expiring_writes_total{job="g", instance="a", pipeline="p"}
+        values: 0x20 40x30
+    alert_rule_test:
+      - {eval_time: 20m, alertname: GuardrailSinkExpiresRecords, exp_alerts: []}
+      - eval_time: 22m
+        alertname: GuardrailSinkExpiresRecords
+        exp_alerts: &expiring
+          - exp_labels: {job: g, instance: a, pipeline: p, severity: critical}
+            exp_annotations:
+              summary: Delivered records are older than their sink's retention.
+              description: The broker is about to delete records of pipeline p. Its log names the topic.
+      - {eval_time: 45m, alertname: GuardrailSinkExpiresRecords, exp_alerts: []}
+
+  - name: a sink was given such records before the first scrape
+    interval: 1m
+    input_series:
+      - series: guardrail_expiring_writes_total{job="g", instance="a", pipeline="p"}
+        values: 40x30
+    alert_rule_test:
+      - {eval_time: 1m, alertname: GuardrailSinkExpiresRecords, exp_alerts: *expiring}
+      - {eval_time: 20m, alertname: GuardrailSinkExpiresRecords, exp_alerts: []}
+
+  - name: a scorer that fails for a moment is no alert, and one that stays down is one for all workers
+    interval: 1m
+    input_series:
+      - series: guardrail_scorer_unavailable{job="g", instance="a", pipeline="p"}
+        values: 0 1 0 1 1 1 0
+      - series: guardrail_scorer_unavailable{job="g", instance="b", pipeline="p"}
+        values: 0 0 0 1 1 1 0
+    alert_rule_test:
+      - {eval_time: 1m, alertname: GuardrailScorerUnavailable, exp_alerts: []}
+      - eval_time: 4m
+        alertname: GuardrailScorerUnavailable
+        exp_alerts:
+          - exp_labels: {job: g, pipeline: p, severity: critical}
+            exp_annotations:
+              summary: A pipeline waits for its injection scorer.
+              description: Pipeline p is paused and retrying. Its log names the exception.
+      - {eval_time: 6m, alertname: GuardrailScorerUnavailable, exp_alerts: []}
+
   - name: a fifth of the records turn unreadable
     interval: 1m
     input_series:

@@ -49,7 +49,7 @@ function showState({ state, problem, read, skipped, open, spikes }) {
   $("open-count").hidden = !open;
   $("spike-count").hidden = !spikes;
   update($("open-count"), number(open ?? 0));
-  update($("spike-count"), plural(spikes ?? 0, "spike"));
+  update($("spike-count"), plural(spikes ?? 0, "alert"));
 }
 
 function askForToken() {

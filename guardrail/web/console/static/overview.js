@@ -66,17 +66,20 @@ function tile(action, totals) {
 
 function spike(alert) {
   const listed = (links) => links.map((link, n) => [n > 0 && ", ", link]);
-  const link = (text, filters) => queueLink(text, { pipeline: alert.pipeline, ...filters });
+  const isFlags = alert.kind === "mostly_flagged";
+  // A record that was only flagged is in the queue only if it was drawn.
+  const among = { pipeline: alert.pipeline, ...(isFlags && { action: "flag", drawn: 1 }) };
+  const link = (text, filters) => queueLink(text, { ...among, ...filters });
   const reasons = Object.keys(alert.reasons).map((group) => link(spaced(group), { group }));
-  const tenants = Object.keys(alert.tenants).map((tenant) => link(tenant, { tenant }));
+  const tenants = Object.keys(alert.tenants ?? {}).map((tenant) => link(tenant, { tenant }));
   return h(
-    "section.card.spike",
+    isFlags ? "section.card.spike.mostly-flagged" : "section.card.spike",
     h(
       "h2",
-      `Injection spike on ${alert.pipeline}`,
+      `${alert.title} on ${alert.pipeline}`,
       h("small", `open since ${moment(alert.started_at)}`),
     ),
-    h("p", `${alert.summary}. `, link("Review them", { hours: 1 })),
+    h("p", `${alert.summary}. `, link(isFlags ? "Review a sample" : "Review them", { hours: 1 })),
     h(
       "p.soft",
       reasons.length > 0 && ["Mostly ", listed(reasons), ". "],
@@ -176,7 +179,7 @@ function draw() {
   const spikes = (quality?.spikes ?? []).filter((each) => isChosen(each.pipeline));
   const lag = sum(total(status, "lag"));
   const calm = [
-    status.queue.state === "ready" && quality && "No spike is open. ",
+    status.queue.state === "ready" && quality && "No alert is open. ",
     lag > 0 && `Not yet relayed: ${plural(lag, "record")}.`,
   ];
   update(
