@@ -24,7 +24,7 @@ groups:
         expr: max by (job, pipeline) (guardrail_mostly_flagged{job!=""}) > 0
         labels: {severity: warning}
         annotations:
-          summary: Nearly all of a pipeline's records are flagged.
+          summary: Nearly all of a pipeline's records are flagged or blocked.
           description: A text that every request of pipeline {{ $labels.pipeline }} carries may be the cause.
       - alert: GuardrailFalsePositives
         # The lower bound, so that a few unlucky reviews alert nobody.

@@ -67,10 +67,10 @@ class SpikeAlert(_LastingAlert):
 
 
 class MostlyFlaggedAlert(_LastingAlert):
-    """Nearly all of a pipeline's latest records are flagged."""
+    """Nearly all of a pipeline's latest records are flagged or blocked as injections."""
 
     kind: Literal["mostly_flagged"] = "mostly_flagged"
-    # As it opened. Neither count includes blocks.
+    # As it opened. Neither count includes the blocks that came during a spike.
     records: int
     flagged: int
 
@@ -79,10 +79,8 @@ class MostlyFlaggedAlert(_LastingAlert):
 
     @property
     def summary(self) -> str:
-        return (
-            f"{self.flagged:,} of {self.records:,} records on {self.pipeline}"
-            " were flagged, not counting blocks"
-        )
+        counts = f"{self.flagged:,} of {self.records:,} records"
+        return f"{counts} on {self.pipeline} were flagged or blocked"
 
 
 class LeakAlert(_Alert):

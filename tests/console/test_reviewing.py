@@ -11,7 +11,7 @@ from threading import Thread
 import pytest
 from playwright.sync_api import Error, expect
 
-from guardrail.monitoring.alerts import SpikeAlert
+from guardrail.monitoring.alerts import MostlyFlaggedAlert, SpikeAlert
 from tests.console.items import ATTACK, chat, reason, record
 from tests.stream.conftest import Line
 from tests.support.client import Client
@@ -226,6 +226,35 @@ def test_the_overview_shows_spikes_and_estimates_once_there_are_reviews(office, 
     expect(wrong_blocks.locator("b")).to_have_text("25%")
     expect(wrong_blocks).to_contain_text(re.compile(r"0\.\d+% to (79|80|81)\.?\d?%"))
     expect(page.locator("#spikes")).to_be_empty()
+
+
+def test_the_overview_shows_each_open_alert_of_a_pipeline_until_it_resolves(office, page):
+    draw = {"rate": 0.5, "seen": {"flag": 2}}
+    flagged = record("ship it", [reason()], pipeline="busy", action="flag", cause=None, draw=draw)
+    office.put(f"{office.prefix}.samples", [flagged])
+    common = {"pipeline": "busy", "at": 1, "records": 300, "examples": ()}
+    common["reasons"] = {"role_hijack": 40}
+    rise = {"scope": "pipeline", "injections": 40, "baseline": 0, "tenants": {}, "tenant_count": 0}
+    flags = MostlyFlaggedAlert(id="f", started_at=1, flagged=297, **common)
+    spike = SpikeAlert(id="s", started_at=2, **common, **rise)
+    blocks = SpikeAlert(id="b", started_at=3, counted="blocks", escalates="s", **common, **rise)
+
+    def after(alerts, *titles):
+        office.put(f"{office.prefix}.alerts", [each.model_dump() for each in alerts])
+        headings = [re.compile(f"^{each} on busy") for each in titles]
+        expect(page.locator("#spikes h2")).to_have_text(headings)
+
+    office.show(page, "ship it", 1)
+    page.get_by_role("link", name="Overview").click()
+    after([flags, spike, blocks], "Escalated spike", "Injection spike", "Mostly flagged traffic")
+    expect(page.locator("#spike-count")).to_have_text("3 alerts")
+    expect(page.locator("#spikes")).to_contain_text("40 of 300 records on busy were blocks")
+    after([blocks.resolved(1)], "Injection spike", "Mostly flagged traffic")
+    after([spike.resolved(1)], "Mostly flagged traffic")
+    page.get_by_role("link", name="Review a sample").click()
+    expect(page.locator("#detail")).to_contain_text("ship it")
+    page.get_by_role("link", name="Overview").click()
+    after([flags.resolved(1)])
 
 
 class BlankPage(BaseHTTPRequestHandler):

@@ -181,9 +181,18 @@ def test_a_share_that_hovers_at_the_threshold_is_one_alert():
     assert news(Traffic().run(3600, 5, 0, flagged=0.89)) == [(FLAGGED, "firing")]
 
 
+def test_a_pipeline_that_blocks_nearly_everything_from_its_start_is_mostly_flagged():
+    assert news(Traffic().run(300, 20, 0.95)) == [(FLAGGED, "firing")]
+
+
+def test_a_flood_that_outlasts_its_spike_is_mostly_flagged():
+    traffic = Traffic().run(60, 5, 0).run(7200, 5, 1)
+    assert news(traffic) == [(SPIKE, "firing"), (SPIKE, "resolved"), (FLAGGED, "firing")]
+
+
 def test_a_few_flags_a_flood_of_blocks_or_a_past_day_are_not_mostly_flagged():
     assert Traffic().run(30, 5, 0, flagged=1).alerts == []
-    assert Traffic().run(300, 20, 0.95).alerts == []
+    assert news(Traffic().run(60, 20, 0).run(300, 200, 0.99)) == [(SPIKE, "firing")]
     assert Traffic().run(300, 20, 0, flagged=1, lag=3600).alerts == []
     assert Traffic(flagged_share=1).run(300, 20, 0, flagged=0.95).alerts == []
 

@@ -11,9 +11,11 @@ from guardrail.review.items import Item
 from guardrail.review.verdicts import parse_review
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-RECORDS = json.loads((SAMPLES / "monitor-v1.json").read_text()) | {
-    path.stem: json.loads(path.read_text()) for path in SAMPLES.glob("quarantine-v1-*.json")
-}
+RECORDS = {
+    name: record
+    for path in sorted(SAMPLES.glob("monitor-v1*.json"))
+    for name, record in json.loads(path.read_text()).items()
+} | {path.stem: json.loads(path.read_text()) for path in SAMPLES.glob("quarantine-v1-*.json")}
 READERS = {
     "verdict": parse_review,
     "receipt": parse_review,
@@ -21,6 +23,9 @@ READERS = {
     "pointers": parse_report,
     "spike": parse_alert,
     "leak": parse_alert,
+    "counts_with_blocks": parse_report,
+    "escalation": parse_alert,
+    "mostly_flagged": parse_alert,
 }
 
 

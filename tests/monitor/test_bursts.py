@@ -2,6 +2,8 @@
 
 import json
 import random
+import tracemalloc
+from dataclasses import replace
 
 import pytest
 
@@ -62,6 +64,28 @@ def test_a_first_burst_with_an_even_share_is_silent_and_counted_whole(share):
     assert alerts == []
     assert detector.injections.series.recent == (12_000, sum(kinds))
     assert detector.blocks.series.recent == (12_000, sum(kinds))
+
+
+@pytest.mark.parametrize("earlier", [1, 10_000], ids=["among the first", "later"])
+def test_the_tally_keeps_no_record_alive(earlier):
+    tally, blocked, settings = Tally("main"), Guard().check(ATTACK), InjectionSettings()
+
+    def record(size):
+        source = SourceRecord("in", 0, 0, START * 1000, bytes(size), bytes(size), ())
+        return Inspected(source, b"id", replace(blocked, output=bytes(size)), None, ())
+
+    tally.add([record(0)] * earlier, [], settings)
+    tracemalloc.start()
+    for _ in range(20):
+        batch = [record(1_000_000), record(1_000_000)]
+        tally.add(batch, batch[:1], settings)
+    del batch
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 500_000
+    stretches = tally.close(START * 1000).stretches
+    assert sum(each.records for each in stretches) == earlier + 40
+    assert sum(hits.records for each in stretches for hits in each.hits) == 20
 
 
 def test_a_tenant_that_fell_silent_in_a_spike_needs_a_whole_new_one():

@@ -60,6 +60,12 @@ def test_300_blocks_after_1000_flags_are_a_spike(settings, attack, is_one_burst)
     ]
 
 
+def test_a_shadow_policy_that_would_block_everything_is_mostly_flagged():
+    pipeline = Pipeline(mode="shadow")
+    assert pipeline.report([with_tool(ATTACK)] * 300) == []
+    assert pipeline.detector.flags.alert.flagged == 300
+
+
 def test_a_removed_turn_that_is_resent_among_flags_counts_once():
     pipeline = Pipeline()
     pipeline.report(honest(300))

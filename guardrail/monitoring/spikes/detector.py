@@ -80,7 +80,15 @@ class Detector:
             self._open_spike(injections, blocks, state) if may_open else None,
             self._follow_blocks(blocks, state, may_open),
             self._resolve_spike(is_hot=bool(injections or blocks)),
-            self.flags.take(self.pipeline, self.now, detailed, settings, may_open),
+            # A spike stands for its blocks, which must neither open nor resolve another alert.
+            self.flags.take(
+                self.pipeline,
+                self.now,
+                detailed,
+                settings,
+                may_open=may_open,
+                with_blocks=not self.spike,
+            ),
         )
         return [each for each in alerts if each]
 

@@ -26,10 +26,7 @@ class _Bucket(NamedTuple):
 
 @dataclass(slots=True)
 class FlagShare:
-    """Blocks are left out, so that an attack neither opens the alert nor resolves it.
-
-    A resent turn counts each time, since each of those records is delivered with a flag.
-    """
+    """The share of the latest records that are injections. A resent turn counts each time."""
 
     # The last window, and as much before it as makes `_FEWEST_RECORDS`.
     buckets: list[_Bucket] = field(default_factory=list)
@@ -42,10 +39,13 @@ class FlagShare:
         now: float,
         stretches: list[Stretch],
         settings: SpikeSettings,
+        *,
         may_open: bool,
+        with_blocks: bool,
     ) -> MostlyFlaggedAlert | None:
         """Return the alert if it opens, resolves or is due to be repeated."""
-        seconds, flags = settings.window_seconds, [it for each in stretches for it in each.flags]
+        seconds = settings.window_seconds
+        flags = [it for each in stretches for it in (each.hits if with_blocks else each.flags)]
         passed = sum(each.records - sum(it.records for it in each.hits) for each in stretches)
         flagged = sum(each.records for each in flags)
         self._add(_Bucket(now, passed + flagged, flagged), seconds)

@@ -2,9 +2,9 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import NamedTuple
 
 from guardrail.monitoring.reports import PIECE_RECORDS, Counts, Hits, Stretch
@@ -27,7 +27,20 @@ class _Look(NamedTuple):
     is_resent_block: bool
 
 
-_Injection = tuple[Inspected, _Look]
+class _Injection(NamedTuple):
+    look: _Look
+    id: str
+    groups: tuple[str, ...]
+
+
+class _Early(NamedTuple):
+    """All that is kept of one of the first records until it is reported."""
+
+    at: int
+    partition: int | None
+    offset: int
+    tenant: str | None
+    injection: _Injection | None
 
 
 @dataclass(slots=True)
@@ -37,17 +50,18 @@ class _Open:
     records: int = 0
     tenants: Counter[str | None] = field(default_factory=Counter)
     hits: Counter[_Look] = field(default_factory=Counter)
-    examples: dict[_Look, tuple[str, tuple[str, ...]]] = field(default_factory=dict)
+    examples: dict[_Look, _Injection] = field(default_factory=dict)
 
 
 class Tally:
+    """It keeps no record alive, so its size does not depend on theirs."""
+
     def __init__(self, pipeline: str) -> None:
         self._pipeline = pipeline
         self._open: dict[int | None, _Open] = {}
-        # Each with its time, and its look if it is an injection.
-        self._first: list[tuple[int, Inspected, _Look | None]] = []
+        self._first: list[_Early] = []
         self._first_left = _FIRST_RECORDS
-        self._latest: dict[int, int] = {}
+        self._latest: dict[int | None, int] = {}
 
     @property
     def entries(self) -> int:
@@ -61,43 +75,50 @@ class Tally:
         settings: InjectionSettings,
     ) -> None:
         """`records` are from one partition, and `settings` found `injections` among them."""
-        found = [(each, _look(each, settings)) for each in injections]
+        found = {id(each): _injection(each, settings) for each in injections}
+        first, last = records[0].source, records[-1].source
+        partition = first.partition if first.topic else None
         if self._first_left <= 0:
-            self._sum(records, found)
+            tenants = list(map(_TENANT, records))
+            self._sum(partition, first.offset, last.offset, tenants, found.values())
             return
         self._first_left -= len(records)
-        looks, partition = {id(each): look for each, look in found}, records[0].source.partition
         for record in records:
             # Whatever the producers' clocks say, a partition keeps its own order.
             at = max(self._latest.get(partition, 0), record.source.timestamp)
             self._latest[partition] = at
-            self._first.append((at, record, looks.get(id(record))))
+            self._first.append(
+                _Early(at, partition, record.source.offset, record.tenant, found.get(id(record)))
+            )
 
     def close(self, at: int) -> Counts | None:
         later, stretches = self._take(), []
-        first, self._first = sorted(self._first, key=itemgetter(0)), []
+        first, self._first = sorted(self._first, key=attrgetter("at")), []
         for start in range(0, len(first), PIECE_RECORDS):
-            for _, record, look in first[start : start + PIECE_RECORDS]:
-                self._sum([record], [(record, look)] if look else [])
+            for _, partition, offset, tenant, injection in first[start : start + PIECE_RECORDS]:
+                self._sum(partition, offset, offset, [tenant], filter(None, [injection]))
             stretches += self._take()
         if not (stretches := stretches + later):
             return None
         return Counts(pipeline=self._pipeline, at=at, stretches=tuple(stretches))
 
-    def _sum(self, records: Sequence[Inspected], injections: Sequence[_Injection]) -> None:
-        first, last = records[0].source, records[-1].source
-        stretch = self._open.setdefault(
-            first.partition if first.topic else None, _Open(first.offset)
-        )
-        stretch.first = min(stretch.first, first.offset)
-        stretch.last = max(stretch.last, last.offset)
-        stretch.records += len(records)
-        stretch.tenants.update(filter(None, map(_TENANT, records)))
-        for record, look in injections:
-            stretch.hits[look] += 1
-            if look not in stretch.examples:
-                groups = tuple({each.group: None for each in record.decision.reasons})
-                stretch.examples[look] = record.id.decode(), groups
+    def _sum(
+        self,
+        partition: int | None,
+        first: int,
+        last: int,
+        tenants: Sequence[str | None],
+        injections: Iterable[_Injection],
+    ) -> None:
+        """`tenants` has an entry for each record from offset `first` to `last`."""
+        stretch = self._open.setdefault(partition, _Open(first))
+        stretch.first = min(stretch.first, first)
+        stretch.last = max(stretch.last, last)
+        stretch.records += len(tenants)
+        stretch.tenants.update(filter(None, tenants))
+        for each in injections:
+            stretch.hits[each.look] += 1
+            stretch.examples.setdefault(each.look, each)
 
     def _take(self) -> list[Stretch]:
         stretches = [_stretch(*each) for each in self._open.items()]
@@ -105,7 +126,7 @@ class Tally:
         return stretches
 
 
-def _look(record: Inspected, settings: InjectionSettings) -> _Look:
+def _injection(record: Inspected, settings: InjectionSettings) -> _Injection:
     decision = record.decision
     reasons, replaced = decision.reasons, decision.replaced
     # A flag that every request has, such as one on a tool's description, must neither make removed
@@ -114,19 +135,20 @@ def _look(record: Inspected, settings: InjectionSettings) -> _Look:
     is_history = bool(replaced) and settings.tool_results != "replace"
     heaviest = max(removed or reasons, key=_WEIGHT)
     sign = f"{record.tenant} {heaviest.rule} {heaviest.weight} {heaviest.start} {heaviest.end}"
-    return _Look(
+    look = _Look(
         record.tenant,
         zlib.crc32(sign.encode()),
         decision.resent,
         stratum_of(decision.action, decision.cause) == "block",
         decision.resent or is_history,
     )
+    return _Injection(look, record.id.decode(), tuple({each.group: None for each in reasons}))
 
 
 def _stretch(partition: int | None, counted: _Open) -> Stretch:
     hits = [
         Hits(record_id, look.tenant, groups, look.mark, look.resent, counted.hits[look])
-        for look, (record_id, groups) in counted.examples.items()
+        for look, record_id, groups in counted.examples.values()
     ]
     return Stretch.model_construct(
         partition=partition,

@@ -78,7 +78,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: g, pipeline: p, severity: warning}
             exp_annotations:
-              summary: Nearly all of a pipeline's records are flagged.
+              summary: Nearly all of a pipeline's records are flagged or blocked.
               description: A text that every request of pipeline p carries may be the cause.
       - {eval_time: 4m, alertname: GuardrailMostlyFlagged, exp_alerts: []}
 

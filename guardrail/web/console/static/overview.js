@@ -68,10 +68,13 @@ function spike(alert) {
   const listed = (links) => links.map((link, n) => [n > 0 && ", ", link]);
   const isFlags = alert.kind === "mostly_flagged";
   // A record that was only flagged is in the queue only if it was drawn.
-  const among = { pipeline: alert.pipeline, ...(isFlags && { action: "flag", drawn: 1 }) };
+  const among = { pipeline: alert.pipeline, ...(isFlags && { drawn: 1 }) };
   const link = (text, filters) => queueLink(text, { ...among, ...filters });
   const reasons = Object.keys(alert.reasons).map((group) => link(spaced(group), { group }));
   const tenants = Object.keys(alert.tenants ?? {}).map((tenant) => link(tenant, { tenant }));
+  const review = isFlags
+    ? link("Review a sample", { group: Object.keys(alert.reasons)[0] })
+    : link("Review them", { hours: 1 });
   return h(
     isFlags ? "section.card.spike.mostly-flagged" : "section.card.spike",
     h(
@@ -79,7 +82,7 @@ function spike(alert) {
       `${alert.title} on ${alert.pipeline}`,
       h("small", `open since ${moment(alert.started_at)}`),
     ),
-    h("p", `${alert.summary}. `, link(isFlags ? "Review a sample" : "Review them", { hours: 1 })),
+    h("p", `${alert.summary}. `, review),
     h(
       "p.soft",
       reasons.length > 0 && ["Mostly ", listed(reasons), ". "],
