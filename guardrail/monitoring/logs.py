@@ -3,13 +3,14 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
-from guardrail.payloads.causes import Failure
+from guardrail.payloads.causes import SCORER_UNAVAILABLE, Failure
+from guardrail.results import Decision
 
 _OURS = "guardrail"
 _QUIET_SECONDS = 10
@@ -20,6 +21,14 @@ _SILENCE = logging.CRITICAL + 1
 
 def get_logger(**context: object) -> structlog.stdlib.BoundLogger:
     return structlog.stdlib.get_logger(_OURS, **context)
+
+
+def log_failure(decision: Decision, **context: str) -> None:
+    """Log what was raised, if that made `decision` unreadable. A repeat is quiet for a while."""
+    if decision.failure and _failures.is_due((decision.failure, *context.values())):
+        is_outage = decision.cause == SCORER_UNAVAILABLE
+        event = "the scorer is unavailable" if is_outage else "a detector failed"
+        get_logger(**context).error(event, **decision.failure._asdict())
 
 
 def configure(level: str) -> None:
@@ -73,20 +82,24 @@ def libraries_silenced() -> Iterator[None]:
 
 
 class _Repeats(logging.Filter):
-    """In an outage, a library repeats the same few lines many times a second."""
+    """In an outage, the same few lines come many times a second."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._quiet_until: dict[tuple[str, int], float] = {}
+        self._quiet_until: dict[Hashable, float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.name == _OURS:
-            return True
-        place, now = (record.pathname, record.lineno), time.monotonic()
-        if now < self._quiet_until.get(place, 0):
+        return record.name == _OURS or self.is_due((record.pathname, record.lineno))
+
+    def is_due(self, line: Hashable) -> bool:
+        now = time.monotonic()
+        if now < self._quiet_until.get(line, 0):
             return False
-        self._quiet_until[place] = now + _QUIET_SECONDS
+        self._quiet_until[line] = now + _QUIET_SECONDS
         return True
+
+
+_failures = _Repeats()
 
 
 def _screen_library_line(record: logging.LogRecord) -> bool:

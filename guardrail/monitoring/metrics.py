@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from guardrail.injection.findings import GROUPS
 from guardrail.monitoring.jobs import JobMetrics
+from guardrail.monitoring.logs import log_failure
 from guardrail.monitoring.quality import QualityMetrics
 from guardrail.pii.detector import PII_TYPES
 from guardrail.results import Action, Decision, Span, Unscanned
@@ -18,6 +19,7 @@ NOT_ADDITIVE = frozenset(
     (
         "guardrail_stalled",
         "guardrail_mostly_unreadable",
+        "guardrail_scorer_unavailable",
         "guardrail_policy_info",
         "guardrail_false_positive_ratio",
         "guardrail_miss_ratio",
@@ -97,6 +99,9 @@ class Metrics:
         self.mostly_unreadable = self._gauge(
             "mostly_unreadable", "1 while nearly all recent records are unreadable."
         )
+        self.scorer_unavailable = self._gauge(
+            "scorer_unavailable", "1 while the pipeline waits for the policy's scorer to answer."
+        )
         self._policy = self._gauge("policy_info", "The version of the policy in force.", "version")
         self._versions: dict[str, str] = {}
         self.batch_seconds = Histogram(
@@ -120,7 +125,7 @@ class Metrics:
             for value in values:
                 counter.labels(pipeline, value)
         counters = (self._shadow_blocks, self.expired, self.source_resets, self.restarts)
-        gauges = (self.paused, self.stalled, self.mostly_unreadable)
+        gauges = (self.paused, self.stalled, self.mostly_unreadable, self.scorer_unavailable)
         for metric in (*counters, *gauges, self.batch_seconds):
             metric.labels(pipeline)
         for outcome in ("applied", "refused"):
@@ -151,6 +156,7 @@ class Metrics:
         for decision in notable:
             if decision.action == "unreadable":
                 series.append((self._unreadable, str(decision.cause)))
+                log_failure(decision, pipeline=pipeline)
             if decision.shadow:
                 series.append((self._shadow_blocks,))
             if decision.reasons:

@@ -159,8 +159,8 @@ class Worker:
             return ["the broker does not answer"]
         reasons = []
         for relay in self.relays:
-            if relay.alarm.pauses:
-                reasons.append(f"pipeline {relay.pipeline.name} is paused: mostly unreadable")
+            if relay.pause_reason:
+                reasons.append(f"pipeline {relay.pipeline.name} is paused: {relay.pause_reason}")
             elif not relay.progress.reading:
                 reasons.append(f"pipeline {relay.pipeline.name} has not joined its group")
         idle = [role.name for role in self._roles if not role.is_reading]
@@ -195,13 +195,13 @@ class Worker:
 
     def _watch_over(self, relay: Relay, watch: Watch, ends: dict[int, int]) -> None:
         name, progress, before = relay.pipeline.name, relay.progress, watch.periods
-        if relay.alarm.pauses:
+        if relay.pause_reason:
             watch.reset()
         else:
             watch.tick(ends, self._tick_seconds)
         self.metrics.stalled.labels(name).set(watch.periods > 0)
         # A relay that is not getting on can't say how far behind it is.
-        if relay.alarm.pauses or watch.periods or progress.refused:
+        if relay.pause_reason or watch.periods or progress.refused:
             for partition in progress.committed.keys() & ends.keys():
                 lag = ends[partition] - progress.committed[partition]
                 self.metrics.show_lag(name, partition, lag)

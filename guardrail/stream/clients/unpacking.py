@@ -83,7 +83,7 @@ class _CommittedRecords(fetcher.PartitionRecords):  # type: ignore[misc]
         for each in batches.one_by_one(data, self.next_fetch_offset, _largest_record):
             self.next_fetch_offset = each.offset + 1
             self.unpacked += each.size
-            address = *self._tp, each.offset, each.timestamp
+            address = self._tp.topic, self._tp.partition, each.offset, each.timestamp
             if each.headers is None:
                 copies -= 1
                 yield OversizedRecord(*address, None, data if copies >= 0 else b"", ())

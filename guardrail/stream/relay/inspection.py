@@ -40,6 +40,10 @@ class Inspector:
         # How much the next batch should weigh.
         self.budget = 1 if may_be_slow(router.policy) else _MOST_BATCH_BYTES
 
+    def start_small(self) -> None:
+        """Make the next batch one record, and let the ones after it grow again."""
+        self.budget = 1
+
     async def inspect(self, records: list[SourceRecord], topic_id: bytes) -> list[Inspected]:
         router, started = self.router, time.monotonic()
         inspected = []

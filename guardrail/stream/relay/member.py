@@ -16,12 +16,12 @@ from guardrail.config.model import KafkaSettings, Pipeline
 from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.clients.connection import connection
-from guardrail.stream.clients.lenient import read_leniently
 from guardrail.stream.clients.retrying import Backoff, report
 from guardrail.stream.expiry import ExpiryCheck
 from guardrail.stream.relay.alarm import Alarm
 from guardrail.stream.relay.guarantees import AtLeastOnce, ExactlyOnce, Guarantee
 from guardrail.stream.relay.inspection import Inspector
+from guardrail.stream.relay.outage import ScorerOutage
 from guardrail.stream.relay.progress import Progress
 from guardrail.stream.relay.routing import Router
 from guardrail.stream.relay.shift import Shift, Station
@@ -51,9 +51,17 @@ class Relay:
         self.alarm = Alarm(pipeline.name, pipeline.mostly_unreadable, metrics)
         # False if it had to stop with a batch in hand, which will then be read again.
         self.drained = True
+        self.outage = ScorerOutage(pipeline.name, metrics)
         inspector = Inspector(router, shared_thread, self.progress)
         self._station = Station(
-            pipeline.name, inspector, self.alarm, self.progress, metrics, witness, expiry
+            pipeline.name,
+            inspector,
+            self.alarm,
+            self.outage,
+            self.progress,
+            metrics,
+            witness,
+            expiry,
         )
         self._kafka = kafka
         self._log = get_logger(pipeline=pipeline.name)
@@ -61,6 +69,13 @@ class Relay:
         self._interrupted = asyncio.Event()
         metrics.declare(pipeline.name)
         metrics.show_policy(pipeline.name, router.policy.version)
+
+    @property
+    def pause_reason(self) -> str | None:
+        """Why it takes no records on purpose, which no restart would change."""
+        if self.alarm.pauses:
+            return "mostly unreadable"
+        return "the scorer is unavailable" if self.outage.is_on else None
 
     async def run(self) -> None:
         backoff = Backoff()
@@ -101,10 +116,7 @@ class Relay:
             await member.leave()
 
     def _report(self, error: Exception) -> None:
-        if isinstance(error, UnicodeDecodeError):
-            self._log.warning("a header's name is not UTF-8; switching to a slower reader")
-            read_leniently()
-        elif isinstance(error, ProducerFenced):
+        if isinstance(error, ProducerFenced):
             self._log.warning("fenced by another worker or a time-out; joining the group again")
         else:
             report(self._log, "relay failed; resuming from the committed offsets", error)

@@ -2,6 +2,7 @@
 
 - If the broker refuses a record, the record takes the unreadable route.
 - If it refuses that too, or the whole topic, the partition is held and its writes are tried again.
+- If the user's scorer is down, nothing is written, and the records are read again.
 - Anything else ends the shift with an error. No failure moves a committed offset.
 """
 
@@ -17,10 +18,12 @@ from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.errors import TopicError
 from guardrail.stream.expiry import ExpiryCheck
+from guardrail.stream.records import SourceRecord
 from guardrail.stream.relay.alarm import Alarm
 from guardrail.stream.relay.delivery import Refusal
 from guardrail.stream.relay.guarantees import Batch, Guarantee
 from guardrail.stream.relay.inspection import Inspector
+from guardrail.stream.relay.outage import ScorerOutage
 from guardrail.stream.relay.progress import Progress
 from guardrail.stream.relay.source import Source
 from guardrail.stream.side.witness import Witness
@@ -38,6 +41,7 @@ class Station:
     name: str
     inspector: Inspector
     alarm: Alarm
+    outage: ScorerOutage
     progress: Progress
     metrics: Metrics
     witness: Witness
@@ -89,6 +93,7 @@ class Shift:
         await self._begin()
         while True:
             await self._station.alarm.wait_while_paused()
+            await self._station.outage.wait()
             await self._step()
 
     async def _begin(self) -> None:
@@ -103,6 +108,8 @@ class Shift:
         progress.refused &= {each for each, _ in progress.committed.items() & self._settled.items()}
         progress.abandoned_a_write &= progress.committed == self._settled
         progress.committed = dict(self._settled)
+        # The partitions that waited for the scorer may have gone to another worker.
+        self._station.outage.end()
         progress.reading = True
         progress.excuse(0)
         self._show_refused()
@@ -115,12 +122,7 @@ class Shift:
         started = time.monotonic()
         self._more_waiting |= is_full
         async with self._busy:
-            batches = {}
-            for partition, records in fetched.items():
-                next_offset = await self._source.position(partition)
-                inspected = await self._station.inspector.inspect(records, self._source.topic_id)
-                writes = self._station.inspector.router.writes(inspected)
-                batches[partition] = Batch(inspected, writes, next_offset)
+            batches = await self._inspect(fetched)
             if batches and self._trips_the_alarm(batches):
                 batches = {}
             elif self._held and started >= self._retry_at:
@@ -129,9 +131,23 @@ class Shift:
                 await self._write(batches)
                 seconds = time.monotonic() - started
                 self._station.metrics.batch_seconds.labels(self._station.name).observe(seconds)
-            if time.monotonic() >= self._commit_at or self._station.alarm.pauses:
+            pauses = self._station.alarm.pauses or self._station.outage.is_on
+            if time.monotonic() >= self._commit_at or pauses:
                 await self._settle_gaps()
                 await self._commit()
+
+    async def _inspect(self, fetched: dict[int, list[SourceRecord]]) -> dict[int, Batch]:
+        inspector, batches = self._station.inspector, {}
+        for partition, records in fetched.items():
+            next_offset = await self._source.position(partition)
+            inspected = await inspector.inspect(records, self._source.topic_id)
+            if self._station.outage.spoils(inspected):
+                inspector.start_small()
+                break
+            batches[partition] = Batch(inspected, inspector.router.writes(inspected), next_offset)
+        for partition in fetched.keys() - batches.keys():
+            self._source.seek(partition, fetched[partition][0].offset)
+        return batches
 
     def _trips_the_alarm(self, batches: Mapping[int, Batch]) -> bool:
         alarm = self._station.alarm
