@@ -1,5 +1,6 @@
 import json
 from base64 import b64encode
+from itertools import count
 from random import Random
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from guardrail import Guard, Policy, models, ner
 from guardrail.config.monitor import LeakageSettings
+from guardrail.monitoring.leakage import deadline
 from guardrail.monitoring.leakage.auditor import Auditor, Suspicion
 from guardrail.monitoring.leakage.forms import draw
 from guardrail.payloads.causes import UnreadableError
@@ -151,6 +153,49 @@ def test_what_it_cannot_read_is_never_clean(value, cause):
         AUDITOR.audit("chat", None, [], value)
 
 
+@pytest.fixture
+def slow_clock(monkeypatch):
+    """Each look at it takes a hundredth of a second."""
+    looks = count()
+    monkeypatch.setattr(deadline, "thread_time", lambda: next(looks) / 100)
+    return looks
+
+
+MANY_STEPS = {
+    "numbers": " or ".join(f"{n:09}" for n in range(5000)),
+    "near IBANs": "ab12 1 2 3 " * 5000,
+    "long words": "AbstractConnectionHandler " * 5000,
+    "encoded runs": " ".join(f"q=part+{n}" for n in range(5000)),
+    "strings": json.dumps([f"part {n}" for n in range(5000)]),
+    "repeated strings": json.dumps([1] * 80_000),
+}
+
+
+@pytest.mark.parametrize("name", MANY_STEPS)
+def test_an_audit_that_runs_out_of_time_stops_and_is_never_clean(name, slow_clock):
+    with pytest.raises(UnreadableError, match="too_large"):
+        audit(MANY_STEPS[name])
+    assert next(slow_clock) < 100
+
+
+@pytest.mark.usefixtures("slow_clock")
+def test_an_audit_that_runs_out_of_time_reports_what_it_found():
+    assert audit({"m": "rosa@example.com " + MANY_STEPS["numbers"]}) == [("EMAIL", "m")]
+
+
+def test_a_leak_at_the_end_of_a_long_record_is_found(monkeypatch):
+    monkeypatch.setattr(deadline, "thread_time", lambda: 0)
+    parts = [f"part {n}" for n in range(5000)]
+    runs = " ".join(map(encoded, (*parts, "rosa at example dot com")))
+    found = audit([*parts, {"ssn": "536228174"}, runs])
+    assert found == [("SSN", "[5000].ssn"), ("EMAIL", "[5001]")]
+
+
+def test_headers_past_the_limit_are_not_read():
+    with pytest.raises(UnreadableError, match="too_large"):
+        audit("hello", headers=[("h", b"a b " * 600_000)] * 2)
+
+
 @settings(max_examples=50)
 @given(st.binary(max_size=30), st.text("0149 ()+.-/%=@[]atdoAZé٣ſ\n", max_size=80) | st.text())
 def test_any_text_can_be_audited(key, text):
@@ -158,7 +203,10 @@ def test_any_text_can_be_audited(key, text):
 
 
 def test_the_model_finds_a_name_that_is_only_mentioned():
-    auditor, text = Auditor(LeakageSettings()), "Yesterday Ingrid Solheim missed her dialysis."
+    auditor, text = (
+        Auditor(LeakageSettings(ner=True)),
+        "Yesterday Ingrid Solheim missed her dialysis.",
+    )
     found = audit({"note": text}, auditor)
     if auditor.ner_problem:
         lacking(auditor.ner_problem)
@@ -170,13 +218,13 @@ def test_the_model_finds_a_name_that_is_only_mentioned():
 def test_the_model_reads_a_bounded_part_of_a_record(monkeypatch):
     read = []
     monkeypatch.setattr(ner, "load_recognizer", lambda: lambda t: read.extend(t) or [[]] * len(t))
-    audit([f"Turn {n} is long. " * 50 for n in range(100)], Auditor(LeakageSettings()))
+    audit([f"Turn {n} is long. " * 50 for n in range(100)], Auditor(LeakageSettings(ner=True)))
     assert 0 < sum(map(len, read)) <= 1500
 
 
 def test_it_goes_on_without_a_model_and_says_why(monkeypatch):
     monkeypatch.setattr(models, "find_spec", lambda _: None)
-    auditor = Auditor(LeakageSettings())
+    auditor = Auditor(LeakageSettings(ner=True))
     assert auditor.ner_problem is None
     assert audit("Write to rosa@example.com", auditor) == [("EMAIL", "")]
     assert "pip install" in auditor.ner_problem

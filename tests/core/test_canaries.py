@@ -169,6 +169,23 @@ def test_copies_of_a_large_record_are_small(payload):
     assert isinstance(payload, str) or all(json.loads(c).keys() >= payload.keys() for c in made)
 
 
+@pytest.mark.parametrize("padding", [0, 5000], ids=["small", "large"])
+def test_json_in_layers_of_strings_does_not_multiply_its_copies(padding):
+    text = json.dumps({"note": "Some words." + " " * padding})
+    for _ in range(16):
+        text = '{"inner":"' + text.replace("\\", "\\u005c").replace('"', "\\u0022") + '"}'
+    made = copies(text, trials=3)
+    assert made
+    assert max(map(len, made)) < 8000
+
+
+def test_a_record_that_cannot_be_made_small_is_not_copied():
+    record = "Some words."
+    for _ in range(50):
+        record = {"inner": record, **{f"{n:x>200}": "tag" for n in range(20)}}
+    assert copies(record, trials=1) == []
+
+
 @pytest.mark.parametrize(
     "payload",
     [

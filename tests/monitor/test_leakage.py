@@ -1,9 +1,13 @@
 import json
+from pathlib import Path
 
 import pytest
 import yaml
 
+from guardrail.models import LIBRARIES, missing_extra
+from tests.conftest import lacking
 from tests.monitor.support import BOTH, chat, quarantine
+from tests.support.memory import MOST_BYTES, cap_memory, peak_memory
 from tests.support.processes import wait_for
 
 pytestmark = pytest.mark.kafka
@@ -43,3 +47,33 @@ def test_a_weakened_policy_raises_both_measures_unless_it_is_declared(line, kafk
         assert alert["suspects"] == [["EMAIL", "messages[0].content"]]
     ours = json.dumps(alerts) + worker.log + str(line.values(f"{line.prefix}.audit"))
     assert "dana@" not in ours
+
+
+def test_installing_the_ner_extra_loads_no_model(line, kafka):
+    if advice := missing_extra("This test", "ner", LIBRARIES):
+        lacking(advice)
+    worker = line.start(roles=(), monitor={})
+    cap_memory(pid := worker.process.pid)
+    kafka.send(line.source, [chat("Yesterday Ingrid Solheim missed her dialysis.")])
+    wait_for(lambda: worker.metric("guardrail_audited_records_total") == 1, "the audit")
+    assert "onnxruntime" not in Path(f"/proc/{pid}/maps").read_text()
+    assert peak_memory(pid) < MOST_BYTES
+
+
+def test_both_checks_of_costly_records_fit_in_memory(line, kafka):
+    layered = json.dumps({"note": "Some words. " * 500})
+    for _ in range(30):
+        layered = '["' + layered.replace("\\", "\\u005c").replace('"', "\\u0022") + '"]'
+    records = [
+        layered,
+        json.dumps([1] * 450_000, separators=(",", ":")),
+        json.dumps([f"%41{n:x}" for n in range(80_000)]),
+        " ".join(f"%252525{n:x}" for n in range(70_000)),
+    ]
+    worker = line.start(roles=BOTH, monitor={"leakage": {"canary_rate": 1, "audit_rate": 1}})
+    cap_memory(pid := worker.process.pid)
+    kafka.send(line.source, [each.encode() for each in records])
+    wait_for(lambda: worker.metric("guardrail_audited_records_total") == 4, "the audits", 120)
+    assert worker.metric("guardrail_canaries_total")
+    assert not worker.logged("MemoryError")
+    assert peak_memory(pid) < MOST_BYTES

@@ -3,12 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from guardrail.config.monitor import LeakageSettings
 from guardrail.engine.reading import read
 from guardrail.monitoring.leakage.allowances import Allowances
-from guardrail.monitoring.leakage.search import Found, Search, Text
+from guardrail.monitoring.leakage.deadline import Deadline
+from guardrail.monitoring.leakage.search import Found, Search, Text, batches
 from guardrail.payloads import decoding, framing, paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document, Place, parse
@@ -21,6 +24,7 @@ _OUR_HEADERS = "guardrail-"
 _LIMITS = Limits(text_bytes=4 * 1024 * 1024, depth=128)
 _READING = Policy(stream_fragments="mark", limits=_LIMITS)
 _MOST_PATHS_OF_A_TYPE = 10
+_LONGEST_SEARCHED_KEY = 256
 # Any other key may be data of a kind that we can't recognise.
 _FIELD_NAME = re.compile(r"[@$_]{0,2}[A-Za-z](?:[A-Za-z_./-]|[0-9]{1,2}(?![0-9])){0,63}")
 
@@ -48,36 +52,55 @@ class Auditor:
         headers: Sequence[tuple[str, bytes | None]],
         value: bytes | None,
     ) -> list[Suspicion]:
-        """Each type and path once. Raises `UnreadableError` if the value can't be read."""
-        located = list(_metadata(key, headers))
-        if value:
-            prefix = framing.json_prefix(value, framing.VALUE_HEADER in dict(headers))
-            located += _texts(read(value[len(prefix) :], _READING, "user", as_text=False))
-        try:
-            found = self._search.find(text for text, _ in located)
-        except Exception:
-            # Its message may quote the record.
-            raise UnreadableError("detector_error") from None
+        """Return each type and path once.
+
+        Raises `UnreadableError` if the record can't be read, or if its time runs out before
+        anything is found.
+        """
+        size = len(key or b"") + sum(len(name) + len(data or b"") for name, data in headers)
+        if size > _LIMITS.text_bytes:
+            raise UnreadableError("too_large")
+        value = value or b""
+        prefix = framing.json_prefix(value, framing.VALUE_HEADER in dict(headers))
+        document = read(value[len(prefix) :], _READING, "user", as_text=False)
+
+        def located() -> Iterator[tuple[Text, Place]]:
+            return chain(_metadata(key, headers), _texts(document))
+
+        by_model = self._search.by_model(text for text, _ in located())
+        deadline = Deadline(min(size + len(value), _LIMITS.text_bytes))
         if pipeline not in self._allowances:
             self._allowances[pipeline] = Allowances(self._settings.allowances(pipeline))
         is_allowed = self._allowances[pipeline].for_record()
+        shown = cache(self._shown)
         suspicions: dict[Suspicion, None] = {}
         counts: Counter[str] = Counter()
-        for text, place in located:
-            for pii_type, suspect in found.get(text, ()):
-                if counts[pii_type] < _MOST_PATHS_OF_A_TYPE and not is_allowed(
-                    pii_type, suspect, place
+        found: dict[Text, list[Found]] = {}
+        for batch in deadline.within(batches(located())):
+            new = [text for text, _ in batch if text not in found]
+            found |= self._search.find(new, by_model, deadline)
+            for text, place in deadline.within(each for each in batch if found.get(each[0])):
+                for pii_type in dict.fromkeys(
+                    kind
+                    for kind, suspect in found[text]
+                    if counts[kind] < _MOST_PATHS_OF_A_TYPE and not is_allowed(kind, suspect, place)
                 ):
-                    path = paths.render(place, lambda name: _shown(name, found))
-                    counts[pii_type] += Suspicion(pii_type, path) not in suspicions
-                    suspicions[Suspicion(pii_type, path)] = None
+                    suspicion = Suspicion(pii_type, paths.render(place, shown))
+                    counts[pii_type] += suspicion not in suspicions
+                    suspicions[suspicion] = None
+        if deadline.is_missed and not suspicions:
+            raise UnreadableError("too_large")
         return list(suspicions)
 
-
-def _shown(key: str, found: dict[Text, list[Found]]) -> str:
-    if suspects := found.get(Text(key)):
-        return f"[{suspects[0][0]}]"
-    return key if key in (_KEY, _HEADERS) or _FIELD_NAME.fullmatch(key) else "*"
+    def _shown(self, key: str) -> str:
+        """A key is quoted only if it has been searched in full."""
+        if key in (_KEY, _HEADERS):
+            return key
+        if len(key) > _LONGEST_SEARCHED_KEY:
+            return "*"
+        if suspects := self._search.find([Text(key)], {}, deadline := Deadline(0))[Text(key)]:
+            return f"[{suspects[0][0]}]"
+        return key if _FIELD_NAME.fullmatch(key) and not deadline.is_missed else "*"
 
 
 def _texts(document: Document) -> Iterator[tuple[Text, Place]]:

@@ -8,6 +8,7 @@ from stdnum import iban, luhn
 from stdnum.br import cpf
 from stdnum.us import ssn
 
+from guardrail.monitoring.leakage.deadline import Deadline
 from guardrail.pii.rule import WORD_START, digits_of
 
 _DIGIT_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -43,8 +44,8 @@ _WORD_END = regex.compile(r"(?<=[0-9A-Za-z])(?![0-9A-Za-z])")
 _LOOK_BACK = 80
 
 
-def numbers(text: str, label: str) -> Iterator[tuple[str, str]]:
-    for match in _SPELT.finditer(text):
+def numbers(text: str, label: str, deadline: Deadline) -> Iterator[tuple[str, str]]:
+    for match in deadline.within(_SPELT.finditer(text)):
         # Few other numbers are read out digit by digit, so that is a cue in itself.
         digits, before = (
             _in_figures(match),
@@ -52,12 +53,12 @@ def numbers(text: str, label: str) -> Iterator[tuple[str, str]]:
         )
         if pii_type := _type_of(digits, before) or _type_of(digits, "phone "):
             yield pii_type, digits
-    for match in _RUN.finditer(text):
+    for match in deadline.within(_RUN.finditer(text)):
         if 9 <= len(match[0]) <= 60:
             before = text[max(match.start() - _LOOK_BACK, 0) : match.start()]
             if pii_type := _type_of(match[0], before or label[-_LOOK_BACK:]):
                 yield pii_type, match[0] if pii_type == "PHONE" else digits_of(match[0])
-    for match in _IBAN.finditer(text):
+    for match in deadline.within(_IBAN.finditer(text)):
         if rest := _IBAN_REST.match(text, match.end()):
             for end in _WORD_END.finditer(text, match.end() + 11, rest.end() + 1):
                 if _is_iban(value := "".join(filter(str.isalnum, text[match.start() : end.end()]))):

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import regex
 
+from guardrail.monitoring.leakage.deadline import Deadline
 from guardrail.pii.placeholders import is_placeholder
 from guardrail.pii.rule import WORD_START
 
@@ -52,8 +53,10 @@ _NEAR_PASSWORD = regex.compile(
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
+_BIRTH = r"\b(?:born|birth(?:day|date)?|dob|b-?day)\b"
 _NEAR_BIRTH = regex.compile(
-    r"(?i)\b(?:born|birth(?:day|date)?|dob|b-?day)\b[^\n.█0-9]{0,60}?\b"
+    # Only the nearest cue is followed up, or a run of them would each be.
+    rf"(?i){_BIRTH}(?:(?!{_BIRTH})[^\n.█0-9]){{0,60}}?\b"
     rf"(?P<value>(?:{_DAY}(?: of)? {_MONTH}|{_MONTH} {_DAY}),? (?:19|20)\d\d"
     r"|\d\d?[-./ ]\d\d?[-./ ](?:19|20)\d\d|(?:19|20)\d\d[-./]\d\d?[-./]\d\d?)\b"
     # Two dates are a life that has ended, as an encyclopedia gives it.
@@ -86,15 +89,15 @@ _CUED = (
 )
 
 
-def words(text: str, label: str) -> Iterator[tuple[str, str]]:
+def words(text: str, label: str, deadline: Deadline) -> Iterator[tuple[str, str]]:
     if _MAY_BE_DISGUISED.search(text):
-        yield from _disguised(text)
+        yield from deadline.within(_disguised(text))
     for pii_type, pattern in _CUED:
-        for match in pattern.finditer(text):
+        for match in deadline.within(pattern.finditer(text)):
             if not is_placeholder(match["value"]):
                 yield pii_type, match["value"]
     text = _PUBLIC_BLOCK.sub("", text)
-    for match in _TOKEN.finditer(text):
+    for match in deadline.within(_TOKEN.finditer(text)):
         if _is_random(match[0]) and not _ID_PREFIX.match(match[0]):
             before = text[max(match.start() - _LOOK_BACK, 0) : match.start()]
             context = before or label[-_LOOK_BACK:]

@@ -7,6 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from guardrail.monitoring.leakage.forms import Canary
+from guardrail.monitoring.leakage.shrinking import MOST_LAYERS
 from guardrail.payloads import otlp, paths
 from guardrail.payloads.document import Document, Part, Place
 from guardrail.payloads.rewriting import Edit, rewrite
@@ -49,7 +50,7 @@ def spots(document: Document) -> list[list[Spot]]:
         for text, place in zip(part.texts, part.places, strict=True)
     )
     fields = defaultdict(list)
-    for part in document.parts:
+    for part in (each for each in document.parts if _layers(each) <= MOST_LAYERS):
         for index, (text, place) in enumerate(zip(part.texts, part.places, strict=True)):
             keys = _keys_to(place)
             if "logprobs" in keys:
@@ -84,6 +85,10 @@ def planted(document: Document, spot: Spot, canary: Canary, rng: Random) -> str:
     at = rng.choice([len(text.rstrip("\r\n")), *(each.start() for each in _PAUSE.finditer(text))])
     gap = "" if not at else " " if text[at - 1] in ".!?" else rng.choice((", ", "; ", " - "))
     return rewrite(document, {part: {index: [Edit(at, at, gap + canary.phrase)]}})[0]
+
+
+def _layers(part: Part) -> int:
+    return 1 + _layers(part.holder[0]) if part.holder else 0
 
 
 def _keys_to(place: Place | None) -> tuple[str, ...]:

@@ -1,12 +1,14 @@
 """Run every finder over the texts of one record, and over what they decode to."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import regex
 
 from guardrail.engine.scanner import Scanner
+from guardrail.monitoring.leakage.deadline import Deadline
 from guardrail.monitoring.leakage.loose_numbers import numbers
 from guardrail.monitoring.leakage.loose_words import words
 from guardrail.monitoring.leakage.names import Names
@@ -18,6 +20,9 @@ from guardrail.text.folding import fold
 _MASKS = regex.compile(MASK)
 _MOST_LAYERS = 3
 _SHORTEST_LOOSE = 9
+_BATCH = 1000
+
+T = TypeVar("T")
 
 # A type, and the value that is suspected of being one.
 Found = tuple[str, str]
@@ -32,43 +37,66 @@ class Text(NamedTuple):
 class Search:
     def __init__(self, uses_model: bool) -> None:
         self._scanner = Scanner(Policy.named("logs"))
+        self._scanner.compile()
         self.names = Names(uses_model)
 
-    def find(self, texts: Iterable[Text]) -> dict[Text, list[Found]]:
-        plain = {text: _without_masks(text.text) for text in texts}
-        found = self._by_rules(plain, _MOST_LAYERS)
-        by_model = defaultdict(list)
-        for read, pii_type, value in self.names.find(plain.values()):
-            by_model[read].append((pii_type, value))
-        return {text: found[text] + by_model.get(read, []) for text, read in plain.items()}
+    def by_model(self, texts: Iterable[Text]) -> dict[str, list[Found]]:
+        """Return what the model finds in a part of a record's `texts`, for `find` to take."""
+        found = defaultdict(list)
+        for read, pii_type, value in self.names.find(_without_masks(each.text) for each in texts):
+            found[read].append((pii_type, value))
+        return found
 
-    def _by_rules(self, plain: dict[Text, str], layers: int) -> dict[Text, list[Found]]:
+    def find(
+        self, texts: Iterable[Text], by_model: Mapping[str, list[Found]], deadline: Deadline
+    ) -> dict[Text, list[Found]]:
+        """Past the deadline, texts and findings are left out."""
+        plain = {text: _without_masks(text.text) for text in dict.fromkeys(texts)}
+        found = self._by_rules(plain, _MOST_LAYERS, deadline)
+        return {text: each + by_model.get(plain[text], []) for text, each in found.items()}
+
+    def _by_rules(
+        self, plain: dict[Text, str], layers: int, deadline: Deadline
+    ) -> dict[Text, list[Found]]:
         scans = self._scanner.scan(each for text in plain for each in text)
-        wrapped = {text: list(unwrapped(read)) if layers else [] for text, read in plain.items()}
-        inner = {
-            Text(each, text.label): _without_masks(each)
-            for text, runs in wrapped.items()
-            for _, each in runs
-        }
-        inside = self._by_rules(inner, layers - 1) if inner else {}
         found = {}
-        for text, read in plain.items():
-            strict = [
-                (pii_type, fold(text.text[start:end]).text)
-                for start, end, pii_type in scans.pii(text.text, text.label or None)
+        for text, read in deadline.within(plain.items()):
+            spans = scans.pii(text.text, text.label or None)
+            values = dict.fromkeys((kind, text.text[start:end]) for start, end, kind in spans)
+            strict = [(kind, fold(value).text) for kind, value in deadline.within(values)]
+            hidden = self._hidden(read, text.label, layers - 1, deadline) if layers else {}
+            finders = (numbers, words) if len(read) >= _SHORTEST_LOOSE else ()
+            loose = [
+                each
+                for finder in deadline.within(finders)
+                for each in finder(read, text.label, deadline)
             ]
-            loose = []
-            if len(read) >= _SHORTEST_LOOSE:
-                loose = [*numbers(read, text.label), *words(read, text.label)]
-            hidden = {run: inside[Text(each, text.label)] for run, each in wrapped[text]}
             # A value gets one type, and an encoded one is known by what it decodes to.
             known = {_bare(value) for _, value in strict}
             found[text] = [
                 *(each for each in strict if not hidden.get(each[1])),
                 *(each for each in loose if each[1] not in hidden and _bare(each[1]) not in known),
-                *(each for values in hidden.values() for each in values),
+                *(each for inside in hidden.values() for each in inside),
             ]
         return found
+
+    def _hidden(
+        self, text: str, label: str, layers: int, deadline: Deadline
+    ) -> dict[str, list[Found]]:
+        """Return each encoded run of `text`, with what is found in the text that it spells."""
+        hidden: dict[str, list[Found]] = {}
+        for batch in deadline.within(batches(unwrapped(text))):
+            inner = {Text(each, label): _without_masks(each) for _, each in batch}
+            inside = self._by_rules(inner, layers, deadline)
+            hidden |= {run: inside.get(Text(each, label), []) for run, each in batch}
+        return hidden
+
+
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    """Yield as many at a time as are searched in one pass."""
+    rest = iter(items)
+    while batch := list(islice(rest, _BATCH)):
+        yield batch
 
 
 def _without_masks(text: str) -> str:

@@ -4,16 +4,27 @@ import json
 from random import Random
 from typing import Any
 
+from guardrail.payloads.causes import UnreadableError
+
 # The rough size of what is kept, in characters.
 _BUDGET = 3000
 _LONGEST_STRING = 256
 _MOST_ITEMS = 6
 _MOST_MEMBERS = 24
+# Each layer of JSON inside a string doubles the backslashes of what is written into it.
+MOST_LAYERS = 3
+_MOST_KEPT = 5 * _BUDGET
 
 
 def shrunk(source: str, rng: Random) -> str:
-    if len(source) <= _BUDGET:
-        return source
+    """Raises `UnreadableError` if no small record has its shape."""
+    small = source if len(source) <= _BUDGET else _cut_down(source, rng)
+    if len(small) > _MOST_KEPT:
+        raise UnreadableError("too_large")
+    return small
+
+
+def _cut_down(source: str, rng: Random) -> str:
     try:
         # Of several JSON lines, the first stands for all.
         body = source.strip(" \t\r\n\ufeff")
@@ -29,6 +40,7 @@ class _Shrinker:
     def __init__(self, rng: Random) -> None:
         self._rng = rng
         self._room = _BUDGET
+        self._layers = 0
 
     def shrink(self, value: Any) -> Any:
         self._room -= 8
@@ -54,11 +66,14 @@ class _Shrinker:
         return kept
 
     def _string(self, text: str) -> str:
-        if len(text) > _LONGEST_STRING and text.startswith(("{", "[")):
+        if len(text) > _LONGEST_STRING and text[0] in "{[" and self._layers < MOST_LAYERS:
+            self._layers += 1
             try:
                 return json.dumps(self.shrink(json.loads(text)), ensure_ascii=False)
             except ValueError:
                 pass
+            finally:
+                self._layers -= 1
         return self._cut(text)
 
     def _cut(self, text: str) -> str:

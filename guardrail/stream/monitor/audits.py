@@ -77,10 +77,11 @@ class Audits:
             found = await asyncio.wrap_future(self._thread.submit(self._rescan, pipeline, record))
         except UnreadableError:
             return "unreadable"
+        except Exception as error:
+            get_logger(role="monitor", pipeline=pipeline).error("an audit failed", exc_info=error)
+            return "unreadable"
         if problem := self._auditor.ner_problem:
-            # Most installations lack the extra, and have not asked for the model.
-            is_asked_for = "ner" in self._config.monitor.leakage.model_fields_set
-            self._warn_once(f"the auditor works without its name model: {problem}", is_asked_for)
+            self._warn_once(f"the auditor works without its name model: {problem}")
         if not found:
             return "clean"
         alert = LeakAlert(
@@ -109,8 +110,7 @@ class Audits:
 
         return Auditor(self._config.monitor.leakage)
 
-    def _warn_once(self, message: str, is_a_fault: bool = True) -> None:
+    def _warn_once(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
-            log = get_logger(role="monitor")
-            (log.warning if is_a_fault else log.info)(message)
+            get_logger(role="monitor").warning(message)
