@@ -40,6 +40,7 @@ class HttpLimits(Settings):
     body_seconds: float = Field(default=30, gt=0, le=3600)
     batch_inputs: int = Field(default=1000, gt=0, le=100_000)
     concurrent_requests: int = Field(default=1024, gt=0, le=1_000_000)
+    queue_seconds: float = Field(default=5, gt=0, le=3600)
 
 
 class Caller(Settings):

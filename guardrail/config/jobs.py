@@ -71,6 +71,11 @@ class JobSettings(Settings):
     max_inline_bytes: int = Field(default=4 * _MIB, ge=0, le=256 * _MIB)
     max_document_bytes: int = Field(default=512 * _MIB, gt=0)
 
+    @property
+    def record_bytes(self) -> int:
+        """The largest job or result, unpacked. It has room for the largest inline file."""
+        return max(32 * _MIB, 2 * self.max_inline_bytes)
+
 
 class ClaimSampling(Settings):
     # None draws about one record a minute.

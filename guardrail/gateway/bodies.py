@@ -9,11 +9,15 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from guardrail.gateway.models import LiteLlmCall
+from guardrail.payloads.weighing import excess, fits_as_one_string
 
 Model = TypeVar("Model", bound=BaseModel)
 
 # The parser holds the GIL throughout, for about 0.1 µs a value.
 MOST_VALUES = 500_000
+# The memory that a body's text may take once decoded, unless the largest body is raised.
+MOST_DECODED_BYTES = 80 * 1024 * 1024
+_MOST_FIELDS = 100
 
 
 class RefusedError(Exception):
@@ -25,11 +29,18 @@ class RefusedError(Exception):
         self.cause = cause
 
 
-def parse(body: bytes, model: type[Model]) -> Model:
-    if _has_too_many_values(body):
+def parse(body: bytes, model: type[Model], most_bytes: int = MOST_DECODED_BYTES) -> Model:
+    if (too_much := excess(body, MOST_VALUES, most_bytes)) == "values":
         raise RefusedError(413, "too_many_values", f"a body may hold {MOST_VALUES:,} JSON values")
+    if too_much:
+        raise _too_wide(most_bytes)
+    data = _load(body, model is not LiteLlmCall, most_bytes)
+    # pydantic would explain each unknown field, at a kilobyte apiece.
+    is_closed = model.model_config.get("extra") == "forbid"
+    if is_closed and isinstance(data, dict) and len(data) > _MOST_FIELDS:
+        raise RefusedError(422, "invalid_request", _unknown_field(model))
     try:
-        return model.model_validate(_load(body, may_repeat_keys=model is not LiteLlmCall))
+        return model.model_validate(data)
     except ValidationError as error:
         raise RefusedError(422, "invalid_request", _explain(error, model)) from None
 
@@ -42,11 +53,13 @@ def serialise(answer: object) -> bytes:
         return json.dumps(answer).encode()
 
 
-def _load(body: bytes, may_repeat_keys: bool) -> Any:
+def _load(body: bytes, may_repeat_keys: bool, most_bytes: int) -> Any:
     """orjson is several times as fast, but blind to a repeated key. LiteLLM never writes one."""
     if not may_repeat_keys:
         with suppress(orjson.JSONDecodeError):
             return orjson.loads(body)
+    if not fits_as_one_string(body, most_bytes):
+        raise _too_wide(most_bytes)
     try:
         return _decode(body.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
@@ -60,15 +73,9 @@ def _load(body: bytes, may_repeat_keys: bool) -> Any:
         raise RefusedError(400, "too_deep", "the JSON is nested too deeply") from None
 
 
-def _has_too_many_values(body: bytes) -> bool:
-    def too_many(text: bytes) -> bool:
-        return sum(map(text.count, (b",", b"[", b"{"))) > MOST_VALUES
-
-    if len(body) <= 2 * MOST_VALUES or not too_many(body):
-        return False
-    # Commas inside strings, as in a CSV file, cost nothing.
-    pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MOST_VALUES)
-    return too_many(b"".join(pieces[::2]))
+def _too_wide(most_bytes: int) -> RefusedError:
+    why = "beside an emoji each character takes four"
+    return RefusedError(413, "too_large", f"decoded, a body may take {most_bytes:,} bytes; {why}")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -90,11 +97,15 @@ _decode = json.JSONDecoder(
 ).decode
 
 
+def _unknown_field(model: type[BaseModel]) -> str:
+    return f"unknown field; the fields are {', '.join(model.model_fields)}"
+
+
 def _explain(error: ValidationError, model: type[BaseModel]) -> str:
     detail = error.errors(include_input=False, include_url=False, include_context=False)[0]
     location = detail["loc"]
     if detail["type"] == "extra_forbidden" or (location and location[0] not in model.model_fields):
-        return f"unknown field; the fields are {', '.join(model.model_fields)}"
+        return _unknown_field(model)
     if not location:
         return "the body must be a JSON object"
     index = "".join(f"[{step}]" for step in location[1:2] if isinstance(step, int))

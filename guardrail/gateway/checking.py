@@ -4,12 +4,14 @@ A guard accepts parsed JSON too, but then writes and reads it with the slower st
 takes none of its shortcuts for chat requests.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import orjson
 
 from guardrail.engine.reading import Payload
+from guardrail.gateway.bodies import RefusedError, serialise
 from guardrail.guard import Guard
+from guardrail.payloads.causes import SCORER_UNAVAILABLE
 from guardrail.results import Channel, Decision
 
 
@@ -20,6 +22,7 @@ def check_many(
     written = payloads if guard.policy.format == "text" else list(map(_written, payloads))
     decisions = guard.check_many(written, channel=channel)
     for payload, text, decision in zip(payloads, written, decisions, strict=True):
+        require_scorer(decision)
         if text is not payload and decision.output is not None:
             decision.output = payload if decision.output is text else orjson.loads(decision.output)
     return decisions
@@ -27,6 +30,27 @@ def check_many(
 
 def check(guard: Guard, payload: Payload, channel: Channel = "user") -> Decision:
     return check_many(guard, [payload], channel)[0]
+
+
+def require_scorer(decision: Decision) -> None:
+    """Raise `RefusedError` if the user's scorer was down, which says nothing about the payload."""
+    if decision.action == "unreadable" and decision.cause == SCORER_UNAVAILABLE:
+        raise RefusedError(503, SCORER_UNAVAILABLE, "injection.scorer is down; try again")
+
+
+def in_slices(payloads: list[Payload], most_bytes: int) -> Iterator[list[Payload]]:
+    """Runs of `payloads` of about `most_bytes`, or of one larger payload. The list is used up."""
+    payloads.reverse()
+    some: list[Payload] = []
+    total = 0
+    while payloads:
+        size = len(payloads[-1] if isinstance(payloads[-1], str) else serialise(payloads[-1]))
+        if some and total + size > most_bytes:
+            yield some
+            some, total = [], 0
+        some.append(payloads.pop())
+        total += size
+    yield some
 
 
 def _written(payload: Payload) -> Payload:

@@ -8,6 +8,7 @@ of its end must wait if more follows. What is kept between calls only saves work
 from collections import Counter
 from dataclasses import replace
 
+from guardrail.gateway.bodies import serialise
 from guardrail.gateway.guards import UNMASKABLE, Guards
 from guardrail.gateway.models import LiteLlmAnswer, LiteLlmCall, Object, blocked
 from guardrail.gateway.outcomes import Outcome, new_id
@@ -17,6 +18,12 @@ from guardrail.results import Action, Decision
 
 # Finding out exactly what must wait costs more than all else. A busy server holds back more.
 _LAZY_STEP = 300
+# So does a reply with more texts than this.
+_MOST_EAGER_TEXTS = 16
+# What a text's masker, a finding and a byte of parsed JSON take in memory, at most.
+_CHOICE_BYTES, _SPAN_BYTES, _JSON_BYTES = 2000, 400, 80
+# A character that takes four bytes, in each of four copies.
+_WIDE_BYTES = 16
 
 
 class _Choice:
@@ -59,6 +66,8 @@ class Reply:
         self._texts: list[str] = []
         self._choices: list[_Choice] = []
         self._tool_calls: list[Object] = []
+        # Every later call inspects them again, so this much is added to its size.
+        self.tool_call_bytes = 0
         self._outcome: Outcome | None = None
         self.is_withheld = False
         self._counted_as: Action | None = None
@@ -82,7 +91,10 @@ class Reply:
     ) -> LiteLlmAnswer:
         texts = self._texts = call.texts or []
         # A stream shows its tool calls once, in its last call but one.
-        self._tool_calls = call.tool_calls or self._tool_calls
+        if call.tool_calls:
+            self._tool_calls = call.tool_calls
+            self.tool_call_bytes = len(serialise(call.tool_calls))
+        eager = eager and len(texts) <= _MOST_EAGER_TEXTS
         messages: list[Object] = [{"content": text} for text in texts]
         if self._tool_calls:
             messages.append({"tool_calls": self._tool_calls})
@@ -104,6 +116,19 @@ class Reply:
                 outcome.decision = Decision.unreadable(decision.policy, error.cause)
         self.is_withheld = True
         return blocked(self._id, outcome.decision.cause)
+
+    def extra_bytes(self) -> int:
+        """The most memory that this holds beyond plain copies of its latest call."""
+        texts = [*self._texts, *(each.masked for each in self._choices)]
+        outcome = self._outcome
+        return (
+            _CHOICE_BYTES * max(len(self._texts), len(self._choices))
+            + _SPAN_BYTES * (len(outcome.decision.spans) if outcome else 0)
+            + _JSON_BYTES * self.tool_call_bytes
+            + _WIDE_BYTES // 2 * sum(len(each) for each in texts if not each.isascii())
+            # A call that is withheld leaves the texts of the one before.
+            + (3 * sum(len(each.text) for each in self._choices) if self.is_withheld else 0)
+        )
 
     def news(self) -> tuple[Outcome, bool] | None:
         """What is not counted yet, and whether that is only more PII in a counted reply."""

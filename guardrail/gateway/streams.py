@@ -9,7 +9,7 @@ from guardrail.gateway.replies import Reply
 QUIET_SECONDS = 2
 # A stream that paused for less than this is known again, and is not counted again.
 _REMEMBERED_SECONDS = 300
-_MOST_BYTES = 64 * 1024 * 1024
+_MOST_BYTES = 32 * 1024 * 1024
 # A reply holds its text as it came, masked, and as far as it is settled.
 _COPIES = 3
 _BYTES_PER_REPLY = 3000
@@ -30,6 +30,10 @@ class Streams:
         self._active: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._quiet: OrderedDict[Hashable, _Entry] = OrderedDict()
 
+    def peek(self, key: Hashable) -> Reply | None:
+        entry = self._active.get(key) or self._quiet.get(key)
+        return entry.reply if entry else None
+
     def take(self, key: Hashable) -> Reply | None:
         """It is the taker's alone until `keep` brings it back."""
         if entry := self._active.pop(key, None) or self._quiet.pop(key, None):
@@ -38,7 +42,8 @@ class Streams:
 
     def keep(self, key: Hashable, reply: Reply, body_bytes: int, now: float) -> list[Reply]:
         dropped = [self.take(key)]
-        entry = self._active[key] = _Entry(reply, now, _BYTES_PER_REPLY + _COPIES * body_bytes)
+        size = _BYTES_PER_REPLY + _COPIES * body_bytes + reply.extra_bytes()
+        entry = self._active[key] = _Entry(reply, now, size)
         self._room -= entry.size
         while self._room < 0:
             dropped.append(self.take(next(iter(self._quiet or self._active))))

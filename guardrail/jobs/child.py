@@ -10,8 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from guardrail.config.model import Config
+from guardrail.jobs.container import container_limit
 from guardrail.jobs.errors import JobError
-from guardrail.jobs.formats import Job, Outcome
+from guardrail.jobs.formats import Job, Outcome, read_outcome
 
 SIZE_BYTES = 8
 
@@ -55,7 +56,7 @@ class Child:
                     await process.wait()
 
     async def _exchange(self, job: Job) -> Outcome:
-        seconds = self._config.jobs.time_limit_seconds
+        seconds, most_bytes = self._config.jobs.time_limit_seconds, self._config.jobs.record_bytes
         process = self._process or await self._start()
         assert process.stdin
         assert process.stdout
@@ -64,7 +65,9 @@ class Child:
                 try:
                     process.stdin.write(framed(job.encoded()))
                     size = int.from_bytes(await process.stdout.readexactly(SIZE_BYTES))
-                    return Outcome.model_validate_json(await process.stdout.readexactly(size))
+                    # One byte past the limit is enough to refuse it.
+                    reply = await process.stdout.readexactly(min(size, most_bytes + 1))
+                    return await asyncio.to_thread(read_outcome, reply, most_bytes)
                 except asyncio.IncompleteReadError:
                     raise _death(await process.wait()) from None
         except BaseException as error:
@@ -78,14 +81,14 @@ class Child:
         if os.name != "posix":
             raise JobError("unsupported_system", "jobs need a worker on Linux or macOS")
         theirs, ours = os.pipe()
-        arguments = self._target, str(self._config.jobs.memory_limit_bytes), str(theirs)
+        arguments = self._target, self._config.jobs.memory_limit_bytes, theirs, *container_limit()
         environment = {
             **{name: each for name, each in os.environ.items() if "GUARDRAIL_KAFKA" not in name},
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         }
         try:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", _KEEPER, *arguments),
+                *map(str, (sys.executable, "-P", _KEEPER, *arguments)),
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=DEVNULL,
@@ -107,12 +110,14 @@ class Child:
 
 def _death(code: int) -> JobError:
     # Windows can't import it.
-    from guardrail.jobs.keeper import NO_FOLDER, OUT_OF_MEMORY
+    from guardrail.jobs.keeper import CONTAINER_FULL, NO_FOLDER, OUT_OF_MEMORY
 
     if code == NO_FOLDER:
         return JobError("storage_error", "the worker has no folder for temporary files; set TMPDIR")
     if code == OUT_OF_MEMORY:
         return JobError("memory_limit", "it needs more memory than jobs.memory_limit_bytes")
+    if code == CONTAINER_FULL:
+        return JobError("memory_limit", "it needs more memory than the worker's container has left")
     how = f"exit code {code}"
     with suppress(ValueError):
         how = signal.Signals(code - 128).name

@@ -2,19 +2,25 @@
 
 import base64
 import re
+import string
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import to_json
 
 from guardrail.config.problems import dotted, explain
 from guardrail.jobs.errors import JobError
+from guardrail.payloads.weighing import excess, short_members
 
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,127}")
 # What a record is counted as if it does not say what it is.
 UNKNOWN = "unknown"
 
+# A job with the most items that it may list has fewer.
+_MOST_JOB_VALUES = 100_000
+_MOST_RESULT_VALUES = 400_000
 _PROBLEMS_SHOWN = 3
 _MOST_ITEMS = 10_000
 _MOST_KEYS = 20
@@ -80,7 +86,7 @@ class _Job(_Part):
     expires_at: int | None = None
 
     def encoded(self) -> bytes:
-        return self.model_dump_json(exclude_none=True).encode()
+        return to_json(self, exclude_none=True)
 
 
 class RedactJob(_Job):
@@ -155,7 +161,9 @@ class Result(Outcome):
     at: int
 
     def encoded(self) -> bytes:
-        return orjson.dumps({"v": self.v, "id": self.id, "kind": self.kind, **self.model_dump()})
+        # The report may be large, and `model_dump` would copy it.
+        fields = {**dict(self), "job": dict(self.job)}
+        return orjson.dumps({"v": self.v, "id": self.id, "kind": self.kind, **fields})
 
 
 class Reading(NamedTuple):
@@ -166,20 +174,55 @@ class Reading(NamedTuple):
     job: Job | JobError
 
 
-def read_job(value: bytes | None) -> Reading:
+def read_job(value: bytes | None, most_bytes: int) -> Reading:
+    """A record that would take too much memory is refused before it is parsed."""
+    value = value or b""
+    if message := _excess("job", value, _MOST_JOB_VALUES, most_bytes):
+        return refuse_job(value, JobError("too_large", message))
     try:
-        data = orjson.loads((value or b"").removeprefix(b"\xef\xbb\xbf"))
+        data = orjson.loads(value.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError:
         data = None
     if not isinstance(data, dict):
         return Reading(None, UNKNOWN, JobError("invalid_job", "not a JSON object in UTF-8"))
-    job_id, kind = data.get("id"), data.get("kind")
-    job_id = job_id if isinstance(job_id, str) and ID.fullmatch(job_id) else None
-    kind = kind if isinstance(kind, str) and kind in KINDS else UNKNOWN
+    job_id, kind = _id_and_kind(data)
     try:
         return Reading(job_id, kind, checked(kind, data))
     except JobError as error:
-        return Reading(job_id, kind, error)
+        # Its traceback would keep the parsed record alive.
+        return Reading(job_id, kind, JobError(error.cause, error.message))
+
+
+def refuse_job(value: bytes | None, error: JobError) -> Reading:
+    """The record's id and kind are looked for without parsing it."""
+    members = short_members(value or b"", ("id", "kind"), _MOST_JOB_VALUES)
+    return Reading(*_id_and_kind(members), error)
+
+
+def read_outcome(value: bytes, most_bytes: int) -> Outcome:
+    """Raises `JobError` if `value` is no outcome, or would take too much memory."""
+    if message := _excess("result", value, _MOST_RESULT_VALUES, most_bytes):
+        raise JobError("result_too_large", message)
+    try:
+        return Outcome.model_validate_json(value)
+    except ValidationError:
+        raise JobError("crashed", "the job's process gave no valid result") from None
+
+
+def _excess(what: str, value: bytes, most_values: int, most_bytes: int) -> str | None:
+    if len(value) > most_bytes:
+        return f"a {what} may have {most_bytes:,} bytes"
+    if (too_much := excess(value, most_values, 2 * most_bytes)) == "values":
+        return f"a {what} may hold {most_values:,} JSON values"
+    return too_much and f"decoded, a {what} may take {2 * most_bytes:,} bytes"
+
+
+def _id_and_kind(data: dict[str, Any]) -> tuple[str | None, str]:
+    job_id, kind = data.get("id"), data.get("kind")
+    return (
+        job_id if isinstance(job_id, str) and ID.fullmatch(job_id) else None,
+        kind if isinstance(kind, str) and kind in KINDS else UNKNOWN,
+    )
 
 
 def checked(kind: str, data: dict[str, Any]) -> Job:
@@ -207,6 +250,7 @@ def inline(data: bytes) -> str:
 def from_inline(text: str) -> bytes:
     try:
         # `base64` and MIME encoders wrap their lines.
-        return base64.b64decode("".join(text.split()), validate=True)
+        unwrapped = text.encode("ascii").translate(None, string.whitespace.encode())
+        return base64.b64decode(unwrapped, validate=True)
     except ValueError:
         raise JobError("invalid_job", "an inline document is not valid base64") from None

@@ -41,7 +41,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], work: Work = do) -> None:
 
 def _answer(bench: Workbench, request: bytes, work: Work) -> str:
     try:
-        if isinstance(job := read_job(request).job, JobError):
+        if isinstance(job := read_job(request, bench.config.jobs.record_bytes).job, JobError):
             raise job
         with tempfile.TemporaryDirectory() as folder:
             return work(bench, job, Path(folder)).model_dump_json()

@@ -10,3 +10,6 @@ class UnreadableError(ValueError):
 
     def __str__(self) -> str:
         return f"the input could not be inspected: {self.cause}"
+
+
+SCORER_UNAVAILABLE = "scorer_unavailable"

@@ -19,7 +19,7 @@ def public_application(config: Config, endpoints: Endpoints, api: Api) -> web.Ap
     requests = RequestMetrics(api.metrics.registry)
     app.middlewares.append(_counting(requests))
     app.add_routes(routes := api.routes())
-    console.mount(app, config, endpoints.metrics_page, api.policies)
+    console.mount(app, config, endpoints.metrics_page, api.policies, api.scheduler)
     for route in routes:
         for code in (200, 429, 500):
             requests.declare(route.path, code)

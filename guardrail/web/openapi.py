@@ -26,9 +26,11 @@ _REFUSALS = {
     404: "No policy has that name",
     408: "The body did not arrive in time",
     413: "The body or the batch is too large",
+    415: "The body is compressed with neither gzip nor deflate",
     422: "The body does not fit the schema",
     429: "Too many requests at once",
     500: "An internal error; nothing was inspected",
+    503: "The policy's own injection scorer is down",
 }
 _SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer"},

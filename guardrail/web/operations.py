@@ -1,9 +1,10 @@
 """/metrics, /healthz and /readyz."""
 
+import asyncio
 import os
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from typing import NamedTuple
 
 from aiohttp import web
@@ -14,6 +15,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 from guardrail.config.http import HttpSettings
 from guardrail.monitoring.metrics import Metrics
 from guardrail.stream.errors import StartupError
+from guardrail.web.connections import Connections
 
 # For the requests in hand. aiohttp may wait this long twice.
 _DRAIN_SECONDS = 2
@@ -62,26 +64,28 @@ def operations_application(endpoints: Endpoints) -> web.Application:
 @asynccontextmanager
 async def serving(app: web.Application, at: HttpSettings | socket.socket) -> AsyncIterator[str]:
     """Yields the server's URL."""
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_DRAIN_SECONDS)
+    runner = web.AppRunner(app, shutdown_timeout=_DRAIN_SECONDS)
     await runner.setup()
     try:
-        if isinstance(at, HttpSettings):
-            await _listen(runner, at)
-        else:
-            await web.SockSite(runner, at).start()
-        host, port, *_ = runner.addresses[0]
-        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        assert runner.server
+        with closing(await _listen(runner.server, at)) as listener:
+            host, port, *_ = listener.sockets[0].getsockname()
+            yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     finally:
         await runner.cleanup()
 
 
-async def _listen(runner: web.AppRunner, settings: HttpSettings) -> None:
+async def _listen(server: web.Server, at: HttpSettings | socket.socket) -> asyncio.Server:
+    loop = asyncio.get_running_loop()
+    if isinstance(at, socket.socket):
+        return await loop.create_server(Connections(server), sock=at, backlog=_BACKLOG)
+    connections = Connections(server, at.limits.concurrent_requests)
     try:
-        await web.TCPSite(runner, settings.host, settings.port, backlog=_BACKLOG).start()
+        return await loop.create_server(connections, at.host, at.port, backlog=_BACKLOG)
     except OSError as error:
         why = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
         raise StartupError(
-            f"can't listen on {settings.host}:{settings.port} ({why}); set http.host and http.port"
+            f"can't listen on {at.host}:{at.port} ({why}); set http.host and http.port"
         ) from None
 
 

@@ -1,12 +1,14 @@
 """Jobs and results of version 1 stay readable, and a bad job's error quotes none of it."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from guardrail.config.jobs import JobSettings
 from guardrail.jobs.errors import JobError
 from guardrail.jobs.formats import ClaimsJob, RedactJob, Result, read_job
 
@@ -15,12 +17,14 @@ PRIVATE = "Jane Roe 536-90-4399"
 REDACT = {"v": 1, "id": "j1", "kind": "redact", "source": {"base64": "AA=="}}
 CLAIMS = {"v": 1, "id": "j1", "kind": "claims", "text": PRIVATE, "pack": "p"}
 
+read = partial(read_job, most_bytes=JobSettings().record_bytes)
+
 
 @pytest.mark.parametrize("kind", ["redact", "claims"])
 def test_the_sample_jobs_are_read(kind):
-    reading = read_job((SAMPLES / f"job-v1-{kind}.json").read_bytes())
+    reading = read((SAMPLES / f"job-v1-{kind}.json").read_bytes())
     assert (reading.kind, reading.job.kind) == (kind, kind)
-    assert read_job(reading.job.encoded()) == reading
+    assert read(reading.job.encoded()) == reading
 
 
 @pytest.mark.parametrize("name", ["redact", "claims", "failed"])
@@ -48,7 +52,7 @@ def test_the_sample_results_are_read_and_written_alike(name):
     ],
 )
 def test_a_bad_job_keeps_its_id_and_gets_a_cause(job, cause, hint):
-    job_id, _, error = read_job(json.dumps(job).encode())
+    job_id, _, error = read(json.dumps(job).encode())
     assert (job_id, error.cause) == ("j1", cause)
     assert hint in error.message
     assert "Roe" not in error.message
@@ -60,7 +64,7 @@ def test_a_bad_job_keeps_its_id_and_gets_a_cause(job, cause, hint):
     ids=range(6),
 )
 def test_a_record_without_a_usable_id_is_invalid(value):
-    job_id, _, error = read_job(value)
+    job_id, _, error = read(value)
     assert (job_id, error.cause) == (None, "invalid_job")
 
 
@@ -74,6 +78,6 @@ KEYS = st.sampled_from([*RedactJob.model_fields, *ClaimsJob.model_fields, PRIVAT
 
 @given(st.sampled_from([REDACT, CLAIMS]), st.dictionaries(KEYS, VALUES, max_size=2))
 def test_no_job_raises_or_shows_its_content(job, changes):
-    reading = read_job(json.dumps(job | changes).encode())
+    reading = read(json.dumps(job | changes).encode())
     assert isinstance(reading.job, JobError | RedactJob | ClaimsJob)
     assert "Roe" not in repr(reading)

@@ -166,11 +166,12 @@ def test_a_stream_that_pauses_adds_only_its_new_pii():
 
 
 def test_streams_are_counted_when_quiet_and_forgotten_for_age_or_room():
-    streams = Streams(most_bytes=100_000)
-    assert streams.keep("a", "first", 10_000, now=0) == []
+    streams, guards = Streams(most_bytes=100_000), Guards("llm", Config())
+    first, second, third = (Reply(guards, None) for _ in range(3))
+    assert streams.keep("a", first, 10_000, now=0) == []
     assert streams.gone_quiet(QUIET_SECONDS / 2) == []
-    assert streams.gone_quiet(QUIET_SECONDS) == ["first"]
-    assert streams.keep("b", "second", 10_000, now=10) == []
-    assert streams.keep("c", "third", 20_000, now=10) == ["first"]
-    assert streams.gone_quiet(1000) == ["second", "third"]
+    assert streams.gone_quiet(QUIET_SECONDS) == [first]
+    assert streams.keep("b", second, 10_000, now=10) == []
+    assert streams.keep("c", third, 20_000, now=10) == [first]
+    assert streams.gone_quiet(1000) == [second, third]
     assert streams.take("b") is None

@@ -10,7 +10,17 @@ from aiokafka.errors import KafkaError
 from guardrail.config.model import Config
 from guardrail.jobs.child import Child
 from guardrail.jobs.errors import JobError
-from guardrail.jobs.formats import KINDS, UNKNOWN, Job, Outcome, Position, Reading, Result, read_job
+from guardrail.jobs.formats import (
+    KINDS,
+    UNKNOWN,
+    Job,
+    Outcome,
+    Position,
+    Reading,
+    Result,
+    read_job,
+    refuse_job,
+)
 from guardrail.monitoring.jobs import FINDINGS, JobMetrics
 from guardrail.monitoring.logs import get_logger
 from guardrail.stream.agents.session import Session
@@ -87,10 +97,10 @@ class _Lane:
             await child.stop()
 
     async def _settle(self, record: SourceRecord, attempt: int) -> None:
-        reading = read_job(record.value)
+        reading = await asyncio.to_thread(self._read, record, attempt)
         async with self._turn:
             started = time.monotonic()
-            outcome = await self._outcome(reading.job, attempt)
+            outcome = await self._outcome(reading.job)
             seconds = time.monotonic() - started
         result = self._result(record, reading, outcome, attempt, seconds)
         try:
@@ -100,11 +110,15 @@ class _Lane:
             await self._publish(result)
         self._count(result)
 
-    async def _outcome(self, job: Job | JobError, attempt: int) -> Outcome:
+    def _read(self, record: SourceRecord, attempt: int) -> Reading:
+        # Parsing may be what took the earlier workers down.
+        if attempt > self._config.jobs.max_attempts:
+            return refuse_job(record.value, _INTERRUPTED)
+        return read_job(record.value, self._config.jobs.record_bytes)
+
+    async def _outcome(self, job: Job | JobError) -> Outcome:
         if isinstance(job, JobError):
             return Outcome.failure(job)
-        if attempt > self._config.jobs.max_attempts:
-            return Outcome.failure(_INTERRUPTED)
         if job.expires_at is not None and job.expires_at < time.time() * 1000:
             return Outcome.failure(_EXPIRED)
         return await self._children[job.kind].run(job)
@@ -132,8 +146,11 @@ class _Lane:
     def _count(self, result: Result) -> None:
         self._metrics.jobs.labels(result.kind, result.outcome).inc()
         self._metrics.seconds.labels(result.kind, result.outcome).observe(result.seconds)
-        claims = (result.report or {}).get("claims", ())
-        findings = Counter(each["finding"] for each in claims if each["label"] != "duplicate")
+        findings: Counter[str] = Counter()
+        # A child reads strangers' files, so its report may have any shape.
+        with contextlib.suppress(TypeError, KeyError):
+            claims = (result.report or {}).get("claims", ())
+            findings = Counter(each["finding"] for each in claims if each["label"] != "duplicate")
         for finding in findings.keys() & FINDINGS:
             self._metrics.claims.labels(result.pipeline or "", finding).inc(findings[finding])
         # The id is the sender's text, so the log has the position.

@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 
 import orjson
 
@@ -25,9 +26,8 @@ from guardrail.stream.tenancy import Pseudonyms
 
 # Calls are looked at together, which costs each of them less.
 _GATHER_SECONDS = 0.05
+_GATHER_BYTES = 4 * 1024 * 1024
 _LONGEST_RETRY_SECONDS = 30
-
-_Call = tuple[str, Payload, Decision, str | None]
 
 
 class Uplink:
@@ -39,7 +39,8 @@ class Uplink:
         self._side = SideWork(config.kafka, metrics)
         self._pseudonyms = Pseudonyms(config.secret)
         self._witnesses: dict[str, Witness] = {}
-        self._calls: defaultdict[tuple[str, Guard], list[_Call]] = defaultdict(list)
+        self._calls: defaultdict[tuple[str, Guard], list[Inspected]] = defaultdict(list)
+        self._gathered_bytes = 0
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -61,12 +62,15 @@ class Uplink:
     ) -> None:
         if not self._calls:
             asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._look)
-        self._calls[pipeline, guard].append((record_id, payload, decision, tenant))
+        record = self._as_record(record_id, payload, decision, tenant)
+        self._calls[pipeline, guard].append(record)
+        self._gathered_bytes += len(record.payload)
+        if self._gathered_bytes > _GATHER_BYTES:
+            self._look()
 
     def _look(self) -> None:
-        calls, self._calls = self._calls, defaultdict(list)
-        for (pipeline, guard), some in calls.items():
-            records = list(map(self._as_record, some))
+        calls, self._calls, self._gathered_bytes = self._calls, defaultdict(list), 0
+        for (pipeline, guard), records in calls.items():
             for record in records:
                 if is_quarantined(record.decision):
                     self._quarantine(pipeline, record)
@@ -76,8 +80,11 @@ class Uplink:
                 )
             self._witnesses[pipeline].settled(records, guard)
 
-    def _as_record(self, call: _Call) -> Inspected:
-        record_id, payload, decision, tenant = call
+    def _as_record(
+        self, record_id: str, payload: Payload, decision: Decision, tenant: str | None
+    ) -> Inspected:
+        # The queues count a payload's bytes. Parsed JSON and findings take many times as much.
+        decision = replace(decision, output=None, spans=())
         value = b"" if decision.action == "unreadable" else _as_bytes(payload)
         source = SourceRecord("", 0, 0, now(), None, value, ())
         record = Inspected(source, record_id.encode(), decision, None, ())

@@ -13,6 +13,7 @@ from guardrail.web.console.overview import Overview
 from guardrail.web.console.playground import Playground
 from guardrail.web.console.queue import Queue
 from guardrail.web.policies import Policies
+from guardrail.web.scheduling import Scheduler
 
 __all__ = ["mount"]
 
@@ -22,9 +23,11 @@ def mount(
     config: Config,
     metrics_page: Callable[[], Awaitable[str]],
     policies: Policies | None = None,
+    scheduler: Scheduler | None = None,
 ) -> None:
-    """Add / and /console/. With the API's `policies`, the playground follows their reloads."""
+    """Add / and /console/. The playground shares the API's `policies` and `scheduler` if given."""
     policies = policies or Policies(config, Metrics(), ())
+    playground = Playground(policies, scheduler or Scheduler(config.http.limits.queue_seconds))
     gate, mirror = Gate(config.http), Mirror(config)
     overview = Overview(config, metrics_page, mirror, policies)
     queue = Queue(config, mirror)
@@ -40,7 +43,7 @@ def mount(
             web.post("/console/api/search", gate.data(queue.search)),
             web.post("/console/api/item", gate.data(queue.item)),
             web.post("/console/api/verdicts", gate.data(queue.decide)),
-            web.post("/console/api/playground", gate.data(Playground(policies).check)),
+            web.post("/console/api/playground", gate.data_with_request(playground.check)),
         ]
     )
     app.on_cleanup.append(lambda _: mirror.close())

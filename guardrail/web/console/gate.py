@@ -1,18 +1,19 @@
 """Who may use the console, and the headers that keep what it shows inert."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from guardrail.config.http import HttpSettings
 from guardrail.gateway.bodies import RefusedError, serialise
 from guardrail.monitoring.logs import get_logger
 from guardrail.web.access import has_token, is_loopback, is_own_host, is_same_origin
+from guardrail.web.responses import JSON_HEADERS, refusal
+from guardrail.web.transfers import Transfers
 
 BODY_BYTES = 1024 * 1024
+_CONCURRENT_REQUESTS = 128
 _POLICY = (
     "default-src 'none'",
     "script-src 'self'",
@@ -34,11 +35,17 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
+_DATA_HEADERS = JSON_HEADERS | _HEADERS
 
 
 class Gate:
     def __init__(self, settings: HttpSettings) -> None:
         self._settings = settings
+        own = {"body_bytes": BODY_BYTES, "concurrent_requests": _CONCURRENT_REQUESTS}
+        too_large = f"the console takes up to {BODY_BYTES:,} bytes at once"
+        self._transfers = Transfers(
+            settings.limits.model_copy(update=own), _DATA_HEADERS, too_large
+        )
 
     def page(self, respond: Callable[[web.Request], web.Response]) -> Handler:
         """A link on another site may lead here, and it is the page that asks for the token."""
@@ -55,16 +62,27 @@ class Gate:
         return handle
 
     def data(self, respond: Callable[[bytes], Awaitable[object]]) -> Handler:
-        async def handle(request: web.Request) -> web.Response:
+        return self.data_with_request(lambda _request, body: respond(body))
+
+    def data_with_request(
+        self, respond: Callable[[web.Request, bytes], Awaitable[object]]
+    ) -> Handler:
+        async def answer(request: web.Request, body: bytes) -> list[bytes]:
+            return [serialise(await respond(request, body))]
+
+        async def handle(request: web.Request) -> web.StreamResponse:
             try:
                 self._authorise(request)
-                body = await self._read(request) if request.method == "POST" else b""
-                return _json(200, await respond(body))
+                # No form can send this type, and another site's script must ask us first.
+                if request.method == "POST" and request.content_type != "application/json":
+                    raise RefusedError(415, "not_json", "send application/json")
+                return await self._transfers.handle(request, answer)
             except RefusedError as error:
-                return _refusal(error)
+                return refusal(error, _DATA_HEADERS)
             except Exception as error:
                 get_logger().error("a request of the console failed", exc_info=error)
-                return _refusal(RefusedError(500, "internal_error", "it failed; see the log"))
+                failure = RefusedError(500, "internal_error", "it failed; see the log")
+                return refusal(failure, _DATA_HEADERS)
 
         return handle
 
@@ -84,32 +102,3 @@ class Gate:
             raise RefusedError(403, "foreign_origin", "another site's page may not use the console")
         if (token := self._settings.review_token) and not has_token(request, token):
             raise RefusedError(401, "unauthorised", "the console needs GUARDRAIL_REVIEW_TOKEN")
-
-    async def _read(self, request: web.Request) -> bytes:
-        # No form can send this type, and another site's script must ask us first.
-        if request.content_type != "application/json":
-            raise RefusedError(415, "not_json", "send application/json")
-        body = bytearray()
-        try:
-            async with asyncio.timeout(self._settings.limits.body_seconds):
-                async for chunk in request.content.iter_any():
-                    body += chunk
-                    if len(body) > BODY_BYTES:
-                        message = f"the console takes up to {BODY_BYTES:,} bytes at once"
-                        raise RefusedError(413, "too_large", message)
-        except (TimeoutError, web.RequestPayloadError, HttpProcessingError, ConnectionError):
-            raise RefusedError(400, "broken_body", "the body did not arrive whole") from None
-        return bytes(body)
-
-
-def _json(status: int, answer: object) -> web.Response:
-    return web.Response(
-        status=status, body=serialise(answer), content_type="application/json", headers=_HEADERS
-    )
-
-
-def _refusal(error: RefusedError) -> web.Response:
-    response = _json(error.status, {"error": {"cause": error.cause, "message": str(error)}})
-    if error.status == 401:
-        response.headers["WWW-Authenticate"] = "Bearer"
-    return response

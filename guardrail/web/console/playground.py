@@ -1,18 +1,20 @@
 """Try a text against a policy. Nothing of it is counted, logged or stored."""
 
-import asyncio
 from dataclasses import asdict
 from typing import Any
 
+from aiohttp import web
 from pydantic import BaseModel, ConfigDict
 
 from guardrail.gateway.bodies import parse
+from guardrail.gateway.checking import require_scorer
 from guardrail.guard import Guard
 from guardrail.injection.findings import score_of
 from guardrail.results import Channel
 from guardrail.review.items import ItemReason
 from guardrail.web.console.showing import shortened, shown
 from guardrail.web.policies import Policies
+from guardrail.web.scheduling import Scheduler, Turn
 
 _MOST_MASKS = 200
 
@@ -26,20 +28,25 @@ class Trial(BaseModel):
 
 
 class Playground:
-    def __init__(self, policies: Policies) -> None:
+    def __init__(self, policies: Policies, scheduler: Scheduler) -> None:
         self._policies = policies
-        # However fast people type, the relays lose one thread's worth of time at most.
-        self._busy = asyncio.Lock()
+        self._scheduler = scheduler
 
-    async def check(self, body: bytes) -> dict[str, Any]:
-        trial = parse(body, Trial)
-        guards = await self._policies.get(trial.policy)
-        async with self._busy:
-            return await asyncio.to_thread(_result, guards.main, trial)
+    async def check(self, request: web.Request, body: bytes) -> dict[str, Any]:
+        """A trial takes its turn among the API's requests, and never runs on the loop."""
+
+        async def inspect(turn: Turn) -> dict[str, Any]:
+            turn.require(len(body), may_be_slow=True)
+            trial = await turn.run(lambda: parse(body, Trial))
+            guards = await self._policies.get(trial.policy)
+            return await turn.run(lambda: _result(guards.main, trial))
+
+        return await self._scheduler.in_turn(request, len(body), inspect)
 
 
 def _result(guard: Guard, trial: Trial) -> dict[str, Any]:
     decision = guard.check(trial.text, channel=trial.channel)
+    require_scorer(decision)
     injection = guard.policy.injection
     reasons = [ItemReason.model_construct(**asdict(each)) for each in decision.reasons]
     return {
