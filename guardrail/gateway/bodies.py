@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import orjson
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
 from guardrail.gateway.models import LiteLlmCall
 from guardrail.payloads.weighing import excess, fits_as_one_string
@@ -46,10 +47,11 @@ def parse(body: bytes, model: type[Model], most_bytes: int = MOST_DECODED_BYTES)
 
 
 def serialise(answer: object) -> bytes:
+    """orjson would reserve up to a hundred times the size, and crash if that were refused."""
     try:
-        return orjson.dumps(answer)
-    except TypeError:
-        # Half of a surrogate pair, an integer past 64 bits, or deep nesting.
+        return to_json(answer)
+    except ValueError:
+        # Half of a surrogate pair, or deep nesting.
         return json.dumps(answer).encode()
 
 

@@ -7,6 +7,7 @@ takes none of its shortcuts for chat requests.
 from collections.abc import Iterator, Sequence
 
 import orjson
+from pydantic_core import to_json
 
 from guardrail.engine.reading import Payload
 from guardrail.gateway.bodies import RefusedError, serialise
@@ -55,7 +56,7 @@ def in_slices(payloads: list[Payload], most_bytes: int) -> Iterator[list[Payload
 
 def _written(payload: Payload) -> Payload:
     try:
-        return payload if isinstance(payload, str | bytes) else orjson.dumps(payload)
-    except TypeError:
+        return payload if isinstance(payload, str | bytes) else to_json(payload)
+    except ValueError:
         # Half of a surrogate pair, an integer past 64 bits, or deep nesting.
         return payload

@@ -161,9 +161,7 @@ class Result(Outcome):
     at: int
 
     def encoded(self) -> bytes:
-        # The report may be large, and `model_dump` would copy it.
-        fields = {**dict(self), "job": dict(self.job)}
-        return orjson.dumps({"v": self.v, "id": self.id, "kind": self.kind, **fields})
+        return to_json({"v": self.v, "id": self.id, "kind": self.kind, **dict(self)})
 
 
 class Reading(NamedTuple):

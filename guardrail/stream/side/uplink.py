@@ -1,16 +1,14 @@
 """Tell the broker of HTTP calls. No call ever waits for it, or fails because of it."""
 
 import asyncio
-import json
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import replace
-
-import orjson
 
 from guardrail.config.model import Config
 from guardrail.engine.reading import Payload
+from guardrail.gateway.bodies import serialise
 from guardrail.guard import Guard
 from guardrail.monitoring.logs import get_logger, libraries_silenced
 from guardrail.monitoring.metrics import Metrics
@@ -119,8 +117,4 @@ class Uplink:
 def _as_bytes(payload: Payload) -> bytes:
     if isinstance(payload, bytes):
         return payload
-    if not isinstance(payload, str):
-        with suppress(TypeError):
-            return orjson.dumps(payload)
-        payload = json.dumps(payload)
-    return payload.encode(errors="replace")
+    return payload.encode(errors="replace") if isinstance(payload, str) else serialise(payload)
