@@ -79,7 +79,7 @@ class JobClient:
 
     async def _next(self, job_id: str, positions: Positions) -> list[Result]:
         results = []
-        for records in (await fetch(self._consumer, positions)).values():
+        for records in (await fetch(self._consumer)).values():
             for record in records:
                 if record.key == job_id.encode():
                     with contextlib.suppress(ValidationError):
