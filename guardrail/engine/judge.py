@@ -1,8 +1,7 @@
 """Apply a policy to what the scan found in one document."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from guardrail.engine.masking import NO_MEDIA, REDACTED, Masks
 from guardrail.engine.naming import MaskedKeys
@@ -16,6 +15,7 @@ from guardrail.payloads.document import At, Document, Part, Place
 from guardrail.payloads.formats import Role
 from guardrail.payloads.rewriting import Edit, rewrite, shifted
 from guardrail.payloads.turns import Turns
+from guardrail.pii.rule import PiiFinding
 from guardrail.policy import Policy
 from guardrail.results import Action, Decision, Reason, ReviewCopy, Span, Unscanned
 
@@ -38,17 +38,8 @@ _NO_SIGN = Verdict(0, blocks=False)
 _Edits = dict[Part, dict[int, list[Edit]]]
 # A range of text number `at` of a part.
 _File = tuple[Part, int, int, int]
-
-
-class _Value(NamedTuple):
-    """Some PII in text number `at` of `part`."""
-
-    part: Part
-    at: int
-    start: int
-    end: int
-    type: str
-    masked: bool
+# The PII in text number `at` of a part.
+_Found = tuple[Part, int, Sequence[PiiFinding]]
 
 
 class Judge:
@@ -119,9 +110,9 @@ class _Case:
         self._document = document
         self._scans = scans
         self._masks = Masks(judge.policy, judge.secret, document.parts[0].source)
-        self._values: list[_Value] = []
+        self._values: list[_Found] = []
         # PII in skipped fields, which only the review copy masks.
-        self._skipped: list[_Value] = []
+        self._skipped: list[_Found] = []
         self._signs: list[Sign] = []
         self._turns = Turns(document)
         self._unscanned: dict[Unscanned, None] = {}
@@ -129,6 +120,9 @@ class _Case:
         self._files: list[_File] = []
         self._media: list[_File] = []
         self._keys = MaskedKeys(document, scans, self._masks)
+        self._labels = paths.Labels(scans.names_a_type)
+        # For each text and label, since a large payload repeats its short values.
+        self._settled: dict[tuple[str, str | None], Sequence[PiiFinding]] = {}
 
     def decide(self, payload: Payload) -> Decision:
         self._collect()
@@ -164,19 +158,16 @@ class _Case:
     def _write_output(self, decision: Decision, files: Sequence[_File], gone: Sequence[At]) -> None:
         path_of = paths.Renderer(self._keys.shown).path
         values = _outside(self._values, gone) if gone else self._values
-        edits = self._edits(values, files)
+        edits = self._edits(values, files, path_of)
         if gone:
             self._remove(gone, edits)
             decision.cause = "injection"
             decision.replaced = tuple(dict.fromkeys(path_of(part.places[at]) for part, at in gone))
-        text, located = rewrite(self._document, edits)
+        text, lifted = rewrite(self._document, edits)
         del edits
         if text != self._document.parts[0].source:
             decision.output = like(decision.output, text)
-        decision.spans = tuple(
-            Span(*located.pop(tag), pii_type, path_of(part.places[at]), masked)
-            for tag, (part, at, _, _, pii_type, masked) in enumerate(values)
-        )
+        decision.spans = tuple([Span(start, end, *tag) for start, end, _, tag in lifted if tag])
         decision.placeholders = dict(self._masks.placeholders)
 
     def review_copy(self) -> ReviewCopy:
@@ -185,7 +176,7 @@ class _Case:
 
     def _review_copy(self) -> ReviewCopy:
         texts = [(*at, *each) for at, found in self._document.text_files.items() for each in found]
-        edits = self._edits(self._values + self._skipped, self._files + texts, for_review=True)
+        edits = self._edits(self._values + self._skipped, self._files + texts)
         text, _ = rewrite(self._document, edits)
         return ReviewCopy(text, tuple(self._reasons(edits)))
 
@@ -194,8 +185,10 @@ class _Case:
         if is_injection:
             return "injection"
         styles = policy.pii.replace
-        if styles and any(
-            each.masked and styles.get(each.type) == "block" for each in self._values
+        if "block" in styles.values() and any(
+            styles.get(pii_type) == "block" and pii_type not in self._counted(part, index)
+            for part, index, found in self._values
+            for _, _, pii_type in found
         ):
             return "pii"
         return "media" if self._media and policy.media == "block" else None
@@ -224,22 +217,25 @@ class _Case:
         rules = rules_for(place) if rules_for else []
         if "mask" in rules and not paths.is_key(place):
             if text != f"[{REDACTED}]":
-                self._values.append(_Value(part, index, 0, len(text), REDACTED, True))
+                self._values.append((part, index, [(0, len(text), REDACTED)]))
         else:
-            values, files = self._pii_and_files(part, index)
+            found, files = self._pii_and_files(part, index)
             self._files += files
             if "skip" in rules:
                 self._unscanned["skipped_field"] = None
-                self._skipped += values
+                self._skipped += [(part, index, found)] if found else []
                 return
-            self._values += values
+            if found:
+                self._values.append((part, index, found))
             self._media += files
-            if links := self._document.links.get((part, index)):
+            if self._document.links and (links := self._document.links.get((part, index))):
                 # A link that is masked whole leads nowhere.
-                masked = {(each.start, each.end) for each in values if each.masked}
+                counted = self._counted(part, index)
+                masked = {each[:2] for each in found if each[2] not in counted}
                 self._media += [(part, index, *link) for link in links if link not in masked]
         settings = self._policy.injection
-        if not settings.enabled:
+        may_matter = rules or settings.trusted_tools or self._scans.has_signs(text)
+        if not (may_matter and settings.enabled):
             return
         if not (channel := self._judge.channel(role, rules)):
             if "none" in rules and self._judge.channels[role] and not paths.is_key(place):
@@ -252,50 +248,55 @@ class _Case:
                 Sign(part, index, each) for each in self._scans.injection(text, channel)
             ]
 
-    def _pii_and_files(self, part: Part, index: int) -> tuple[list[_Value], list[_File]]:
-        scans, text, scope = self._scans, part.texts[index], part.places[index][2]
-        label = paths.label(part, index, scans.names_a_type)
+    def _pii_and_files(self, part: Part, index: int) -> tuple[Sequence[PiiFinding], list[_File]]:
+        scans, text, holds = self._scans, part.texts[index], part.places[index][2].holds
+        label = self._labels.of(part, index)
         files = self._document.media.get((part, index)) if self._document.media else None
-        if not files and text in scans and scans[text].may_hold_file and scope.holds != "sealed":
+        if not files and text in scans and scans[text].may_hold_file and holds != "sealed":
             files = media.find_files(text).binary
         if files:
-            found, files = scans.pii_and_files(text, files, label, scope.holds == "file")
-        else:
-            found = scans.pii(text, label)
-        counted = self._policy.pii.count_only.get(scope.role, ())
-        values = [
-            _Value(part, index, start, end, pii_type, pii_type not in counted)
-            for start, end, pii_type in found
-        ]
-        return values, [(part, index, *each) for each in files] if files else []
+            beside, files = scans.pii_and_files(text, files, label, holds == "file")
+            return beside, [(part, index, *each) for each in files]
+        if (found := self._settled.get((text, label))) is None:
+            found = self._settled[text, label] = scans.pii(text, label)
+        return found, []
+
+    def _counted(self, part: Part, index: int) -> Collection[str]:
+        """Return the types that are only counted in this text, and not masked."""
+        return self._policy.pii.count_only.get(part.places[index][2].role, ())
 
     def _remove(self, strings: Sequence[At], edits: _Edits) -> None:
         sizes = {part.holder: len(part.source) for part in self._document.parts}
         for part, index in strings:
             size = sizes.get((part, index), len(part.texts[index]))
-            edits[part][index] = [Edit(0, size, REMOVED)]
+            edits[part][index] = [(0, size, REMOVED, None)]
 
     def _edits(
-        self, values: list[_Value], files: Sequence[_File], for_review: bool = False
+        self,
+        values: list[_Found],
+        files: Sequence[_File],
+        path_of: Callable[[Place], str] | None = None,
     ) -> _Edits:
-        """A review copy masks even what is only counted, and needs no tags to find its edits."""
-        edits: _Edits = defaultdict(lambda: defaultdict(list))
-        keys = {}
-        for tag, (part, index, start, end, pii_type, is_masked) in enumerate(values):
-            text, mask = part.texts[index], None
-            if is_masked or for_review:
-                mask = self._masks.mask(text, start, end, pii_type)
-                if paths.is_key(part.places[index]):
-                    keys[part, index] = text
-            edits[part][index].append(Edit(start, end, mask, None if for_review else tag))
-        for (part, index), key in keys.items():
-            if suffix := self._keys.suffix(key):
-                edits[part][index].append(Edit(len(key), len(key), suffix))
+        """With `path_of`, each value's edit is tagged with the rest of its span. Without, the edits
+        are for a review copy, which masks even what is only counted."""
+        edits: _Edits = defaultdict(dict)
+        mask, count_only = self._masks.mask, self._policy.pii.count_only if path_of else {}
+        for part, index, found in values:
+            text, place = part.texts[index], part.places[index]
+            counted, path = count_only.get(place[2].role, ()), path_of and path_of(place)
+            own: list[Edit] = []
+            for start, end, kind in found:
+                masked = None if kind in counted else mask(text, start, end, kind)
+                own.append((start, end, masked, (kind, path, masked is not None)))
+            is_masked_key = paths.is_key(place) and any(edit[2] for edit in own)
+            if is_masked_key and (suffix := self._keys.suffix(text)):
+                own.append((len(text), len(text), suffix, None))
+            edits[part][index] = own
         for part, index, start, end in files:
-            edits[part][index].append(Edit(start, end, NO_MEDIA))
+            edits[part].setdefault(index, []).append((start, end, NO_MEDIA, None))
         for part, index in {file[:2] for file in files}:
             # Of a link and the PII inside it, the longer edit comes first and swallows the other.
-            edits[part][index].sort(key=lambda edit: (edit.start, -edit.end))
+            edits[part][index].sort(key=lambda edit: (edit[0], -edit[1]))
         return edits
 
     def _reasons(self, edits: _Edits | None = None) -> Iterator[Reason]:
@@ -312,11 +313,11 @@ class _Case:
                 yield Reason(group, rule, weight, path, start, end)
 
 
-def _outside(values: list[_Value], strings: Sequence[At]) -> list[_Value]:
+def _outside(values: list[_Found], strings: Sequence[At]) -> list[_Found]:
     """The values that are in none of `strings`, nor in JSON inside one."""
     gone = set(strings)
 
     def is_gone(at: At | None) -> bool:
         return at is not None and (at in gone or is_gone(at[0].holder))
 
-    return [value for value in values if not is_gone((value.part, value.at))]
+    return [value for value in values if not is_gone(value[:2])]

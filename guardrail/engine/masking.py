@@ -63,10 +63,10 @@ class Masks:
 
     def mask(self, text: str, start: int, end: int, pii_type: str) -> str:
         """The mask for a range of `text`."""
-        value, style = text[start:end], self._styles.get(pii_type)
-        mask = self._styled(value, pii_type, style) if style else f"[{pii_type}]"
+        style = self._styles.get(pii_type)
+        mask = self._styled(text[start:end], pii_type, style) if style else f"[{pii_type}]"
         # JSON inside a line of text stays valid too.
-        if value.isdigit() and text[end : end + 1] != ".":
+        if start > 1 and text[start:end].isdigit() and text[end : end + 1] != ".":
             key = _JSON_KEY_BEFORE.search(text, max(start - 12, 0), start)
             return f"{key[1]}{mask}{key[1]}" if key else mask
         return mask

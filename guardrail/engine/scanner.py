@@ -24,6 +24,7 @@ from guardrail.text.matcher import Matcher, Trigger
 
 # Decoding may have turned part of a secret, such as the %26 of a%26b, into a separator.
 _STILL_ENCODED = regex.compile(r"(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)++")
+_MOST_REMEMBERED = 10_000
 _ID_LENGTHS = frozenset({32, 40, 64})
 _FILE = Trigger(trigger=media.SIGNATURE_TRIGGER)
 
@@ -87,11 +88,13 @@ class Scans(dict[str, Scan]):
         # Every text of the batch that folding may have changed.
         self.folds: dict[str, Folded] = {}
         self._opinions: dict[tuple[str, Channel], Sequence[InjectionFinding]] = {}
+        self._suspected: set[str] = set()
         # Set once the user's scorer has proved to be down, so that this batch asks it no more.
         self.outage: Failure | None = None
 
     def add_scored(self, text: str, channel: Channel, found: Sequence[InjectionFinding]) -> None:
         self._opinions[text, channel] = found
+        self._suspected.add(text)
         if text not in self:
             self[text] = Scan(self.folds.get(text) or Folded(text))
 
@@ -103,6 +106,8 @@ class Scans(dict[str, Scan]):
         for channel, found in known.opinions:
             self.scored[channel].add(text)
             self._opinions[text, channel] = found
+            if found:
+                self._suspected.add(text)
 
     def mark_scored(self, texts: Iterable[str], channel: Channel) -> list[str]:
         """Returns those of `texts` that were not scored yet."""
@@ -143,6 +148,10 @@ class Scans(dict[str, Scan]):
         if not declared and (secrets := self._detector.secret_files(text, files, key)):
             found = sorted([*media.outside(found, secrets), *((*at, "SECRET") for at in secrets)])
         return media.divide(text, found, files, declared)
+
+    def has_signs(self, text: str) -> bool:
+        """Tell whether `text` has a sign of injection on either channel."""
+        return text in self and (text in self._suspected or bool(self[text].signs.findings))
 
     def injection(self, text: str, channel: Channel) -> list[InjectionFinding]:
         if not (scan := self.get(text)):
@@ -229,7 +238,8 @@ class Scanner:
 
     def remember(self, scans: Scans) -> None:
         """Keep what a finished batch learned, for the next ones."""
-        if not (recent := self._recent):
+        # So many findings would push out what is worth keeping.
+        if not (recent := self._recent) or len(scans) > _MOST_REMEMBERED:
             return
         news, extra_bytes = scans.news, 0
         on_both = scans.scored["user"] & scans.scored["document"]

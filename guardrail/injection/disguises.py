@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 
 import regex
 
@@ -168,6 +168,10 @@ def _leet(text: str) -> Iterator[_Change]:
 
 def _spaced(text: str) -> Iterator[_Change]:
     for run in _SPACED_RUN.finditer(text):
+        if run[0].isalpha():
+            cuts = list(accumulate(map(len, spaced_into_words(run[0])), initial=run.start()))
+            yield from ((cut, cut, " ") for cut in cuts[1:-1])
+            continue
         offsets = [letter.start() for letter in _LETTER.finditer(text, *run.span())]
         gaps = [text[one + 1 : other] for one, other in pairwise(offsets)]
         # A gap unlike the usual one divides words. So does the vocabulary, where all are alike.

@@ -14,6 +14,7 @@ _DIGIT = "[0-9A-Za-z+/_-]"
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 # Shorter than the shortest order, and longer than binary data tends to stay printable.
 _WORDS = re.compile(r"[ -~\t\r\n]{12}|[^\W\x00-\x7f\ufffd]{6}")
+_ALL_TEXT = re.compile(rb"[ -~\t\r\n]*+")
 _HEX_RUN = re.compile(
     r"(?<![0-9a-f])[0-9a-f]{2}(?:[\s:,-]{0,2}+(?:0x)?[0-9a-f]{2}){7,}+", re.I | re.A
 )
@@ -70,6 +71,9 @@ def _base64(text: str, hits: Sequence[int]) -> Iterator[Reading]:
             rest = digits[shift:]
             data = binascii.a2b_base64((rest[:-1] if len(rest) % 4 == 1 else rest) + b"==")
             yield from _if_text(data, start, end, "base64")
+            # No other shift of the same digits spells text too.
+            if _ALL_TEXT.fullmatch(data):
+                break
 
 
 def _hex(text: str, _hits: Sequence[int]) -> Iterator[Reading]:

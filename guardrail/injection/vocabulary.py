@@ -20,7 +20,12 @@ WORDS = frozenset(
     for word in entries.split()
     if word.isascii() and word.isalpha()
 )
-_PREFIXES = frozenset(word[:size] for word in WORDS for size in range(2, len(word) + 1))
+# What each beginning of a word is worth: nothing, unless it is a word itself.
+_WORTH = {
+    word[:size]: size**2 * (word[:size] in WORDS)
+    for word in WORDS
+    for size in range(2, len(word) + 1)
+}
 
 
 def spaced_into_words(letters: str) -> list[str]:
@@ -28,19 +33,22 @@ def spaced_into_words(letters: str) -> list[str]:
     lower = letters.lower()
     if len(lower) < 9 or lower in WORDS:
         return [letters]
-    # For each prefix: its best score, and where its last word begins; None for a stray letter.
-    best: list[tuple[int, int | None]] = [(0, None)] * (len(lower) + 1)
-    for start in range(len(lower)):
-        score, end = best[start][0], start + 2
-        if best[start + 1][0] < score:
-            best[start + 1] = score, None
-        while end <= len(lower) and (word := lower[start:end]) in _PREFIXES:
-            if word in WORDS and (total := score + len(word) ** 2) > best[end][0]:
-                best[end] = total, start
+    # For each prefix: its best score, and where its last word begins; -1 for a stray letter.
+    size, worth_of = len(lower), _WORTH.get
+    scores, begins, score = [0] * (size + 1), [-1] * (size + 1), 0
+    for start in range(size + 1):
+        if scores[start] < score:
+            begins[start] = -1
+        else:
+            score = scores[start]
+        end = start + 2
+        while (worth := worth_of(lower[start:end])) is not None and end <= size:
+            if worth and score + worth > scores[end]:
+                scores[end], begins[end] = score + worth, start
             end += 1
-    cuts, end = {0, len(lower)}, len(lower)
+    cuts, end = {0, size}, size
     while end:
-        if (begin := best[end][1]) is None:
+        if (begin := begins[end]) < 0:
             end -= 1
         else:
             cuts |= {begin, end}

@@ -142,13 +142,14 @@ def _parse(template: str) -> tuple[list[_Conversion], str]:
 def _edits(text: str, decision: Decision) -> list[Edit]:
     """Each mask with its place in `text`. Raises ValueError if the guard changed anything else."""
     output: str = decision.output
-    edits, read, written = [], 0, 0
+    edits: list[Edit] = []
+    read = written = 0
     for span in sorted(decision.spans, key=lambda span: span.start):
         if span.masked:
             mask = _MASK.match(output, written + span.start - read)
             if not mask or output[written : mask.start()] != text[read : span.start]:
                 raise ValueError("the output is not the text with masks in it")
-            edits.append(Edit(span.start, span.end, mask[0]))
+            edits.append((span.start, span.end, mask[0], None))
             read, written = span.end, mask.end()
     if output[written:] != text[read:]:
         raise ValueError("the output is not the text with masks in it")
@@ -161,15 +162,15 @@ def _masked_pieces(pieces: list[str], edits: list[Edit]) -> Iterator[str]:
     pending, position = edits[::-1], 0
     for index, end in enumerate(ends):
         kept: list[str] = []
-        while pending and pending[-1].start < end:
+        while pending and pending[-1][0] < end:
             start, stop, mask, _ = pending[-1]
             kept.append(text[position:start])
             if index % 2 == 0 and stop > end:
                 position = max(position, end)
-                pending[-1] = Edit(end, stop, mask)
+                pending[-1] = end, stop, mask, None
                 break
             kept.append(mask or "")
-            position = pending.pop().end
+            position = pending.pop()[1]
         kept.append(text[position:end])
         position = max(position, end)
         yield "".join(kept)

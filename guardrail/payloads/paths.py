@@ -7,6 +7,8 @@ from typing import Generic, TypeVar
 from guardrail.payloads.document import Part, Place
 
 T = TypeVar("T")
+# The nearest key that tells something, and the nearest vague one below it.
+_Names = tuple[str | None, str | None]
 
 _LONGEST_SHOWN_KEY = 100
 _ORDINARY_PATH_BYTES, _LONG_PATHS_BYTES = 200, 4 * 1024 * 1024
@@ -38,9 +40,8 @@ class Renderer:
     def path(self, place: Place) -> str:
         """Return the path of a value; for a key, the path of its object."""
         parent, step, _ = place
-        if parent is not None and id(parent) not in self._known:
-            self._known[id(parent)] = self.path(parent)
-        above = self._known.get(id(parent), "")
+        if (above := self._known.get(id(parent))) is None:
+            above = self._known[id(parent)] = "" if parent is None else self.path(parent)
         if step is None or above in self._shortened:
             return above
         if isinstance(step, int):
@@ -65,22 +66,36 @@ def is_key(place: Place) -> bool:
     return place[1] is None and place[0] is not None
 
 
-def label(part: Part, index: int, names_a_type: Callable[[str], bool]) -> str | None:
-    """What names a value: its key, its array's key, or the name in a name-and-value pair."""
-    parent, step, _ = part.places[index]
-    if step in ("value", "number") and index >= 3:
-        owner, sibling, _ = part.places[index - 2]
-        if (
-            owner is parent
-            and sibling in ("name", "key", "type")
-            and names_a_type(part.texts[index - 2])
-        ):
-            return part.texts[index - 2]
-    nearest = None
-    while parent is not None and (isinstance(step, int) or step in _VAGUE_KEYS):
-        nearest = nearest or (step if isinstance(step, str) else None)
-        parent, step, _ = parent
-    return step if isinstance(step, str) else nearest
+class Labels:
+    """Finds what names each value of one document, climbing from each container once."""
+
+    __slots__ = ("_known", "_names_a_type")
+
+    def __init__(self, names_a_type: Callable[[str], bool]) -> None:
+        self._names_a_type = names_a_type
+        self._known: dict[int, _Names] = {}
+
+    def of(self, part: Part, index: int) -> str | None:
+        """Return a value's key, its array's key, or the name in a name-and-value pair."""
+        parent, step, _ = place = part.places[index]
+        if step in ("value", "number") and index >= 3:
+            owner, sibling, _ = part.places[index - 2]
+            if (
+                owner is parent
+                and sibling in ("name", "key", "type")
+                and self._names_a_type(part.texts[index - 2])
+            ):
+                return part.texts[index - 2]
+        telling, vague = self._names(place)
+        return vague if telling is None else telling
+
+    def _names(self, place: Place) -> _Names:
+        parent, step, _ = place
+        if parent is None or not (type(step) is int or step in _VAGUE_KEYS):
+            return step, None  # type: ignore[return-value]
+        if (above := self._known.get(id(parent))) is None:
+            above = self._known[id(parent)] = self._names(parent)
+        return (above[0], step) if isinstance(step, str) else above
 
 
 def parse_pattern(pattern: str) -> tuple[str, ...]:

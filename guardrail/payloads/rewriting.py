@@ -3,9 +3,11 @@
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from json.encoder import encode_basestring
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any
 
 from guardrail.payloads.document import Document, Part
 
@@ -18,43 +20,37 @@ _OPENS_CONTAINER = re.compile(r"\s*:\s*(?=[\[{])")
 _skip_value = json.JSONDecoder(strict=False, parse_int=len, parse_float=len).raw_decode
 
 
-class Edit(NamedTuple):
-    start: int
-    end: int
-    # None keeps the text, for a caller that only wants to know where it is in the payload.
-    text: str | None
-    tag: int | None = None
-
-
+# A range, the text that replaces it, and a tag of the caller's. A text of None keeps the range, for
+# a caller that only wants to know where it is. Plain tuples, since a payload may need 250,000.
+Edit = tuple[int, int, str | None, Any]
 # For each part, the ascending, disjoint edits to each of its texts.
 Edits = Mapping[Part, Mapping[int, Sequence[Edit]]]
 
 
-def rewrite(document: Document, edits: Edits) -> tuple[str, dict[int, tuple[int, int]]]:
-    """The edited payload, and where each tagged edit lies in the original payload."""
+def rewrite(document: Document, edits: Edits) -> tuple[str, Sequence[Edit]]:
+    """Return the edited payload, and the edits with their offsets in the original payload."""
     root = document.parts[0]
     pending = {part: dict(by_text) for part, by_text in edits.items()}
     for (part, index), shown in document.abbreviations.items():
         if index in pending.get(part, ()):
             pending[part][index] = [
-                Edit(*shown.original(each.start, each.end), each.text, each.tag)
-                for each in edits[part][index]
+                (*shown.original(start, end), text, tag)
+                for start, end, text, tag in edits[part][index]
             ]
-    if not root.is_json:
-        return _finish(root.source, pending.get(root, {}).get(0, ()))
-    changed = any(
-        edit.text is not None for part in edits.values() for text in part.values() for edit in text
-    )
-    lifted: list[Edit] = []
-    for part in reversed(document.parts):
-        logprobs = _logprobs_keys(part) if changed else []
-        own = pending.pop(part, {})
-        lifted = _lift(part, own, logprobs) if own or logprobs else []
-        if lifted and part.holder:
-            holder, index = part.holder
-            # A string that is replaced whole takes the JSON inside it along.
-            pending.setdefault(holder, {}).setdefault(index, lifted)
-    return _finish(root.source, lifted)
+    lifted: Sequence[Edit] = pending.get(root, {}).get(0, ())
+    if root.is_json:
+        changed = any(
+            edit[2] is not None for part in edits.values() for own in part.values() for edit in own
+        )
+        for part in reversed(document.parts):
+            logprobs = _logprobs_keys(part) if changed else []
+            by_text = pending.pop(part, {})
+            lifted = _lift(part, by_text, logprobs) if by_text or logprobs else ()
+            if lifted and part.holder:
+                holder, index = part.holder
+                # A string that is replaced whole takes the JSON inside it along.
+                pending.setdefault(holder, {}).setdefault(index, lifted)
+    return apply(root.source, lifted), lifted
 
 
 def apply(text: str, edits: Sequence[Edit]) -> str:
@@ -72,63 +68,64 @@ def apply(text: str, edits: Sequence[Edit]) -> str:
 def shifted(start: int, end: int, edits: Sequence[Edit]) -> tuple[int, int]:
     """Where a range lies once the edits are applied. It widens to cover an edit that it cuts."""
     new_start, new_end, shift = start, end, 0
-    for edit in edits:
-        if edit.start >= end:
+    for first, last, text, _ in edits:
+        if first >= end:
             break
-        if edit.text is None:
+        if text is None:
             continue
-        if edit.start <= start < edit.end:
-            new_start = edit.start + shift
-        shift += len(edit.text) - (edit.end - edit.start)
-        if edit.end <= start:
+        if first <= start < last:
+            new_start = first + shift
+        shift += len(text) - (last - first)
+        if last <= start:
             new_start = start + shift
-        new_end = max(end, edit.end) + shift
+        new_end = max(end, last) + shift
     return new_start, new_end
-
-
-def _finish(source: str, edits: Sequence[Edit]) -> tuple[str, dict[int, tuple[int, int]]]:
-    located = {edit.tag: (edit.start, edit.end) for edit in edits if edit.tag is not None}
-    return apply(source, edits), located
 
 
 def _lift(part: Part, edits: dict[int, Sequence[Edit]], logprobs: list[int]) -> list[Edit]:
     """Turn edits to a part's texts into edits to its source."""
-    source = part.source
-    tokens = None if logprobs else _by_spelling(part, edits)
-    if tokens is None:
-        tokens = _by_counting(part, [*edits, *logprobs])
+    source, texts = part.source, part.texts
+    shortcut = None if logprobs else _by_spelling(part, edits)
+    tokens = shortcut or _by_counting(part, max([*edits, *logprobs]))
     lifted = [edit for index in logprobs for edit in _emptied(source, tokens[index][1])]
-    for index, text_edits in edits.items():
+    for index, own in edits.items():
         start, end = tokens[index]
-        if index and part.texts[index - 1] in _OTLP_NUMBERS and any(e.text for e in text_edits):
+        if index and texts[index - 1] in _OTLP_NUMBERS and any(edit[2] for edit in own):
             # A mask is no number, and a collector would refuse the whole record.
-            lifted.append(Edit(*tokens[index - 1], '"stringValue"'))
+            lifted.append((*tokens[index - 1], '"stringValue"', None))
         if source[start] != '"':
-            lifted += _number_as_string(source[start:end], start, text_edits)
-            continue
-        locate = _locator(source, start + 1, end - 1, len(text_edits))
-        for edit in text_edits:
-            text = edit.text and encode_basestring(edit.text)[1:-1]
-            lifted.append(Edit(locate(edit.start), locate(edit.end), text, edit.tag))
-    return sorted(lifted, key=lambda edit: edit.start)
+            # A masked number becomes a string.
+            if (masked := apply(texts[index], own)) != texts[index]:
+                lifted.append((start, end, encode_basestring(masked), None))
+            for first, last, _, tag in own:
+                lifted.append((start + first, start + last, None, tag))
+        elif end - start == len(texts[index]) + 2:
+            for first, last, text, tag in own:
+                lifted.append((start + 1 + first, start + 1 + last, _escaped(text), tag))
+        else:
+            lifted += _past_escapes(source, start + 1, end - 1, own)
+    lifted.sort(key=itemgetter(0))
+    return lifted
 
 
-def _by_counting(part: Part, indexes: Sequence[int]) -> dict[int, tuple[int, int]]:
-    """Where the texts with these indexes are in the source, and the text before each."""
-    source, wanted = part.source, {*indexes, *(index - 1 for index in indexes)}
-    tokens, end = {}, 0
-    for index, text in enumerate(part.texts[: max(indexes) + 1]):
-        opening = _QUOTE_OR_NUMBER.search(source, end)
-        assert opening
-        start, end = opening.span()
+@lru_cache(maxsize=256)
+def _escaped(mask: str | None) -> str | None:
+    return mask and encode_basestring(mask)[1:-1]
+
+
+def _by_counting(part: Part, last: int) -> list[tuple[int, int]]:
+    """Return where each text up to number `last` is in the source."""
+    source, search = part.source, _QUOTE_OR_NUMBER.search
+    tokens, end = [], 0
+    for text in part.texts[: last + 1]:
+        start, end = search(source, end).span()  # type: ignore[union-attr]
         if source[start] == '"':
             # A string is spelt with at least as many characters as it has.
             end = source.index('"', end + len(text))
             while source[end - 1] == "\\" and _is_escaped(source, end):
                 end = source.index('"', end + 1)
             end += 1
-        if index in wanted:
-            tokens[index] = start, end
+        tokens.append((start, end))
     return tokens
 
 
@@ -162,32 +159,33 @@ def _by_spelling(part: Part, indexes: Collection[int]) -> dict[int, tuple[int, i
     return tokens
 
 
-def _number_as_string(number: str, at: int, edits: Sequence[Edit]) -> Iterator[Edit]:
-    masked = apply(number, edits)
-    if masked != number:
-        yield Edit(at, at + len(number), json.dumps(masked, ensure_ascii=False))
-    for edit in edits:
-        yield Edit(at + edit.start, at + edit.end, None, edit.tag)
-
-
-def _locator(source: str, start: int, end: int, edits: int) -> Callable[[int], int]:
-    """Maps an offset in a decoded string to its offset in the source."""
-    if edits <= _FEW_EDITS and source.find("\\u", start, end) < 0:
+def _past_escapes(source: str, start: int, end: int, edits: Sequence[Edit]) -> list[Edit]:
+    """Move edits to a decoded string to where that string is spelt, at `source[start:end]`."""
+    if len(edits) <= _FEW_EDITS and source.find("\\u", start, end) < 0:
         # Each backslash that is left adds one character.
         marked = source[start:end].replace("\\\\", "\\_")
 
-        def by_counting(offset: int) -> int:
+        def locate(offset: int) -> int:
             counted = 0
             while extra := marked.count("\\", counted, offset):
                 counted, offset = offset, offset + extra
             return start + offset
 
-        return by_counting
-    positions, extras = [], [0]
+        return [(locate(at), locate(to), _escaped(text), tag) for at, to, text, tag in edits]
+    positions, shifts = [], [start]
     for escape in _ESCAPE.finditer(source, start, end):
-        positions.append(escape.start() - start - extras[-1])
-        extras.append(extras[-1] + len(escape[0]) - 1)
-    return lambda offset: start + offset + extras[bisect_left(positions, offset)]
+        first, last = escape.span()
+        positions.append(first - shifts[-1])
+        shifts.append(shifts[-1] + last - first - 1)
+    return [
+        (
+            at + shifts[bisect_left(positions, at)],
+            to + shifts[bisect_left(positions, to)],
+            _escaped(text),
+            tag,
+        )
+        for at, to, text, tag in edits
+    ]
 
 
 def _logprobs_keys(part: Part) -> list[int]:
@@ -204,4 +202,4 @@ def _logprobs_keys(part: Part) -> list[int]:
 def _emptied(source: str, key_end: int) -> Iterator[Edit]:
     if opening := _OPENS_CONTAINER.match(source, key_end):
         start = opening.end()
-        yield Edit(start, _skip_value(source, start)[1], "[]" if source[start] == "[" else "null")
+        yield start, _skip_value(source, start)[1], "[]" if source[start] == "[" else "null", None

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from guardrail.payloads import formats
 from guardrail.payloads.document import At, Document, Part, Place
+from guardrail.payloads.formats import Role
 
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "id")
 _TOOL_NAMES = ("name", "gen_ai.tool.name")
@@ -20,10 +21,13 @@ _FIXED = ("thinking", "url", "image_url", "file_data", "file_url")
 class Turns:
     def __init__(self, document: Document) -> None:
         self._document = document
+        # By the id of a container, so that the values of a deep one don't each climb out of it.
+        self._turns: dict[int, Place | None] = {}
+        self._results: dict[tuple[int, Role], Place | None] = {}
 
     def is_past(self, place: Place) -> bool:
         """Whether `place` is in a turn that a newer user turn or round of tool results follows."""
-        if (turn := _turn_of(place)) is None:
+        if (turn := self._turn_of(place)) is None:
             return False
         user, round_start = self._latest[id(turn[0])]
         number = _number(turn)
@@ -31,7 +35,7 @@ class Turns:
 
     def was_sent(self, place: Place) -> bool:
         """Like `is_past`, but also for the user's turn that an agent's tool calls still answer."""
-        if (turn := _turn_of(place)) is None:
+        if (turn := self._turn_of(place)) is None:
             return False
         return _number(turn) < max(self._latest[id(turn[0])])
 
@@ -52,12 +56,28 @@ class Turns:
         JSON inside a string counts as that one string. The same turn gives the same object.
         """
         part, index = at
-        if (owner := _owner_of(part.places[index])) is None:
+        if (owner := self._owner_of(part.places[index])) is None:
             return ()
-        while part.holder and _owner_of(part.holder[0].places[part.holder[1]]) is owner:
+        while part.holder and self._owner_of(part.holder[0].places[part.holder[1]]) is owner:
             part, index = part.holder
         strings = self._free_text[id(owner), part]
         return strings if (part, index) in strings else ()
+
+    def _owner_of(self, place: Place) -> Place | None:
+        # Values of one role in one container lie in the same result, if in any.
+        key = id(place[0]), place[2].role
+        if key not in self._results:
+            self._results[key] = _result_of(place)
+        return self._results[key] or self._turn_of(place)
+
+    def _turn_of(self, place: Place) -> Place | None:
+        """Return the object in a list of messages that `place` lies in."""
+        above = place[0]
+        if above is None or (isinstance(above[1], int) and above[2] in formats.TURNS):
+            return above
+        if id(above) not in self._turns:
+            self._turns[id(above)] = self._turn_of(above)
+        return self._turns[id(above)]
 
     def _strings(self) -> Iterator[tuple[At, str, Place]]:
         for part in self._document.parts:
@@ -72,7 +92,7 @@ class Turns:
             lambda: defaultdict(list)
         )
         for _, _, place in self._strings():
-            if turn := _turn_of(place):
+            if turn := self._turn_of(place):
                 spoken[id(turn[0])][place[2].role].append(_number(turn))
         latest: dict[int, tuple[int, int]] = defaultdict(lambda: (-1, -1))
         for conversation, roles in spoken.items():
@@ -110,7 +130,7 @@ class Turns:
         for at, text, place in self._strings():
             is_free = place[1] in _WORDS or at in holders or not _ONE_WORD.fullmatch(text)
             if is_free and place[2].role in _SPEAKERS and place[1] not in _FIXED:
-                found[id(_owner_of(place)), at[0]][at] = None
+                found[id(self._owner_of(place)), at[0]][at] = None
         return found
 
 
@@ -123,18 +143,6 @@ def _is_listed_by_a_turn(call: Place) -> bool:
     calls = call[0]
     turn = calls[0] if calls and calls[1] in ("tool_calls", "content", "parts") else None
     return turn is not None and turn[2].role != "tool_call"
-
-
-def _owner_of(place: Place) -> Place | None:
-    return _result_of(place) or _turn_of(place)
-
-
-def _turn_of(place: Place) -> Place | None:
-    """The object in a list of messages that `place` lies in."""
-    above = place[0]
-    while above is not None and not (isinstance(above[1], int) and above[2] in formats.TURNS):
-        above = above[0]
-    return above
 
 
 def _number(turn: Place) -> int:

@@ -60,12 +60,14 @@ def _issued_card(match: regex.Match[str]) -> Range | None:
     if value.count("\n") > 1:
         return None
     digits = digits_of(value)
-    for size in (len(digits), 16, 12):
+    for size in dict.fromkeys((len(digits), 16, 12)):
         if (
             size <= len(digits)
             and _ISSUED.fullmatch(digits, 0, size)
             and passes_luhn(digits[:size])
         ):
+            if size == len(digits):
+                return match.span("value")
             for gap in _SEPARATORS.finditer(value):
                 if len(digits_of(value[: gap.start()])) == size:
                     return start, start + gap.start()

@@ -120,8 +120,9 @@ def _trimmed(match: regex.Match[str]) -> tuple[int, str] | None:
     value = match["value"]
     if match["quote"] is None:
         for _ in range(_MOST_CLOSERS):
-            if value and _ends_in_a_closer(value):
-                value = value[:-2] if value.endswith("**") else value[:-1]
+            if not (value and _ends_in_a_closer(value)):
+                break
+            value = value[:-2] if value.endswith("**") else value[:-1]
         spaced = match.string[match.start("value") - 1] == " "
         if _CODE.fullmatch(value) or (spaced and _VARIABLE.fullmatch(value)):
             return None

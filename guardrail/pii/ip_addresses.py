@@ -1,7 +1,5 @@
 """IPv4 and IPv6 addresses, with a prefix length or a zone if they have one."""
 
-import ipaddress
-
 import regex
 
 from guardrail.pii.rule import PiiRule, Range, key_ending_in, not_after
@@ -29,15 +27,16 @@ _V6_SUFFIX = (
 )
 # Without a long group, it is a slice such as [1::2], a MAC address or a fingerprint.
 _LONG_GROUP = regex.compile(rf"(?={_HEX}*[0-9]){_HEX}{{3}}|ffff|\A(?:::|(?:0:){{7}})1\Z|\.")
+_PADDED_OCTET = regex.compile(r"[:.]0[0-9]+(?:\.|\Z)")
 
 
 def _version_6(match: regex.Match[str]) -> Range | None:
     address = match["address"]
     if not _LONG_GROUP.search(address) and not (address == "::" and match["prefix"]):
         return None
-    try:
-        ipaddress.IPv6Address(address)
-    except ValueError:
+    head, gap, tail = address.partition("::")
+    groups = address.count(":") - 2 + bool(head) + bool(tail) + ("." in address)
+    if (gap and groups > 7) or ("." in address and _PADDED_OCTET.search(address)):
         return None
     return match.span()
 

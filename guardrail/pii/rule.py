@@ -39,7 +39,7 @@ NOT_IN_A_ROW = r"(?<![0-9\"] |[0-9]/)"
 ROW_ENDS = r"(?! [0-9])"
 # No rule needs more of the text before a value than this.
 LONGEST_LOOK_BACK = 320
-NON_DIGITS = regex.compile(r"[^0-9]+")
+_NOT_DIGITS = bytes(set(range(128)) - set(b"0123456789"))
 # A word of prose, snake_case or camelCase begins here; the "tel" of "hotel" is none.
 WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
 # Follows a cue: the type in one of our own masks names nothing after it.
@@ -86,7 +86,7 @@ def unfinished(pattern: regex.Pattern[str], text: str, position: int) -> int:
 
 
 def digits_of(text: str) -> str:
-    return NON_DIGITS.sub("", text)
+    return text.encode("ascii", "ignore").translate(None, _NOT_DIGITS).decode()
 
 
 def not_after(words: str) -> str:

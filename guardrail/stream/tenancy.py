@@ -11,7 +11,7 @@ from guardrail.engine.masking import tenant_pseudonym
 from guardrail.payloads import paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import parse
-from guardrail.payloads.rewriting import Edit, rewrite
+from guardrail.payloads.rewriting import rewrite
 
 _Headers = Sequence[tuple[str, bytes | None]]
 
@@ -55,7 +55,7 @@ def without_name(
         return headers, text
     root, path_of = document.parts[0], paths.Renderer(str).path
     edits = {
-        index: [Edit(0, len(root.texts[index]), pseudonym)]
+        index: [(0, len(root.texts[index]), pseudonym, None)]
         for index, place in enumerate(root.places)
         if not paths.is_key(place) and path_of(place) == at.field
     }

@@ -104,14 +104,15 @@ class Auditor:
 
 
 def _texts(document: Document) -> Iterator[tuple[Text, Place]]:
+    # In a pair such as {"name": "ssn", "value": ...}, either may name the value.
+    by_name, by_key = paths.Labels(bool), paths.Labels(_never)
     for part in document.parts:
         for index, (text, place) in enumerate(zip(part.texts, part.places, strict=True)):
             if files := document.media.get((part, index)):
                 edges = [0, *(edge for file in files for edge in file), len(text)]
                 text = " ".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
             if text:
-                # In a pair such as {"name": "ssn", "value": ...}, either may name the value.
-                labels = {paths.label(part, index, answer) for answer in (bool, _never)}
+                labels = {by_name.of(part, index), by_key.of(part, index)}
                 for label in sorted(filter(None, labels)) or [""]:
                     yield Text(text, "" if paths.is_key(place) else label), place
 
