@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 import click
 
 from guardrail.cli.moments import TIME_HELP, milliseconds
-from guardrail.cli.options import InputError, load_config, model_errors_reported, required_config
+from guardrail.cli.options import (
+    CommandGuard,
+    InputError,
+    load_config,
+    model_errors_reported,
+    required_config,
+)
 from guardrail.config.model import Config, KafkaSettings, Pipeline
 from guardrail.config.problems import suggest
 from guardrail.stream.errors import StartupError
@@ -67,8 +73,9 @@ def backtest(
     if policy not in proposed.policy_names():
         raise InputError(f"--policy: unknown policy; {suggest(policy, proposed.policy_names())}")
     with model_errors_reported():
-        challenger = Router(pipeline.model_copy(update={"policy": policy}), proposed)
-        comparison = Comparison(Router(pipeline, config), challenger, examples)
+        current = Router(pipeline, config, guard=CommandGuard)
+        changed = pipeline.model_copy(update={"policy": policy})
+        comparison = Comparison(current, Router(changed, proposed, guard=CommandGuard), examples)
     try:
         with libraries_silenced():
             asyncio.run(

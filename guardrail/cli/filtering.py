@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from guardrail.cli.json_pieces import JsonCutter, Piece
 from guardrail.guard import Guard
+from guardrail.payloads.media import find_files
 
 UNREADABLE = "[UNREADABLE]"
 
@@ -15,7 +16,6 @@ _STARTS_JSON = re.compile(_JSON_OPENS)
 _NEXT_JSON = re.compile(rf"\n(?={_JSON_OPENS})")
 _JSON_LINES = re.compile(r"(?:\{[^\n]*+(?:(?<=\})|(?<=\}\r))\n){1,500}+")
 _LINE = re.compile(r"[^\n]*\n?")
-_MEDIA = ";base64,"
 
 
 class Filter:
@@ -29,7 +29,13 @@ class Filter:
         self._document: JsonCutter | None = None
         self.line = 1
         self._at_line_start = True
-        self.unscanned = 0
+        self._unscanned_records = 0
+        self._keeps_media = guard.policy.media == "mark"
+
+    @property
+    def unscanned(self) -> int:
+        """How many records, and files in plain text, were passed on with a part uninspected."""
+        return self._unscanned_records + self._stream.unscanned
 
     def feed(self, text: str) -> str:
         return "".join(self._masked(text))
@@ -44,9 +50,6 @@ class Filter:
 
     def _masked(self, text: str) -> Iterator[str]:
         reads_json = self._guard.policy.format == "auto"
-        # Binary data, and images that the policy takes out, need the whole guard.
-        marks = ["\0"] if self._guard.policy.media == "mark" else ["\0", _MEDIA]
-        marks = [mark for mark in marks if mark in text]
         position = 0
         while position < len(text):
             if self._document:
@@ -71,17 +74,20 @@ class Filter:
                 continue
             following = _NEXT_JSON.search(text, position) if reads_json else None
             end = following.end() if following else len(text)
-            yield from self._plain(text[position:end], marks)
+            yield from self._plain(text[position:end])
             self._at_line_start, position = text[end - 1] in "\r\n", end
 
-    def _plain(self, text: str, marks: list[str]) -> Iterator[str]:
-        for run in _LINE.findall(text) if marks else [text]:
-            if any(mark in run for mark in marks):
+    def _plain(self, text: str) -> Iterator[str]:
+        for run in _LINE.findall(text) if self._needs_whole_guard(text) else [text]:
+            if self._needs_whole_guard(run):
                 yield self._stream.finish() + self._records([Piece(run)])
             else:
                 yield self._stream.feed(run, eager=False)
                 self.line += run.count("\n")
-                self.unscanned += run.count(_MEDIA)
+
+    def _needs_whole_guard(self, text: str) -> bool:
+        """Tell whether `text` may be binary, or has a file that the policy takes out."""
+        return "\0" in text or (not self._keeps_media and bool(find_files(text).binary))
 
     def _records(self, pieces: list[Piece]) -> str:
         # As bytes, so that binary data is recognised.
@@ -99,7 +105,7 @@ class Filter:
                 text = decision.output.decode("utf-8", self._errors)
                 text = text[self._masked_length(piece) : len(text) - len(piece.after)]
             output.append(text)
-            self.unscanned += bool(decision.unscanned)
+            self._unscanned_records += bool(decision.unscanned)
             self.line += piece.text.count("\n")
         return "".join(output)
 

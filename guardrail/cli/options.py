@@ -1,7 +1,7 @@
 """Options, errors and set-up that the commands share."""
 
 import gc
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,11 @@ import click
 from guardrail.config.loading import load
 from guardrail.config.model import Config
 from guardrail.config.problems import ConfigError, suggest
+from guardrail.engine.reading import Payload
 from guardrail.guard import Guard
 from guardrail.ner import ModelError
+from guardrail.payloads.causes import SCORER_UNAVAILABLE
+from guardrail.results import Channel, Decision
 
 _FILE = click.Path(path_type=Path)
 
@@ -31,6 +34,21 @@ class InputError(click.ClickException):
     exit_code = 2
 
 
+class CommandGuard(Guard):
+    """Says on standard error what a detector raised, and ends the command if the scorer is down."""
+
+    def check_many(
+        self, payloads: Iterable[Payload], *, channel: Channel = "user"
+    ) -> list[Decision]:
+        decisions = super().check_many(payloads, channel=channel)
+        failures = {each.failure: each.cause for each in decisions if each.failure}
+        for failure, cause in failures.items():
+            if cause == SCORER_UNAVAILABLE:
+                raise InputError(f"injection.scorer is down: {failure}")
+            click.echo(f"A detector failed: {failure}", err=True)
+        return decisions
+
+
 def load_config(path: Path | None) -> Config:
     try:
         return load(path)
@@ -43,7 +61,7 @@ def load_guard(config_path: Path | None, name: str, changes: Mapping[str, Any]) 
     if name not in config.policy_names():
         raise InputError(f"--policy: unknown policy; {suggest(name, config.policy_names())}")
     with model_errors_reported():
-        return Guard(config.policy(name).extend(changes), secret=config.secret)
+        return CommandGuard(config.policy(name).extend(changes), secret=config.secret)
 
 
 @contextmanager

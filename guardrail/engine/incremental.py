@@ -58,6 +58,8 @@ class StreamMasker:
         self._held_size = 0
         self._look_at = 0
         self._search = _Search()
+        # How many images and files in base64 have been returned uninspected.
+        self.unscanned = 0
 
     @property
     def held(self) -> int:
@@ -99,13 +101,14 @@ class StreamMasker:
             scan = scans.get(shown.text) or Scan(fold(shown.text))
             if scan.may_hold_file and not files:
                 files = media.find_files(text).binary
-            found, _ = scans.pii_and_files(shown.text, media.within(shown, files))
+            found, files = scans.pii_and_files(shown.text, media.within(shown, files))
             found = self._to_mask(found, start)
             cut = len(shown.text) if final else self._settled(shown.text, scan, start, eager)
         except Exception as error:
             raise UnreadableError.of(error) from None
         while found and found[-1][1] > cut:
             cut = min(cut, found.pop()[0])
+        self.unscanned += sum(start < end <= cut for _, end in files)
         self._context = _context(shown.text, scan, cut)
         self._search.carried = len(self._context) + len(shown.text) - cut
         if not shown.is_aligned:

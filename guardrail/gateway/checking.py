@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from guardrail.engine.reading import Payload
 from guardrail.gateway.bodies import RefusedError, serialise
 from guardrail.guard import Guard
+from guardrail.monitoring.logs import log_failure
 from guardrail.payloads.causes import SCORER_UNAVAILABLE
 from guardrail.results import Channel, Decision
 
@@ -36,6 +37,7 @@ def check(guard: Guard, payload: Payload, channel: Channel = "user") -> Decision
 def require_scorer(decision: Decision) -> None:
     """Raise `RefusedError` if the user's scorer was down, which says nothing about the payload."""
     if decision.action == "unreadable" and decision.cause == SCORER_UNAVAILABLE:
+        log_failure(decision)
         raise RefusedError(503, SCORER_UNAVAILABLE, "injection.scorer is down; try again")
 
 

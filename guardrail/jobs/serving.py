@@ -2,7 +2,6 @@
 
 import pickle
 import tempfile
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO
@@ -13,6 +12,7 @@ from guardrail.jobs.errors import JobError
 from guardrail.jobs.formats import Job, Outcome, RedactJob, read_job
 from guardrail.jobs.workbench import Workbench
 from guardrail.ner import ModelError
+from guardrail.payloads.causes import Failure
 
 # It gets an empty folder, which is deleted afterwards.
 Work = Callable[[Workbench, Job, Path], Outcome]
@@ -52,8 +52,5 @@ def _answer(bench: Workbench, request: bytes, work: Work) -> str:
     except MemoryError:
         raise
     except Exception as error:
-        # An exception's message may quote the document; its type and its place can't.
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        where = f"{Path(frame.filename).name}:{frame.lineno}"
-        failure = JobError("internal_error", f"{type(error).__name__} at {where}")
+        failure = JobError("internal_error", str(Failure.of(error)))
     return Outcome.failure(failure).model_dump_json()

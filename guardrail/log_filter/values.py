@@ -35,7 +35,7 @@ class ValueMasker:
         """Raises `UnreadableError` if the payload could not be inspected."""
         decision = self._guard.check(payload)
         if decision.action == "unreadable":
-            raise UnreadableError(str(decision.cause))
+            raise UnreadableError(str(decision.cause), decision.failure)
         return decision
 
     def mask(self, value: Any) -> Any:

@@ -29,7 +29,7 @@ class UnreadableError(ValueError):
     """The input could not be inspected. `cause` says why; the message never quotes the input."""
 
     def __init__(self, cause: str, failure: Failure | None = None) -> None:
-        super().__init__(cause)
+        super().__init__(f"{cause} ({failure})" if failure else cause)
         self.cause = cause
         self.failure = failure
 

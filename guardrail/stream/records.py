@@ -41,6 +41,10 @@ class SourceRecord(NamedTuple):
         return f"<record {self.topic}/{self.partition}/{self.offset}>"
 
 
+# Marks the stored copy of an oversized record.
+ORIGINAL_IS_BATCH = ("guardrail-original", b"batch")
+
+
 class OversizedRecord(SourceRecord):
     """Stands for a record too large to unpack. Its value is the batch that holds it, as fetched."""
 

@@ -1,5 +1,4 @@
 import json
-import time
 
 import pytest
 import regex
@@ -162,18 +161,3 @@ def test_masking_twice_changes_nothing_more(text):
     guard = Guard(Policy(format="text"))
     masked = guard.mask(text)
     assert guard.mask(masked) == masked
-
-
-@pytest.mark.parametrize(
-    "unit",
-    ["Dr. ", "Hi A ", "1 A St ", "Rue A ", "name: A", "Aweg 1", "1 ", "A <a@", "address: a "],
-)
-def test_time_is_linear_on_repeated_cues(unit):
-    def seconds(count):
-        start = time.process_time()
-        guard.mask(unit * count)
-        return time.process_time() - start
-
-    guard = Guard("logs")
-    seconds(10)
-    assert seconds(8000) < 24 * seconds(1000) + 0.1

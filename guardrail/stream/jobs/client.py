@@ -14,6 +14,7 @@ from guardrail.config.model import Config, KafkaSettings, TopicSettings
 from guardrail.jobs.formats import Job, Result
 from guardrail.stream.clients.publisher import Message, Publisher
 from guardrail.stream.clients.reader import fetch, groupless, partitions_of
+from guardrail.stream.clients.unpacking import admit_records_of
 from guardrail.stream.errors import RecordError, StartupError, TopicError
 
 _ANSWER_SECONDS = 30
@@ -102,6 +103,7 @@ async def job_client(config: Config) -> AsyncIterator[JobClient]:
     """Every failure is a `StartupError`."""
     if config.kafka is None:
         raise StartupError("jobs need a broker; add kafka.bootstrap_servers to the file")
+    admit_records_of(config.jobs.record_bytes)
     try:
         async with groupless(config.kafka) as consumer:
             yield JobClient(consumer, config.kafka, config.topics)

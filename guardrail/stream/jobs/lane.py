@@ -25,14 +25,16 @@ from guardrail.monitoring.jobs import FINDINGS, JobMetrics
 from guardrail.monitoring.logs import get_logger
 from guardrail.stream.agents.session import Session
 from guardrail.stream.clients.publisher import Message
+from guardrail.stream.clients.unpacking import admit_records_of
 from guardrail.stream.errors import RecordError
 from guardrail.stream.jobs.attempts import Attempts
-from guardrail.stream.records import SourceRecord, now
+from guardrail.stream.records import OversizedRecord, SourceRecord, now
 
 _NOTE_SECONDS = 1
 _TIDY_SECONDS = 1
 _EXPIRED = JobError("expired", "no worker was free before expires_at")
 _INTERRUPTED = JobError("too_many_attempts", "its worker was lost each time; see jobs.max_attempts")
+_OVERSIZED = JobError("too_large", "the record is too large to decompress")
 _REFUSED = JobError("result_too_large", "the results topic refused the result")
 
 
@@ -40,6 +42,7 @@ class Jobs:
     def __init__(self, config: Config, metrics: JobMetrics) -> None:
         self._config = config
         self._metrics = metrics
+        admit_records_of(config.jobs.record_bytes)
         metrics.declare([*KINDS, UNKNOWN], [each.name for each in config.pipelines if each.claims])
 
     def equip(self, session: Session) -> None:
@@ -111,6 +114,8 @@ class _Lane:
         self._count(result)
 
     def _read(self, record: SourceRecord, attempt: int) -> Reading:
+        if isinstance(record, OversizedRecord):
+            return refuse_job(None, _OVERSIZED)
         # Parsing may be what took the earlier workers down.
         if attempt > self._config.jobs.max_attempts:
             return refuse_job(record.value, _INTERRUPTED)

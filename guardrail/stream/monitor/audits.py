@@ -2,7 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from aiokafka.errors import TopicAuthorizationFailedError
@@ -16,7 +16,8 @@ from guardrail.payloads.causes import UnreadableError
 from guardrail.stream.agents.session import Session
 from guardrail.stream.clients.publisher import Message
 from guardrail.stream.clients.reader import Fetcher, groupless
-from guardrail.stream.records import SourceRecord, now
+from guardrail.stream.large_payloads import alone_if_large
+from guardrail.stream.records import SourceRecord, now, size_of
 
 if TYPE_CHECKING:
     from guardrail.monitoring.leakage.auditor import Auditor, Suspicion
@@ -102,7 +103,8 @@ class Audits:
         return "leak"
 
     def _rescan(self, pipeline: str, record: SourceRecord) -> list["Suspicion"]:
-        return self._auditor.audit(pipeline, record.key, record.headers, record.value)
+        audit = partial(self._auditor.audit, pipeline, record.key, record.headers, record.value)
+        return alone_if_large(size_of(record), audit)
 
     @cached_property
     def _auditor(self) -> "Auditor":

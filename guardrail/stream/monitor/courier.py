@@ -10,6 +10,7 @@ from aiokafka.errors import TopicAuthorizationFailedError
 
 from guardrail.config.model import Config, KafkaSettings, Pipeline
 from guardrail.guard import Guard, ReleaseGuard
+from guardrail.monitoring.logs import log_failure
 from guardrail.payloads.causes import SCORER_UNAVAILABLE
 from guardrail.results import Unscanned
 from guardrail.review.items import Item, Origin
@@ -18,7 +19,17 @@ from guardrail.stream.clients.cluster import Cluster
 from guardrail.stream.clients.publisher import Message
 from guardrail.stream.clients.reader import Fetcher, groupless
 from guardrail.stream.desk import item_in
-from guardrail.stream.records import Header, Inspected, SourceRecord, Write, now
+from guardrail.stream.large_payloads import alone_if_large
+from guardrail.stream.records import (
+    ORIGINAL_IS_BATCH,
+    Header,
+    Inspected,
+    OversizedRecord,
+    SourceRecord,
+    Write,
+    now,
+    size_of,
+)
 from guardrail.stream.relay.routing import Router
 
 _RELEASED: Header = ("guardrail-released", b"true")
@@ -74,9 +85,10 @@ class Courier:
         self, pipeline: Pipeline, item: Item, original: SourceRecord, is_retry: bool
     ) -> Parcel:
         router = self._router(pipeline, is_retry)
-        (record,) = router.inspect([original], b"")
+        (record,) = alone_if_large(size_of(original), lambda: router.inspect([original], b""))
         record.id = item.id.encode()
         if record.decision.action == "unreadable":
+            log_failure(record.decision, pipeline=pipeline.name)
             is_outage = record.decision.cause == SCORER_UNAVAILABLE
             return Parcel(SCORER_UNAVAILABLE if is_outage else "unreadable")
         if not is_retry:
@@ -116,7 +128,8 @@ class Courier:
         try:
             async for found in (await self._connected()).between(topic, at.partition, *span):
                 if ("guardrail-id", item.id.encode()) in found.headers:
-                    return SourceRecord(*_address(at), found.key, found.value, found.headers)
+                    kind = OversizedRecord if ORIGINAL_IS_BATCH in found.headers else SourceRecord
+                    return kind(*_address(at), found.key, found.value, found.headers)
         except TopicAuthorizationFailedError:
             await self.close()
         return None

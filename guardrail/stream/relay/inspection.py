@@ -4,8 +4,10 @@ import asyncio
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 
 from guardrail.policy import may_be_slow
+from guardrail.stream.large_payloads import alone_if_large
 from guardrail.stream.records import Inspected, SourceRecord, size_of
 from guardrail.stream.relay.progress import Progress
 from guardrail.stream.relay.routing import Router
@@ -68,7 +70,10 @@ class Inspector:
         thread = self._own_thread if has_model else self._shared_thread
         self._progress.excuse(size * (_MODEL_SECONDS_PER_BYTE if has_model else _SECONDS_PER_BYTE))
         try:
-            return await asyncio.wrap_future(thread.submit(router.inspect, records, topic_id))
+            work = partial(router.inspect, records, topic_id)
+            # A model takes minutes over a large record, and no other pipeline may wait for that.
+            weighed = 0 if has_model else size
+            return await asyncio.wrap_future(thread.submit(alone_if_large, weighed, work))
         finally:
             self._progress.excuse(0)
 

@@ -13,6 +13,7 @@ from guardrail.policy import Policy
 from guardrail.results import Decision
 from guardrail.stream.clients.unpacking import admit_records_of
 from guardrail.stream.records import (
+    ORIGINAL_IS_BATCH,
     Inspected,
     OversizedRecord,
     SourceRecord,
@@ -119,7 +120,7 @@ class Router:
             source = record.source
             headers = [*foreign_headers(source.headers), ("guardrail-id", record.id)]
             if type(source) is OversizedRecord:
-                headers.append(("guardrail-original", b"batch"))
+                headers.append(ORIGINAL_IS_BATCH)
             writes.append(Write(self._originals, source.key, source.value, headers, None, record))
         return writes
 

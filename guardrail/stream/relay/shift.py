@@ -74,7 +74,7 @@ class Shift:
                 if self.task.cancel():
                     await self._commit()
                 elif not self.task.cancelled() and (failure := self.task.exception()):
-                    self._log.warning("the last batch failed", error=type(failure).__name__)
+                    self._log.warning("the last batch failed", exc_info=failure)
                 return True
         except Exception as error:
             self._log.warning("batch abandoned; it will be read again", error=type(error).__name__)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from guardrail.config.model import KafkaSettings
 from guardrail.monitoring.logs import get_logger
 from guardrail.monitoring.metrics import Metrics
+from guardrail.stream.large_payloads import alone_if_large
 from guardrail.stream.side.outbox import Outbox
 
 T = TypeVar("T")
@@ -42,7 +43,7 @@ class SideWork:
             else:
                 then(done.result())
 
-        future = asyncio.wrap_future(self._thread.submit(work))
+        future = asyncio.wrap_future(self._thread.submit(alone_if_large, size, work))
         self._pending[future] = size + _OVERHEAD_BYTES
         self._pending_bytes += size + _OVERHEAD_BYTES
         future.add_done_callback(finish)
