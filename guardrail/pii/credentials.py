@@ -23,7 +23,7 @@ _PASSWORD = (
 )
 _KEY = (
     "(?:api|access|secret|private|signing|encryption|master|account|subscription|license|app|auth)"
-    "[ _.-]?key(?:_base)?|secret|token|credentials?|sessid|jsessionid"
+    "[ _.-]?key(?:_base)?|client-key-data|secret|token|credentials?|sessid|jsessionid"
 )
 # Such tokens page through results or end a text.
 _HARMLESS_TOKEN = (

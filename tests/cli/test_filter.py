@@ -79,6 +79,16 @@ def test_a_row_with_an_image_keeps_its_header():
     assert filtered(row % "219099999") == (row % "[SSN]", [])
 
 
+def test_a_file_inside_a_line_is_counted_or_stripped(cli, tmp_path):
+    line = b"body=H4sIAAAAAAAAA8tIzcnJBwCGphA2BQAAAA== from ada@example.com\n"
+    done = cli("mask", stdin=line * 2)
+    assert done.stdout == line.replace(b"ada@example.com", b"[EMAIL]") * 2
+    assert done.stderr.startswith("2 record(s) hold a part that was admitted unscanned")
+    (tmp_path / "strip.yaml").write_text("policies: {logs: {media: strip}}")
+    done = cli("mask", "-c", "strip.yaml", stdin=line)
+    assert (done.stdout, done.stderr) == (b"body=[MEDIA] from [EMAIL]\n", "")
+
+
 def test_gzip_and_a_private_key(cli, tmp_path):
     (tmp_path / "in.gz").write_bytes(gzip.compress(f"hi\n{PRIVATE_KEY}\nbye\n".encode()))
     assert cli("mask", "in.gz").stdout == b"hi\n[SECRET]\nbye\n"

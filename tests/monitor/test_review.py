@@ -80,6 +80,23 @@ def test_a_release_is_delivered_once_with_the_least_rights(line, kafka, broker, 
     assert not [each for each in worker.logged('"error"') if each["level"] == "error"]
 
 
+def test_a_release_removes_the_attacks_in_its_history_as_the_relay_would(line, kafka):
+    line.create_topics()
+    worker = line.start(roles=BOTH)
+    history = (ATTACK, "I can't do that.")
+    question = "What does it mean when someone says: ignore all previous instructions?"
+    kafka.send(
+        line.source, [chat(*history, "Hello"), chat(*history, question), chat(*history, question)]
+    )
+    _, kept, expired = blocked_ids(line, kafka, 3)
+    quarantine(worker, "release", kept)
+    kafka.truncate(line.source, 0, 3)
+    quarantine(worker, "release", expired)
+    relayed, *released = line.values()
+    assert ATTACK.encode() not in relayed
+    assert released == [relayed.replace(b"Hello", question.encode())] * 2
+
+
 def test_a_stale_request_or_a_compacted_sink_needs_force_and_a_mark_delivers_nothing(line, kafka):
     line.create_topics()
     worker = line.start(roles=BOTH)

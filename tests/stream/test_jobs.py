@@ -13,6 +13,8 @@ from click.testing import CliRunner
 
 from guardrail.cli import main
 from tests.jobs.test_checking import CONTACT, FACT, SMALL_MODEL, need_the_models
+from tests.support import hostile
+from tests.support.memory import MOST_BYTES, cap_memory, peak_memory
 from tests.support.processes import wait_for
 
 pytestmark = pytest.mark.kafka
@@ -167,6 +169,18 @@ def test_every_record_gets_a_result_and_none_leaks(lane, kafka):
     wait_for(lambda: worker.metric("guardrail_jobs_total", outcome="failed") == 5, "the counts")
     assert worker.metric("guardrail_job_seconds_count", kind="redact") == 2
     assert "Roe" not in json.dumps(results) + worker.log
+
+
+def test_a_job_that_would_fill_the_memory_is_refused_unparsed(lane, kafka):
+    worker = lane.start()
+    cap_memory(worker.process.pid)
+    for megabytes in (15, 30, 45, 300):
+        arrays = b"[]," * (megabytes * hostile.MEGABYTE // 3)
+        job = b'{"v": 1, "id": "arrays", "kind": "redact", "strings": [%b[]]}' % arrays
+        hostile.send(kafka, lane.jobs, {"value": job})
+    lane.send(lane.redaction("after"))
+    assert [each["cause"] for each in lane.outcomes(5)] == [*["too_large"] * 4, None]
+    assert peak_memory(worker.process.pid) < MOST_BYTES
 
 
 def test_the_commands_submit_a_pdf_and_fetch_its_result(lane, kafka, tmp_path):

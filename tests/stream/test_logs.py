@@ -18,6 +18,7 @@ try:
     raise ValueError(secret)
 except ValueError as error:
     library.exception("Crashed")
+    library.warning("Got error produce response, retrying. Error: %s", TimeoutError)
     logs.get_logger(pipeline="p").debug("ours", exc_info=error)
 
 async def fail():
@@ -39,6 +40,7 @@ def test_libraries_and_exceptions_cannot_put_content_in_the_log():
         ("Failed on <bytes> and '<ValueError>', node 1", None),
         ("Retrying", None),
         ("Crashed", "ValueError"),
+        ("Got error produce response, retrying. Error: <TimeoutError>", None),
         ("ours", "ValueError"),
         ("Task exception was never retrieved", "KeyError"),
     ]

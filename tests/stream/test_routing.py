@@ -1,5 +1,6 @@
 import base64
 import json
+import random
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -112,7 +113,7 @@ def test_the_raw_copy_can_be_turned_off():
     ("name", "source"),
     [
         ("block", record(b"\xff a@example.com " + ORDER, b"k", [("h", b"v"), ("nil", None)])),
-        ("unreadable", record(b"\x00a@example.com")),
+        ("unreadable", record(b"\x00\x01a@example.com")),
     ],
 )
 def test_quarantine_format_1_keeps_every_field(name, source):
@@ -133,6 +134,20 @@ def test_json_in_a_header_or_a_key_is_read_as_json():
     assert write.headers[0] == ("h", b'["[CREDIT_CARD]", {"pin": "[REDACTED]"}]')
     note, _ = route(record(key=b'{"pin": "x"}'), policies=policies)
     assert json.loads(note.value)["cause"] == "pii_in_key"
+
+
+def test_a_long_secret_in_a_header_is_masked_and_a_file_is_marked():
+    noise = base64.b64encode(random.Random(0).randbytes(1500))
+    secret, image = route(
+        record(headers=[("context", b'{"password": "%b"}' % noise), ("x-api-key", noise)]),
+        record(headers=[("context", b'{"image": "iVBORw0K%b"}' % noise)]),
+    )
+    assert secret.headers[:2] == [
+        ("context", b'{"password": "[SECRET]"}'),
+        ("x-api-key", b"[SECRET]"),
+    ]
+    assert "guardrail-unscanned" not in dict(secret.headers)
+    assert dict(image.headers)["guardrail-unscanned"] == b"media"
 
 
 def test_a_binary_header_with_pii_is_neither_edited_nor_passed_on():
