@@ -100,7 +100,10 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds pii/ and injection/")
     parser.add_argument("--ner", type=int, metavar="ROWS", help="audit so many with the model")
     arguments = parser.parse_args()
-    pii = {path.name.split(".")[0]: rows(path) for path in arguments.data.glob("pii/*.jsonl.gz")}
+    files = [
+        path for path in arguments.data.glob("pii/*.jsonl.gz") if "unlabelled" not in path.name
+    ]
+    pii = {path.name.split(".")[0]: rows(path) for path in files}
     dev = rows(arguments.data / "injection" / "dev.jsonl.gz")
     clean = {
         "Loghub": pii["logs_loghub"],

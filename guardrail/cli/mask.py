@@ -8,11 +8,11 @@ import click
 from guardrail.cli.filtering import UNREADABLE, Filter
 from guardrail.cli.options import (
     InputError,
-    collect_rarely,
     input_file,
     load_guard,
     masking_options,
 )
+from guardrail.cli.process import collect_rarely
 from guardrail.cli.rows import answer_rows
 from guardrail.cli.streams import Source, open_source, write
 from guardrail.guard import Guard

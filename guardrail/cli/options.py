@@ -1,6 +1,5 @@
 """Options, errors and set-up that the commands share."""
 
-import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -70,13 +69,6 @@ def model_errors_reported() -> Iterator[None]:
         yield
     except ModelError as error:
         raise InputError(str(error)) from None
-
-
-def collect_rarely() -> None:
-    """A batch makes thousands of short-lived tuples and no cycles. At its default threshold the
-    garbage collector would keep walking them, and everything that was imported."""
-    gc.freeze()
-    gc.set_threshold(50_000)
 
 
 def masking_options(command: Callable[..., None]) -> Callable[..., None]:

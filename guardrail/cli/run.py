@@ -14,11 +14,11 @@ import click
 
 from guardrail.cli.options import (
     InputError,
-    collect_rarely,
     load_config,
     model_errors_reported,
     required_config,
 )
+from guardrail.cli.process import collect_rarely, prepare_to_serve
 from guardrail.config.model import ROLES, Config
 from guardrail.stream.errors import StartupError
 
@@ -118,10 +118,9 @@ async def started(
     from guardrail.web.api import Api
     from guardrail.web.application import serving_publicly
     from guardrail.web.operations import endpoints_of, operations_application, serving
-    from guardrail.web.scheduling import favour_the_loop
 
     logs.configure(config.log_level)
-    favour_the_loop()
+    prepare_to_serve()
     with model_errors_reported():
         worker = Worker(config, roles)
         endpoints = endpoints_of(worker.metrics, worker.unhealthy, worker.unready)

@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from guardrail.cli.options import (
-    collect_rarely,
     load_config,
     model_errors_reported,
     optional_config,
 )
+from guardrail.cli.process import collect_rarely, prepare_to_serve
 from guardrail.cli.run import on_hangup, until_signalled
 
 
@@ -32,7 +32,6 @@ async def _serve(config_path: Path | None, port: int | None) -> None:
     from guardrail.web.api import Api
     from guardrail.web.application import serving_publicly
     from guardrail.web.operations import endpoints_of
-    from guardrail.web.scheduling import favour_the_loop
 
     reloader = Reloader(config_path) if config_path else None
     on_hangup(reloader.request if reloader else lambda: None)
@@ -40,7 +39,7 @@ async def _serve(config_path: Path | None, port: int | None) -> None:
     if port is not None:
         config = config.model_copy(update={"http": config.http.model_copy(update={"port": port})})
     logs.configure(config.log_level)
-    favour_the_loop()
+    prepare_to_serve()
     metrics = Metrics()
     with model_errors_reported():
         api = Api(config, metrics, preloaded=config.policy_names())

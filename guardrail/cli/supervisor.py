@@ -14,7 +14,8 @@ from pathlib import Path
 
 from aiohttp import ClientSession
 
-from guardrail.cli.options import collect_rarely, model_errors_reported
+from guardrail.cli.options import model_errors_reported
+from guardrail.cli.process import collect_rarely, prepare_to_serve
 from guardrail.config.model import Config
 from guardrail.monitoring import logs
 from guardrail.monitoring.metrics import Metrics
@@ -23,7 +24,6 @@ from guardrail.web.api import Api
 from guardrail.web.application import serving_publicly
 from guardrail.web.fleet import Fleet
 from guardrail.web.operations import endpoints_of
-from guardrail.web.scheduling import favour_the_loop
 
 _POLL_SECONDS = 0.1
 # A worker needs up to 20 s to drain and 3 s to leave its group.
@@ -61,7 +61,7 @@ class Supervisor:
         """Until cancelled, or until a worker ends: restarting is left to what started us."""
         config, metrics = self._config, Metrics()
         logs.configure(config.log_level)
-        favour_the_loop()
+        prepare_to_serve()
         with model_errors_reported():
             api = Api(config, metrics)
         async with ClientSession() as session:

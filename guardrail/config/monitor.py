@@ -60,7 +60,7 @@ class Allowance(Settings):
 class LeakageSettings(Settings):
     canary_rate: Rate = None
     audit_rate: Rate = None
-    ner: bool = True
+    ner: bool = False
     allow: tuple[Allowance, ...] = ()
 
     def allowances(self, pipeline: str) -> tuple[Allowance, ...]:

@@ -6,8 +6,7 @@ takes none of its shortcuts for chat requests.
 
 from collections.abc import Iterator, Sequence
 
-import orjson
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from guardrail.engine.reading import Payload
 from guardrail.gateway.bodies import RefusedError, serialise
@@ -26,7 +25,7 @@ def check_many(
     for payload, text, decision in zip(payloads, written, decisions, strict=True):
         require_scorer(decision)
         if text is not payload and decision.output is not None:
-            decision.output = payload if decision.output is text else orjson.loads(decision.output)
+            decision.output = payload if decision.output is text else from_json(decision.output)
     return decisions
 
 
@@ -60,5 +59,5 @@ def _written(payload: Payload) -> Payload:
     try:
         return payload if isinstance(payload, str | bytes) else to_json(payload)
     except ValueError:
-        # Half of a surrogate pair, an integer past 64 bits, or deep nesting.
+        # Half of a surrogate pair, or deep nesting.
         return payload

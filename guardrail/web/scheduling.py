@@ -6,7 +6,6 @@ request waits unparsed, and the smallest goes first.
 """
 
 import asyncio
-import sys
 import time
 from bisect import insort
 from collections.abc import Awaitable, Callable
@@ -34,17 +33,9 @@ _LOOP_BYTES = 128 * 1024
 # A conversation of a mebibyte, as LiteLLM sends it. Longer work lets these pass between its steps.
 _CONVERSATION_BYTES = 2 * 1024 * 1024
 _CALLER_CHECK_SECONDS = 0.2
-# The loop gives up the GIL dozens of times for one request. At Python's default it would wait 5 ms
-# to get it back from a busy thread, each time.
-_SWITCH_SECONDS = 0.0001
 _FEW = 4
 
 _Waiting = list[tuple[Payload, asyncio.Future[Decision]]]
-
-
-def favour_the_loop() -> None:
-    """Over the threads for large requests, and for canaries, samples and audits."""
-    sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 @dataclass(eq=False)

@@ -69,7 +69,8 @@ def test_a_mismatch_is_refused(score, labelled, predicted, message):
 
 
 def test_the_default_policy_meets_its_targets_on_the_shared_data(cli, shared_data):
-    done = cli("eval", "pii", "--json", *sorted(shared_data.glob("pii/*.jsonl.gz")))
+    files = [each for each in shared_data.glob("pii/*.jsonl.gz") if "unlabelled" not in each.name]
+    done = cli("eval", "pii", "--json", *sorted(files))
     report = json.loads(done.stdout)
     rates = report["by_instance"]
     assert rates["structured"]["precision"] >= 0.99

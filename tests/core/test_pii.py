@@ -178,6 +178,7 @@ FOUND = [
     ("password sent to ann1@example.com:hunter2", "password sent to [SECRET]"),
     ("homePhone=2025550143&x=1", "homePhone=[PHONE]&x=1"),
     (f"token {GITHUB_TOKEN}.", "token [SECRET]."),
+    ("use MC4CAQAwBQYDK2VwBCIEI" + "Ab3/" * 10 + "xyz now", "use [SECRET] now"),
     (f"key:\n{PRIVATE_KEY}\nwhy?", "key:\n[SECRET]\nwhy?"),
 ]
 LEFT_ALONE = [

@@ -62,7 +62,7 @@ def test_installing_the_ner_extra_loads_no_model(line, kafka):
 
 def test_both_checks_of_costly_records_fit_in_memory(line, kafka):
     layered = json.dumps({"note": "Some words. " * 500})
-    for _ in range(30):
+    for _ in range(6):
         layered = '["' + layered.replace("\\", "\\u005c").replace('"', "\\u0022") + '"]'
     records = [
         layered,

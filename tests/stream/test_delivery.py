@@ -79,7 +79,7 @@ def test_a_record_that_its_topic_refuses_is_unreadable_and_the_rest_keep_their_o
 def test_with_nowhere_to_write_one_partition_pauses_uncommitted_until_there_is(kafka, line):
     kafka.create(line.source, 2)
     kafka.create(line.originals, max_message_bytes=1000)
-    binary = b"\x00" + EMAIL.encode() * 100
+    binary = b"\x00\x01" + EMAIL.encode() * 100
     kafka.send(line.source, [{"value": each, "partition": 0} for each in (binary, b"beside")])
     worker = line.start()
     wait_for(lambda: worker.metric("guardrail_paused_partitions") == 1, "the pause")

@@ -64,6 +64,14 @@ class Client:
         self.admin.create_topics([new])[topic].result()
         wait_for(lambda: self.partitions(topic) == partitions, f"the topic {topic}")
 
+        def has_leaders():
+            with contextlib.suppress(KafkaException):
+                return self.ends(topic)
+
+        # A new leader may refuse a producer's first batch and take its second, and the first is
+        # then dropped as a duplicate.
+        wait_for(has_leaders, f"the leaders of {topic}")
+
     def delete(self, topic):
         self.admin.delete_topics([topic])[topic].result()
         wait_for(lambda: not self.partitions(topic), f"{topic} to go")

@@ -124,7 +124,6 @@ def assert_unharmed(server):
     peak = peak_memory(server.process.pid)
     # This resets the peak, so that no later test is blamed for it.
     Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")
-    print("PEAK", peak // MB, "then", peak_memory(server.process.pid) // MB)
     assert peak < MOST_BYTES
 
 
@@ -171,7 +170,6 @@ def test_one_request(server, name):
 def test_many_requests_at_once(server, name):
     count, path, body = CROWDS[name]
     statuses = at_once(server, [request(path, body())] * count)
-    print(statuses)
     assert statuses.keys() <= {200, 413, 429}
     assert_unharmed(server)
 

@@ -44,8 +44,7 @@ class Hold:
 @pytest.fixture
 def hold(monkeypatch):
     hold = Hold()
-    for name in ("check", "check_many"):
-        monkeypatch.setattr(Guard, name, hold.around(getattr(Guard, name)))
+    monkeypatch.setattr(Guard, "check_many", hold.around(Guard.check_many))
     yield hold
     hold.released.set()
 
@@ -86,7 +85,7 @@ def test_callers_who_hung_up_hold_up_nobody_and_their_work_is_dropped(patient, h
     hold.released.set()
     wait_for(lambda: answered(patient, route=path, code="200"), "the first to end")
     assert patient.check("word " * 200_000)["action"] == "pass"
-    assert len(set(hold.entered)) == len(hold.entered) - (path == PLAYGROUND) == 1
+    assert len(hold.entered) == 1
 
 
 def test_work_that_has_begun_stays_counted_when_its_caller_is_gone(serve, hold):
