@@ -51,7 +51,7 @@ class OversizedRecord(SourceRecord):
     __slots__ = ()
 
 
-def size_of(record: SourceRecord) -> int:
+def size_of(record: "SourceRecord | Write") -> int:
     """Return the bytes of a record's value, key and headers, and what each header adds to them."""
     size = len(record.value or b"") + len(record.key or b"")
     for name, value in record.headers:

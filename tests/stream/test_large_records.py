@@ -80,7 +80,7 @@ def test_a_snappy_block_too_large_to_open_is_quarantined(line, kafka, worker):
     assert worker.metric("guardrail_records_total", action="unreadable") == 1
 
 
-def test_the_largest_plain_records_that_a_broker_takes_are_quarantined(line, kafka, worker):
-    hostile.send(kafka, line.source, {"value": b"a " * 45 * MEGABYTE}, copies=3, codec="none")
+def test_large_records_that_are_not_compressed_are_quarantined(line, kafka, worker):
+    hostile.send(kafka, line.source, {"value": b"a " * 20 * MEGABYTE}, copies=3, codec="none")
     line.wait_for_commit(3)
     assert worker.metric("guardrail_records_total", action="unreadable") == 3

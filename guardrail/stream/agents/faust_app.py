@@ -22,6 +22,7 @@ from guardrail.config.model import KafkaSettings
 from guardrail.stream.clients.connection import connection
 from guardrail.stream.clients.membership import group_timing
 from guardrail.stream.clients.unpacking import use_bounded_reader
+from guardrail.stream.records import ORIGINAL_IS_BATCH, OversizedRecord
 
 _FETCH_WAIT_MILLISECONDS = 250
 _FETCHED_EVENTS = 32
@@ -85,9 +86,9 @@ class _Consumer(driver.Consumer):
             del self._read_offset[tp]
         place = record.topic, record.partition, record.offset
         seconds, generation = (record.timestamp or 0) / 1000, self.app.consumer_generation_id
-        return ConsumerMessage(
-            *place, seconds, 0, [], record.key, record.value, None, tp=tp, generation_id=generation
-        )
+        headers = [ORIGINAL_IS_BATCH] if type(record) is OversizedRecord else []
+        content = headers, record.key, record.value
+        return ConsumerMessage(*place, seconds, 0, *content, None, tp=tp, generation_id=generation)
 
     def _filter_committable_offsets(self, tps: Iterable[TP]) -> dict[TP, int]:
         app = self.app

@@ -20,7 +20,7 @@ from guardrail.stream.clients.membership import check_alive, leave_group
 from guardrail.stream.clients.publisher import Publisher
 from guardrail.stream.clients.retrying import Backoff, report
 from guardrail.stream.clients.scopes import Scope
-from guardrail.stream.records import SourceRecord
+from guardrail.stream.records import OversizedRecord, SourceRecord
 
 Handler = Callable[[SourceRecord], Awaitable[None]]
 
@@ -55,7 +55,8 @@ class Session:
                 if (message.generation_id or 0) > self._revoked:
                     moment = round((message.timestamp or 0) * 1000)
                     where = topic, message.partition, message.offset
-                    record = SourceRecord(*where, moment, message.key, message.value, ())
+                    kind = OversizedRecord if message.headers else SourceRecord
+                    record = kind(*where, moment, message.key, message.value, ())
                     if await self._handled(handle(record)):
                         self._app.finished[message.tp] = message.offset + 1
                 # This only frees faust's memory: it commits what is in `finished`.

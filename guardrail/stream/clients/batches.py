@@ -53,7 +53,7 @@ def ordinary(data: bytes, batch: Any) -> tuple[Any, int] | None:
     if not (codec := data[_CODEC_AT] & _CODEC):
         return (batch, len(data)) if len(data) <= ORDINARY_BYTES else None
     try:
-        records = decompressed(data[_HEADER.size :], codec).read(ORDINARY_BYTES)
+        records = decompressed(data, _HEADER.size, codec).read(ORDINARY_BYTES)
     except BlockTooLargeError:
         return None
     if len(records) == ORDINARY_BYTES:
@@ -67,7 +67,7 @@ def ordinary(data: bytes, batch: Any) -> tuple[Any, int] | None:
 def one_by_one(data: bytes, first: int, largest: int) -> Iterator[Entry]:
     """Yield the records from offset `first` on. A compressed one past `largest` bytes is empty."""
     base, attributes, last, first_time, last_time, count = _HEADER.unpack_from(data)
-    stream = decompressed(data[_HEADER.size :], attributes & _CODEC)
+    stream = decompressed(data, _HEADER.size, attributes & _CODEC)
     offset = base - 1
     try:
         for _ in range(count):

@@ -20,17 +20,19 @@ class BlockTooLargeError(Exception):
     """A block can only be decompressed whole, and would take too much memory."""
 
 
-def decompressed(data: bytes, codec: int) -> IO[bytes]:
-    """Return a stream of what `data` holds. Reading it may raise `BlockTooLargeError`."""
+def decompressed(data: bytes, start: int, codec: int) -> IO[bytes]:
+    """Return a stream of what `data[start:]` holds. Reading it may raise `BlockTooLargeError`."""
+    # A slice would copy what may be a hundred megabytes.
     stream: Any = io.BytesIO(data)
+    stream.seek(start)
     if codec == _GZIP:
         stream = gzip.GzipFile(fileobj=stream)
     elif codec == _SNAPPY:
-        stream = io.BufferedReader(_SnappyReader(data))
+        stream = io.BufferedReader(_SnappyReader(data[start:]))
     elif codec == _LZ4:
         stream = lz4.frame.LZ4FrameFile(stream)
     elif codec == _ZSTD:
-        reader: Any = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
+        reader: Any = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
         stream = io.BufferedReader(reader)
     elif codec != _NONE:
         raise UnsupportedCodecError

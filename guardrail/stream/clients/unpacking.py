@@ -6,6 +6,7 @@ that is too large to hold arrives as an `OversizedRecord`.
 
 import asyncio
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -23,7 +24,8 @@ _LARGE_RESPONSE_BYTES, _HOLD_SECONDS = 4 * 1024 * 1024, 30
 # Past this many oversized records in one batch, the copies that were made already must do.
 _MOST_COPIES = 100
 
-_largest_record = 32 * 1024 * 1024
+# The largest record that is unpacked, by topic.
+_largest: defaultdict[str, int] = defaultdict(lambda: 20 * 1024 * 1024)
 # The assignments of the consumers that have had their fill in this turn of the event loop.
 _full: set[object] = set()
 
@@ -80,7 +82,7 @@ class _CommittedRecords(fetcher.PartitionRecords):  # type: ignore[misc]
 
     def _one_by_one(self, data: bytes) -> Iterator[SourceRecord]:
         copies = _MOST_COPIES
-        for each in batches.one_by_one(data, self.next_fetch_offset, _largest_record):
+        for each in batches.one_by_one(data, self.next_fetch_offset, _largest[self._tp.topic]):
             self.next_fetch_offset = each.offset + 1
             self.unpacked += each.size
             address = self._tp.topic, self._tp.partition, each.offset, each.timestamp
@@ -137,7 +139,7 @@ def use_bounded_reader() -> None:
     fetcher.FetchResult = _WeighedResult
 
 
-def admit_records_of(size: int) -> None:
-    """Let this process's consumers read records of `size` bytes, if they don't already."""
-    global _largest_record
-    _largest_record = max(_largest_record, size)
+def admit_records_of(size: int, *topics: str) -> None:
+    """Let this process's consumers read records of `size` bytes from `topics`."""
+    for topic in topics:
+        _largest[topic] = max(_largest[topic], size)

@@ -103,7 +103,7 @@ async def job_client(config: Config) -> AsyncIterator[JobClient]:
     """Every failure is a `StartupError`."""
     if config.kafka is None:
         raise StartupError("jobs need a broker; add kafka.bootstrap_servers to the file")
-    admit_records_of(config.jobs.record_bytes)
+    admit_records_of(config.jobs.record_bytes, config.topics.results)
     try:
         async with groupless(config.kafka) as consumer:
             yield JobClient(consumer, config.kafka, config.topics)

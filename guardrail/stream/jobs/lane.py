@@ -42,7 +42,7 @@ class Jobs:
     def __init__(self, config: Config, metrics: JobMetrics) -> None:
         self._config = config
         self._metrics = metrics
-        admit_records_of(config.jobs.record_bytes)
+        admit_records_of(config.jobs.record_bytes, config.topics.jobs)
         metrics.declare([*KINDS, UNKNOWN], [each.name for each in config.pipelines if each.claims])
 
     def equip(self, session: Session) -> None:

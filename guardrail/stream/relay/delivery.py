@@ -15,7 +15,7 @@ from guardrail.stream.clients.producer import (
     Producer,
     RecordBatch,
 )
-from guardrail.stream.records import Write
+from guardrail.stream.records import Write, size_of
 
 # Past its limit for a request, a broker hangs up instead of refusing.
 _PLAIN_BYTES = 16 * 1024 * 1024
@@ -118,10 +118,9 @@ class Delivery:
     def _fill(self, topic: str, queue: _Queue) -> RecordBatch:
         limit = self._batch_bytes.get(topic, BATCH_BYTES)
         writes, in_transaction = queue.writes[: queue.most_records], self.producer.is_transactional
-        batch = RecordBatch(writes, limit, self._codec, in_transaction)
-        if self._codec == "none" and (queue.compresses_first or batch.plain_bytes > _PLAIN_BYTES):
+        if self._codec == "none" and (queue.compresses_first or size_of(writes[0]) > _PLAIN_BYTES):
             return RecordBatch(writes[:1], limit, "gzip", in_transaction)
-        return batch
+        return RecordBatch(writes, limit, self._codec, in_transaction)
 
     def _narrow_down(
         self, topic: str, queue: _Queue, batch: RecordBatch, error: BaseException

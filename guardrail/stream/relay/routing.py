@@ -36,7 +36,9 @@ class Router:
     ) -> None:
         policy = self.policy = policy or config.policy(pipeline.policy)
         # The key and the headers may be as large as the text.
-        admit_records_of(2 * policy.limits.text_bytes + policy.limits.media_bytes)
+        largest = 2 * policy.limits.text_bytes + policy.limits.media_bytes
+        ours = config.topics.quarantine, config.topics.unreadable_topic(pipeline.name)
+        admit_records_of(largest, pipeline.source, *ours)
         self._name = pipeline.name
         self.sink = pipeline.sink
         self.guard = guard(policy, secret=config.secret)
