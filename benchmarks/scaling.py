@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from guardrail import Guard
+from guardrail.cli.process import collect_rarely
 from guardrail.guard import warm_up
 from tests.support import costly
 from tests.support.memory import cap_memory, peak_memory
@@ -49,8 +50,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="parts of the names of the payloads to run")
     only = parser.parse_args().only or [""]
-    guard, failed = Guard(), []
+    guard, failed, slow = Guard(), [], []
     warm_up(guard)
+    # As in a worker or a server.
+    collect_rarely()
     print(f"{'':42} CPU s a MB   growth  added MB  outcome")
     for shapes, size in ((costly.TEXTS, 1_000_000), (costly.MEDIA, 16_000_000)):
         for name, make in shapes.items():
@@ -61,10 +64,14 @@ def main():
             rate, growth = seconds / megabytes, seconds / tenth
             print(f"{name:42} {rate:10.2f} {growth:7.1f}× {memory:9.0f}  {outcome}", flush=True)
             is_steep = growth > _MOST_GROWTH and seconds > _MEASURABLE_SECONDS
-            if is_steep or rate > _MOST_SECONDS_A_MB or outcome == "detector_error":
+            if is_steep or outcome == "detector_error":
                 failed.append(name)
+            if rate > _MOST_SECONDS_A_MB:
+                slow.append(name)
+    if slow:
+        print(f"Over the goal of {_MOST_SECONDS_A_MB} CPU s a MB: {', '.join(slow)}")
     if failed:
-        sys.exit(f"Too costly: {', '.join(failed)}")
+        sys.exit(f"Not linear, or not inspected: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Payment card numbers: an issuer's range, one of its lengths, and the Luhn check."""
 
+import re
+
 import regex
 
 from guardrail.pii.rule import (
@@ -25,7 +27,7 @@ _ISSUERS = {
     "Maestro": r"5[06-8]\d{14,17}|(?:5018|5020|5038|5893|6304|6759|676[1-3])\d{8,15}",
     "Troy": r"9792\d{12}",
 }
-_ISSUED = regex.compile("|".join(_ISSUERS.values()))
+_ISSUED = re.compile("|".join(_ISSUERS.values()))
 _DOUBLED = bytes.maketrans(b"0123456789", b"0246813579")
 # A plus is a space in a form; a line may wrap between two groups, also in a quoted reply.
 _WRAP = r"[ -]?\r?\n[ \t>]{0,8}"
@@ -55,22 +57,18 @@ def passes_luhn(digits: str) -> bool:
 
 def _issued_card(match: regex.Match[str]) -> Range | None:
     """The longest run of groups that is a card; the rest may be a security code or a year."""
-    value, start = match["value"], match.start("value")
+    value = match["value"]
     # Several line breaks make it a column of numbers.
     if value.count("\n") > 1:
         return None
     digits = digits_of(value)
     for size in dict.fromkeys((len(digits), 16, 12)):
-        if (
-            size <= len(digits)
-            and _ISSUED.fullmatch(digits, 0, size)
-            and passes_luhn(digits[:size])
-        ):
+        if size <= len(digits) and _ISSUED.fullmatch(digits[:size]) and passes_luhn(digits[:size]):
             if size == len(digits):
                 return match.span("value")
             for gap in _SEPARATORS.finditer(value):
                 if len(digits_of(value[: gap.start()])) == size:
-                    return start, start + gap.start()
+                    return match.start("value"), match.start("value") + gap.start()
     return None
 
 

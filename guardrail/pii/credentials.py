@@ -117,18 +117,21 @@ def _ends_in_a_closer(value: str) -> bool:
 
 def _trimmed(match: regex.Match[str]) -> tuple[int, str] | None:
     """The value's start and text, less what closes the sentence or the brackets around it."""
-    value = match["value"]
+    start, value = match.start("value"), match["value"]
+    # One plain word straight after its key is neither code nor an address.
+    if value.isalnum() and match.string[start - 1] != " ":
+        return None if is_placeholder(value) else (start, value)
     if match["quote"] is None:
         for _ in range(_MOST_CLOSERS):
             if not (value and _ends_in_a_closer(value)):
                 break
             value = value[:-2] if value.endswith("**") else value[:-1]
-        spaced = match.string[match.start("value") - 1] == " "
+        spaced = match.string[start - 1] == " "
         if _CODE.fullmatch(value) or (spaced and _VARIABLE.fullmatch(value)):
             return None
     if not value or _is_recipient(match, value) or is_placeholder(value) or _URL.fullmatch(value):
         return None
-    return (match.start("value"), value)
+    return start, value
 
 
 def _is_recipient(match: regex.Match[str], value: str) -> bool:
@@ -152,7 +155,8 @@ def _password(match: regex.Match[str]) -> Range | None:
         return None
     start, value = trimmed
     # PWD is also the working directory, and a test run counts what it passed.
-    if _PATH.fullmatch(value) and (match[0][:3].lower() == "pwd" or value.startswith(_HOMES)):
+    is_path = "/" in value and _PATH.fullmatch(value)
+    if is_path and (match[0][:3].lower() == "pwd" or value.startswith(_HOMES)):
         return None
     if value.isdigit() and len(value) < 4:
         return None
