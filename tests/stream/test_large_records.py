@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.monitor.support import BOTH, quarantine
-from tests.support import hostile
+from tests.support import costly, hostile
 from tests.support.hostile import MEGABYTE
 from tests.support.memory import MOST_BYTES, cap_memory, peak_memory
 
@@ -70,6 +70,21 @@ def test_an_oversized_record_is_kept_as_its_batch_and_spares_its_neighbours(
     kafka.truncate(line.source, 0, 3)
     (answer,) = quarantine(worker, "retry", entry["id"], "--json", code=1)
     assert answer["outcome"] == "unreadable"
+
+
+@pytest.mark.parametrize(
+    ("make", "size"),
+    [
+        (costly.TEXTS["numbers deep under a cue"], MEGABYTE),
+        (costly.MEDIA["an image beside wide text"], 16 * MEGABYTE),
+        (costly.MEDIA["an image in 60 layers of strings"], 16 * MEGABYTE),
+    ],
+    ids=["numbers", "wide image", "image in layers"],
+)
+def test_the_payloads_that_take_the_most_memory_fit(line, kafka, worker, make, size):
+    hostile.send(kafka, line.source, {"value": make(size).encode()}, copies=2)
+    line.wait_for_commit(2)
+    assert not worker.logged("MemoryError")
 
 
 def test_a_snappy_block_too_large_to_open_is_quarantined(line, kafka, worker):

@@ -24,7 +24,7 @@ def _value(shapes, name, size):
 RECORDS = [
     Hostile("long keys", _value(costly.TEXTS, "findings under long keys", MEGABYTE)),
     Hostile("false image", _value(costly.MEDIA, "words posing as an image", 4 * MEGABYTE)),
-    Hostile("image", _value(costly.MEDIA, "an image beside wide text", 16 * MEGABYTE)),
+    Hostile("image", _value(costly.MEDIA, "an image", 16 * MEGABYTE), copies=3),
     Hostile("300 MB", lambda: {"value": b"a" * 300 * MEGABYTE}, "too_large"),
     Hostile("30 MB", lambda: {"value": b"a " * 15 * MEGABYTE}, "too_large", copies=30),
     Hostile("header", lambda: {"headers": [("h", b"::1 " * 750_000)]}, "metadata_too_large"),
