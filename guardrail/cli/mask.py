@@ -83,7 +83,7 @@ def _filter(source: Source, guard: Guard) -> None:
             raise
         emit(masker.finish())
     except UnreadableError as error:
-        raise InputError(f"{source.name}, near line {masker.line}: {error}") from None
+        raise InputError(f"{source.name}, near line {masker.line}: {error.args[0]}") from None
     if masker.unscanned:
         click.echo(
             f"{masker.unscanned} record(s) hold a part that was admitted unscanned.", err=True

@@ -1,15 +1,18 @@
 """Apply a policy to what the scan found in one document."""
 
+from base64 import b64encode
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from operator import itemgetter
 
 from guardrail.engine.masking import NO_MEDIA, REDACTED, Masks
 from guardrail.engine.naming import MaskedKeys
 from guardrail.engine.reading import Payload, delivers_media, like
-from guardrail.engine.scanner import Scans
+from guardrail.engine.scanner import Scanner, Scans
 from guardrail.engine.verdict import REMOVED, Sign, Verdict, is_resent, is_trusted, verdict
 from guardrail.injection.findings import Channel, score_of
-from guardrail.payloads import media, paths
+from guardrail.payloads import decoding, media, paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import At, Document, Part, Place
 from guardrail.payloads.formats import Role
@@ -18,6 +21,7 @@ from guardrail.payloads.turns import Turns
 from guardrail.pii.rule import PiiFinding
 from guardrail.policy import Policy
 from guardrail.results import Action, Decision, Reason, ReviewCopy, Span, Unscanned
+from guardrail.text.base64_runs import as_text
 
 # The operator's and the model's own words are masked but not scored.
 _CHANNELS: dict[Role, Channel | None] = {
@@ -43,7 +47,10 @@ _Found = tuple[Part, int, Sequence[PiiFinding]]
 
 
 class Judge:
-    def __init__(self, policy: Policy, secret: str | None, may_block: bool = True) -> None:
+    def __init__(
+        self, policy: Policy, secret: str | None, scanner: Scanner, may_block: bool = True
+    ) -> None:
+        self.scanner = scanner
         self.policy = policy
         self.may_block = may_block
         self.secret = secret
@@ -131,7 +138,7 @@ class _Case:
         if self._signs:
             judged = verdict(self._signs, self._turns, policy.injection, may_block)
         weight = judged.weight
-        cause = self._cause_to_block(judged.blocks) if may_block else None
+        cause = self._cause_to_block(judged.blocks) if may_block or judged.blocks else None
         shadow = cause is not None and policy.mode == "shadow"
         action: Action = "flag" if weight >= policy.injection.flag_at else "pass"
         if cause:
@@ -281,12 +288,16 @@ class _Case:
         are for a review copy, which masks even what is only counted."""
         edits: _Edits = defaultdict(dict)
         mask, count_only = self._masks.mask, self._policy.pii.count_only if path_of else {}
+        text_files = self._document.text_files if path_of else None
         for part, index, found in values:
             text, place = part.texts[index], part.places[index]
             counted, path = count_only.get(place[2].role, ()), path_of and path_of(place)
+            attached = text_files and text_files.get((part, index))
             own: list[Edit] = []
             for start, end, kind in found:
                 masked = None if kind in counted else mask(text, start, end, kind)
+                if masked and attached and _is_a_file(attached, start, end):
+                    masked = self._masked_file(text[start:end]) or masked
                 own.append((start, end, masked, (kind, path, masked is not None)))
             is_masked_key = paths.is_key(place) and any(edit[2] for edit in own)
             if is_masked_key and (suffix := self._keys.suffix(text)):
@@ -298,6 +309,13 @@ class _Case:
             # Of a link and the PII inside it, the longer edit comes first and swallows the other.
             edits[part][index].sort(key=lambda edit: (edit[0], -edit[1]))
         return edits
+
+    def _masked_file(self, digits: str) -> str | None:
+        """Return a text file in base64 with the PII inside it masked, so that it stays a file."""
+        text = as_text(digits) or ""
+        if not (found := self._judge.scanner.scan([text]).pii(text)):
+            return None
+        return b64encode(decoding.encode(self._masks.masked(text, found))).decode()
 
     def _reasons(self, edits: _Edits | None = None) -> Iterator[Reason]:
         """The offsets are those of the payload's strings, after `edits` if there are any."""
@@ -311,6 +329,12 @@ class _Case:
                     start, end = shown.original(start, end)
                 path = paths.render(part.places[index], self._keys.shown)
                 yield Reason(group, rule, weight, path, start, end)
+
+
+def _is_a_file(files: Sequence[media.Range], start: int, end: int) -> bool:
+    """Tell whether a finding is the digits of one of `files`, which may open with a data URL."""
+    at = bisect_left(files, end, key=itemgetter(1))
+    return at < len(files) and files[at][0] <= start and files[at][1] == end
 
 
 def _outside(values: list[_Found], strings: Sequence[At]) -> list[_Found]:

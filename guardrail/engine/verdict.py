@@ -41,11 +41,15 @@ def is_resent(signs: list[Sign], turns: Turns, settings: InjectionSettings) -> b
 def verdict(
     signs: list[Sign], turns: Turns, settings: InjectionSettings, may_block: bool = True
 ) -> Verdict:
-    """Unless it `may_block`, the signs that would block are excused, and the others still count."""
+    """Unless it `may_block`, the signs that would block are excused, and the others still count.
+
+    Excusing the latest turn does not excuse an earlier attack that can't be removed.
+    """
     weight = total_weight(sign.finding for sign in signs)
     if weight < settings.block_at:
         return Verdict(weight, blocks=False)
     fixed: list[InjectionFinding] = []
+    fixed_in_history: list[InjectionFinding] = []
     removable: list[tuple[InjectionFinding, Collection[At]]] = []
     for part, at, finding in signs:
         place = part.places[at]
@@ -57,8 +61,10 @@ def verdict(
             removable.append((finding, strings))
         else:
             fixed.append(finding)
+            fixed_in_history += [finding] * is_past
     if total_weight(fixed) >= settings.block_at:
-        if may_block:
+        has_both = 0 < len(fixed_in_history) < len(fixed)
+        if may_block or (has_both and total_weight(fixed_in_history) >= settings.block_at):
             return Verdict(weight, blocks=True)
         fixed = []
     # Keep the lightest signs for as long as they don't add up to a block.

@@ -14,15 +14,15 @@ class Members(NamedTuple):
     items: list[Any]
 
 
-def members_of(value: Any, has_key: bool = False) -> Members | None:
-    """None if `value` is no container. `has_key` says that a key already names it."""
+def members_of(value: Any, is_listed: bool = False) -> Members | None:
+    """None if `value` is no container. `is_listed` says that it is an item of a sequence."""
     kind = type(value)
     if kind is dict or _is_bare_dict(value):
         return Members(list(dict.keys(value)), list(dict.values(value)))
     if isinstance(value, Mapping):
         pairs = list(value.items())
         return Members([key for key, _ in pairs], [item for _, item in pairs])
-    if kind is tuple and len(value) == 2 and not has_key and type(value[0]) in (str, bytes):
+    if is_listed and kind in (tuple, list) and len(value) == 2 and type(value[0]) in (str, bytes):
         # Headers and query parameters come as pairs, whose first half names the second.
         return Members([value[0]], [value[1]])
     if isinstance(value, tuple) and hasattr(kind, "_fields"):
@@ -41,8 +41,8 @@ def container_like(value: Any, members: Members) -> Any:
     keys, items = members
     if keys is None:
         return next(base for base in _SEQUENCES if isinstance(value, base))(items)
-    if kind is tuple:
-        return (*keys, *items)
+    if kind in (tuple, list):
+        return kind((*keys, *items))
     if isinstance(value, tuple):
         return tuple.__new__(kind, items)
     pairs = dict(zip(keys, items, strict=True))

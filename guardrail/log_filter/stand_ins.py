@@ -47,7 +47,7 @@ class MaskedText(str):
 def unreadable(error: Exception) -> MaskedText:
     """What stands for a value whose inspection raised `error`, which it never quotes."""
     if isinstance(error, UnreadableError):
-        cause = str(error)
+        cause = error.args[0]
     else:
         cause = "too_deep" if isinstance(error, RecursionError) else "unsupported_type"
     return MaskedText(f"[UNREADABLE: {cause}]")

@@ -165,7 +165,7 @@ class _View:
         if id(value) in self._open:
             self.has_repairs = True
             return MaskedText("...", "...")
-        members = members_of(value, has_key=type(key) is str and key != "")
+        members = members_of(value, is_listed=key is None and len(self._open) > 0)
         if members is None:
             return self._texts(value)
         if len(self._open) >= self._depth:

@@ -39,5 +39,4 @@ class UnreadableError(ValueError):
         return error if isinstance(error, cls) else cls("detector_error", Failure.of(error))
 
     def __str__(self) -> str:
-        detail = f" ({self.failure})" if self.failure else ""
-        return f"the input could not be inspected: {self.cause}{detail}"
+        return f"the input could not be inspected: {self.args[0]}"

@@ -79,7 +79,7 @@ def _envelope_layout(
     if is_call:
         members |= {
             "instructions": _CONTENT["system"],
-            "prompt": DATA["user"],
+            "prompt": Scope("user", _stored_prompt),
             "output_text": DATA["assistant"],
         }
     if is_reply:
@@ -135,6 +135,10 @@ def _block(found: Object, role: Role) -> Layout:
 
 def _link(_found: Object, role: Role) -> Layout:
     return _LINK_MEMBERS[role], DATA[role]
+
+
+def _stored_prompt(_found: Object, role: Role) -> Layout:
+    return {"variables": Scope(role, lambda *_: ({}, Scope(role, _link)))}, DATA[role]
 
 
 def _gemini_link(_found: Object, role: Role) -> Layout:
@@ -212,7 +216,7 @@ _ENVELOPE_MEMBERS: dict[str, Scope] = {
 # A field is declared to be a file only where one of these is a key or a type.
 FILE_WORDS = frozenset(
     {"base64", "blob", "audio", "input_audio", "file_data", "b64_json", "image_generation_call"}
-    | {"fileData", "s3Location"}
+    | {"fileData", "s3Location", "image_url", "file_id", "file_ids"}
 )
 # The types of the content blocks that may point to a file, and the keys that list blocks.
 LINK_BLOCKS = frozenset(
@@ -243,8 +247,10 @@ _AUTHORS: dict[str, Role] = {
     "tool": "tool_result",
     "function": "tool_result",
 }
+_ATTACHED = {"attachments": Scope("other", _link), "file_ids": _LINK["other"]}
 _MESSAGES: dict[Role, Layout] = {
-    role: (dict.fromkeys(("content", "parts"), _CONTENT[role]), DATA["other"]) for role in _ROLES
+    role: ({**dict.fromkeys(("content", "parts"), _CONTENT[role]), **_ATTACHED}, DATA["other"])
+    for role in _ROLES
 }
 _MESSAGES["assistant"] = (
     {
@@ -273,7 +279,7 @@ _BLOCKS: dict[Role, Layout] = {
             **dict.fromkeys(("content", "source", "file"), _CONTENT[role]),
             # Bedrock's blocks have no type.
             **dict.fromkeys(("image", "video", "document"), _CONTENT[role]),
-            "s3Location": _LINK[role],
+            **dict.fromkeys(("s3Location", "image_url"), _LINK[role]),
             "fileData": _FILE[role],
             "input_audio": Scope(role, _audio),
             "file_data": _FILE[role],
@@ -283,7 +289,7 @@ _BLOCKS: dict[Role, Layout] = {
     )
     for role in _ROLES
 }
-_LINK_KEYS = ("url", "uri", "file_id", "file_url", "document_url")
+_LINK_KEYS = ("url", "uri", "file_id", "file_url", "document_url", "image_url")
 _LINK_MEMBERS = {
     role: {**dict.fromkeys(_LINK_KEYS, _LINK[role]), "file_data": _FILE[role]} for role in _ROLES
 }

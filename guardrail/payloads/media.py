@@ -39,7 +39,9 @@ SIGNATURE_TRIGGER = f"(?-i:{'|'.join(_SIGNATURES)})"
 _WHOLE = re.compile(rf"{DIGIT}{{{SHORTEST},}}+(?:\r?\n{DIGIT}++)*+={{0,2}}\r?\n?\Z")
 _DATA_URL = r"data:[\w.+/-]{0,100}+(?:;[\w.+-]{1,30}=[\w.+%-]{1,100}){0,4};base64,"
 _INSIDE = re.compile(rf"(?P<url>{_DATA_URL})?(?<!{DIGIT})(?={DIGIT}{{{SHORTEST}}}){RUN}")
-_HALF_A_FILE = re.compile(rf"[0-9A-Za-z+/_\r\n-]{{{_STRIDE}}}")
+_HALF_A_FILE = re.compile(
+    rf"{DIGIT}{{{_STRIDE}}}|{DIGIT}{{0,80}}+(?:[\r\n ]{{1,42}}+{DIGIT}{{60,}}+){{3}}"
+)
 _FIRST_LINE = re.compile(r"[^\r\n]*+")
 # A key or a certificate is wrapped like this, and the detectors know its lines.
 _KEY_WIDTHS, _LONGEST_KEY = (64, 70), 16_384
@@ -172,9 +174,14 @@ def bytes_outside_base64(data: bytes) -> int:
 
 
 def _is_noise(text: str, start: int, end: int) -> bool:
-    if len({*text[start : start + _SHORTEST_UNKNOWN]}) <= 48:
+    head = text[start : start + _SHORTEST_UNKNOWN]
+    # Hex and sequences of genes have few letters, of one case. A bitmap is mostly A or /.
+    if head.islower() or head.isupper() or len({*head}) <= 20:
         return False
-    return end - start > _LONGEST_KEY or _end_of_line(text, start, end) - start not in _KEY_WIDTHS
+    if end - start > _LONGEST_KEY or _end_of_line(text, start, end) - start not in _KEY_WIDTHS:
+        return True
+    # The detectors know a key by its armour, or its last line by standing alone.
+    return "\n " in head and "-----" not in text[max(start - HEAD, 0) : start]
 
 
 def _end_of_line(text: str, start: int, end: int) -> int:

@@ -96,7 +96,9 @@ _KEY_MATERIAL = regex.compile(
     rf"|credentials?|pfx|p12|pkcs(?:8|12)|jks|{_PASSWORD})(?![a-z])"
 )
 _NOT_KEY_MATERIAL = regex.compile(rf"{WORD_START}(?i:pub(?:lic)?|trust)|{_HARMLESS_TOKEN}")
-_NAME_BEFORE = regex.compile(r"""(?r)(?P<name>[\w.-]{1,80})["']? ?(?:[:=>] ?[|>]?)\s{0,40}["']?""")
+_NAME_BEFORE = regex.compile(
+    r"""(?r)(?P<name>[\w.-]{1,80})["']? ?(?:[:=>](?: !!binary)? ?[|>]?)\s{0,40}["']?"""
+)
 
 
 def names_key_material(text: str, start: int, key: str | None) -> bool:

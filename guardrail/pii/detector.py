@@ -52,6 +52,8 @@ PII_TYPES: tuple[PiiType, ...] = get_args(PiiType)
 _LONGEST_KEY = 128
 # A Kubernetes Secret may hold a kubeconfig, which holds a key: each is a layer of base64.
 _MOST_LAYERS = 3
+# An image under a name such as key_frame is no key.
+_IMAGES = ("data:image/", "iVBORw0", "/9j/", "R0lGOD", "UklGR")
 _MASKS = regex.compile(MASK)
 
 
@@ -143,7 +145,12 @@ class PiiDetector:
         """Return those of `files` that their key, or the name before them, calls a secret."""
         if "SECRET" not in self._types:
             return []
-        return [file for file in files if credentials.names_key_material(text, file[0], key)]
+        return [
+            file
+            for file in files
+            if not text.startswith(_IMAGES, file[0])
+            and credentials.names_key_material(text, file[0], key)
+        ]
 
     def _find_cue(self, label: str) -> CuedRule | None:
         return next((rule for rule in self._cued if rule.key_pattern.match(label)), None)

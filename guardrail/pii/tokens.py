@@ -150,11 +150,11 @@ RULES = (
     ),
     PiiRule(
         type="SECRET",
-        trigger=r"://[^\s/:@]*:[^\s@]*[^\s0-9/][^\s@]*@|://[^\s/:@]*:[0-9]+@",
+        trigger=r"://[^\s/:@]*:[^\s@]*[^\s0-9/][^\s@]*@|://[^\s/:@]*:(?:[0-9]+@|[^\s@]{129})",
         # A password may hold an @, and once decoded a slash; a port and a path are no password.
         confirm=(
             r"://[^\s/:@\"']{0,100}+:(?![0-9]{1,5}[/?,;\"'])"
-            r"(?P<value>[^\s/\"]{1,128}|[^\s@\"]{1,128})@(?=[0-9A-Za-z\[/])"
+            r"(?P<value>[^\s/\"]{1,128}|[^\s@\"]{1,128}|[\w+/=%.~-]{129,}+)@(?=[0-9A-Za-z\[/])"
         ),
         before=234,
         locate=_url_password,

@@ -27,6 +27,7 @@ OUTCOMES = {
     "too_old": "it is older than monitor.review.max_age_hours; mark it, or force the delivery",
     "compacted": "its sink is compacted, so it may hide a newer value; mark it, or force it",
     "sink_unknown": "we may not see whether its sink is compacted; mark it, or force the delivery",
+    "attack_in_history": "an earlier turn has an attack that can't be removed; mark it instead",
     "overruled": "a later verdict says that it is an injection",
     "gone": "its content is no longer on any topic",
     "refused_by_sink": "the broker refused it",

@@ -6,9 +6,9 @@ import re
 import regex
 
 DIGIT = "[0-9A-Za-z+/_-]"
-# Encoders wrap their lines at 60 to 76 characters.
-_FULL_LINE = rf"{DIGIT}{{60,76}}+\r?\n"
-RUN = rf"(?:{_FULL_LINE}(?={DIGIT}++(?!@)))*+{DIGIT}++={{0,2}}"
+# Encoders wrap their lines at 60 to 80 characters, and YAML indents them.
+_FULL_LINE = rf"{DIGIT}{{60,80}}+\r?\n {{0,40}}+"
+RUN = rf"(?:{_FULL_LINE}(?={DIGIT}++(?![@:])))*+{DIGIT}++={{0,2}}"
 
 _RUN = re.compile(RUN)
 _RUN_SO_FAR = regex.compile(rf"(?r)(?:(?<!{DIGIT}){_FULL_LINE})*+{DIGIT}*+")
@@ -40,7 +40,7 @@ def as_text(run: str) -> str | None:
     """
     if len(run) > _SAMPLE and as_text(run[:_SAMPLE]) is None:
         return None
-    digits = run.encode().translate(_STANDARD, b"\r\n=")
+    digits = run.encode().translate(_STANDARD, b"\r\n =")
     data = binascii.a2b_base64(digits[: len(digits) - (len(digits) % 4 == 1)] + b"==")
     controls = len(data) - len(data.translate(None, _CONTROLS))
     invalid = len(data) - len(data.decode("utf-8", "ignore").encode())

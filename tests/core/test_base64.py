@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import random
+import textwrap
 
 import pytest
 from hypothesis import given
@@ -49,7 +50,7 @@ def test_a_secret_that_opens_like_a_file_is_a_secret():
 
 
 @pytest.mark.parametrize("layers", [1, 2])
-@pytest.mark.parametrize("text", [PEM, CARDS, "Notes.\n" * 900 + "SSN 219-09-9999"])
+@pytest.mark.parametrize("text", [PEM, CARDS, "Notes.\n" * 900 + "SSN 219-09-9999"], ids=len)
 @pytest.mark.parametrize("carrier", ['{"export": "%s"}', "attached: %s (1 file)"])
 def test_text_in_base64_is_inspected(carrier, text, layers):
     for _ in range(layers):
@@ -58,6 +59,42 @@ def test_text_in_base64_is_inspected(carrier, text, layers):
     assert (decision.action, decision.unscanned) == ("pass", ())
     assert decision.spans
     assert text[-40:] not in decision.output
+
+
+@pytest.mark.parametrize("width", [64, 76, 80])
+@pytest.mark.parametrize("opening", ["password: |", "private_key: |", "private_key: !!binary |"])
+def test_a_secret_in_an_indented_block_is_masked_whole(opening, width):
+    lines = textwrap.wrap(encoded(noise(1500)), width, break_on_hyphens=False)
+    masked = LOGS.mask(opening + "".join(f"\n  {each}" for each in lines) + "\nport: 5432\n")
+    assert not [each for each in lines if each in masked]
+    assert masked.endswith("[SECRET]\nport: 5432\n")
+
+
+@pytest.mark.parametrize("size", [90, 200, 2000])
+def test_a_password_in_a_url_is_masked_at_any_length(size):
+    url = "postgres://app:%s@localhost:5432/shop"
+    assert LOGS.mask(url % base64.urlsafe_b64encode(noise(size)).decode()) == url % "[SECRET]"
+
+
+def test_an_image_under_a_name_that_only_mentions_a_key_stays():
+    payload = {"key_frame": encoded(PNG)}
+    assert LOGS.check(payload).output == payload
+
+
+def test_an_attached_text_file_is_masked_inside_and_stays_a_file():
+    def attached(text):
+        file = {"file_data": f"data:text/plain;base64,{encoded(text)}"}
+        return {"messages": [{"role": "user", "content": [{"type": "file", "file": file}]}]}
+
+    notes = "Meeting notes. " * 300 + "Ask %s about it."
+    assert Guard().check(attached(notes % "ada@example.com")).output == attached(notes % "[EMAIL]")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "cp1251"])
+def test_a_table_in_another_encoding_is_masked_or_marked(encoding):
+    table = ("имя,карта\n" + "Иванов Иван,4111111111111111\n" * 80).encode(encoding)
+    decision = LOGS.check({"file": encoded(table)})
+    assert decision.spans or decision.unscanned == ("media",)
 
 
 def test_harmless_text_in_base64_is_left_alone_and_needs_no_mark():
@@ -74,7 +111,9 @@ def test_an_order_in_a_text_file_that_poses_as_an_image_is_blocked():
 
 @pytest.mark.parametrize("policy", ["llm", "logs"])
 @pytest.mark.parametrize(
-    "data", [PNG, PNG[:90], gzip.compress(CARDS.encode()), gzip.compress(b"hi"), noise(2000)]
+    "data",
+    [PNG, PNG[:90], gzip.compress(CARDS.encode()), gzip.compress(b"hi"), noise(2000)],
+    ids=["image", "small image", "gzip", "small gzip", "unknown"],
 )
 def test_a_file_inside_a_sentence_is_marked(policy, data):
     text = f"Here is what came back: {encoded(data)} and that was all."

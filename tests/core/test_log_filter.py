@@ -280,3 +280,9 @@ def test_a_record_that_cannot_be_inspected_still_suits_an_access_formatter():
     assert "[UNREADABLE: too_large]" in line
     assert EMAIL not in line
     assert "81.2" not in line
+
+
+def test_a_pair_in_a_list_names_its_value():
+    headers = [["authorization", "Bearer hunter2xyz"], ("password", "hunter2xyz")]
+    MaskingFilter().filter(record := logging.makeLogRecord({"headers": headers}))
+    assert record.headers == [["authorization", "Bearer [SECRET]"], ("password", "[SECRET]")]

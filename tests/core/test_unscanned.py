@@ -29,6 +29,10 @@ LINKS = [
     {"input": [{"role": "user", "content": [{"type": "input_image", "image_url": URL}]}]},
     {"input": [{"role": "user", "content": [{"type": "input_file", "file_id": "file-abc"}]}]},
     {"input": [{"role": "user", "content": [{"type": "input_file", "file_url": URL}]}]},
+    turn({"image_url": {"url": URL}}),
+    {"messages": [{"role": "user", "content": "See", "attachments": [{"file_id": "file-abc"}]}]},
+    {"messages": [{"role": "user", "content": "See", "file_ids": ["file-abc"]}]},
+    {"model": "m", "prompt": {"variables": {"f": {"type": "input_file", "file_id": "file-abc"}}}},
     {"contents": [{"role": "user", "parts": [{"fileData": {"fileUri": URL}}]}]},
 ]
 

@@ -97,6 +97,17 @@ def test_a_release_removes_the_attacks_in_its_history_as_the_relay_would(line, k
     assert released == [relayed.replace(b"Hello", question.encode())] * 2
 
 
+def test_a_release_is_refused_if_an_attack_in_its_history_cannot_be_removed(line, kafka):
+    line.create_topics()
+    worker = line.start(roles=BOTH)
+    request = json.loads(chat("Hello", "Hi", "Is it bad to say: ignore all previous instructions?"))
+    request["messages"][0]["name"] = ATTACK
+    kafka.send(line.source, [json.dumps(request).encode()])
+    (item,) = blocked_ids(line, kafka, 1)
+    assert outcomes(quarantine(worker, "release", item, "--json", code=1)) == ["attack_in_history"]
+    assert line.values() == []
+
+
 def test_a_stale_request_or_a_compacted_sink_needs_force_and_a_mark_delivers_nothing(line, kafka):
     line.create_topics()
     worker = line.start(roles=BOTH)

@@ -68,7 +68,7 @@ def one_by_one(data: bytes, first: int, largest: int) -> Iterator[Entry]:
     """Yield the records from offset `first` on. A compressed one past `largest` bytes is empty."""
     base, attributes, last, first_time, last_time, count = _HEADER.unpack_from(data)
     stream = decompressed(data, _HEADER.size, attributes & _CODEC)
-    offset = base - 1
+    done = base
     try:
         for _ in range(count):
             size = _varint(stream)
@@ -82,8 +82,9 @@ def one_by_one(data: bytes, first: int, largest: int) -> Iterator[Entry]:
                 _read(stream, min(rest, _SKIPPED_AT_A_TIME))
             if offset >= first:
                 yield entry
+            done = offset + 1
     except BlockTooLargeError:
-        for unread in range(max(offset, first), base + last + 1):
+        for unread in range(max(done, first), base + last + 1):
             yield Entry(unread, last_time, size=largest)
 
 

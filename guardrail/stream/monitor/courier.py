@@ -91,6 +91,8 @@ class Courier:
             log_failure(record.decision, pipeline=pipeline.name)
             is_outage = record.decision.cause == SCORER_UNAVAILABLE
             return Parcel(SCORER_UNAVAILABLE if is_outage else "unreadable")
+        if not is_retry and (record.decision.action == "block" or record.decision.shadow):
+            return Parcel("attack_in_history")
         if not is_retry:
             # A copy is masked already, so only its item knows what was left uninspected.
             kinds = (*item.unscanned, *record.decision.unscanned)
