@@ -27,7 +27,7 @@ bench: .venv/.dev
 # Rebuilds the injection model that ships. docs/model.md describes the data.
 DATA ?= ../shared/data/injection
 model: .venv/.runtime
-	$(BIN)/guardrail train --base none --output guardrail/injection/learned/model.npz \
+	$(BIN)/guardrail train --base none --output guardrail/detectors/injection/learned/model.npz \
 		$(shell cat corpus/weights) $(DATA)/train.jsonl.gz corpus/train/*.jsonl
 
 # Needs uv. The lock holds names and versions only, so it works with any package index.

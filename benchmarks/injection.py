@@ -12,11 +12,11 @@ from functools import partial
 from pathlib import Path
 
 from guardrail import Guard, Policy
-from guardrail.cli.labelled import read_labelled
+from guardrail.detectors.injection.learned.storage import to_bytes
 from guardrail.evaluation.labelled import LabelledText
+from guardrail.evaluation.labelled_files import read_labelled
 from guardrail.evaluation.training import train
 from guardrail.evaluation.weighing import weigh
-from guardrail.injection.learned.storage import to_bytes
 
 _CORPUS = Path(__file__).parent.parent / "corpus"
 # Their labels depend on a context that the rows lack, so they are trained on but not measured.

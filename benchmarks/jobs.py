@@ -12,7 +12,7 @@ import pymupdf
 from benchmarks.latency import trips
 from benchmarks.rig import PARTITIONS
 from benchmarks.traffic import chat_requests
-from guardrail.jobs.formats import Document, RedactJob, inline
+from guardrail.jobs.formats import JobFile, RedactJob, inline
 from tests.support.apache_kafka import ApacheKafka
 from tests.support.client import Client
 from tests.support.processes import wait_for
@@ -34,7 +34,7 @@ def measure(client, rate, seconds, rounds):
     """Yields each round's {lane: (p50, p99)}."""
     prompt = {"socket.nagle.disable": True}
     producer = client.producer(**prompt, **{"linger.ms": 0})
-    consumer, source = client.consumer("out", **prompt), Document(base64=inline(report_pdf()))
+    consumer, source = client.consumer("out", **prompt), JobFile(base64=inline(report_pdf()))
 
     def backlog():
         return sum(client.ends("guardrail.jobs").values()) - client.committed("guardrail.jobs")

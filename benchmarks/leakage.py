@@ -11,9 +11,9 @@ from random import Random
 from benchmarks.traffic import chat_requests, log_records, long_chat_requests
 from guardrail import Guard, Policy
 from guardrail.config.monitor import LeakageSettings
-from guardrail.monitoring.leakage.auditor import Auditor
-from guardrail.monitoring.leakage.canaries import Canaries
-from guardrail.pii.detector import PII_TYPES
+from guardrail.detectors.pii.detector import PII_TYPES
+from guardrail.leakage.auditor import Auditor
+from guardrail.leakage.canaries import Canaries
 
 _ROOT = Path(__file__).parents[1]
 _WEAKENED = {

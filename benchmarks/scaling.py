@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from guardrail import Guard
-from guardrail.cli.process import collect_rarely
 from guardrail.guard import warm_up
+from guardrail.worker.process import collect_rarely
 from tests.support import costly
 from tests.support.memory import cap_memory, peak_memory
 

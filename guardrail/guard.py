@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, filterfalse
 from typing import get_args
 
+from guardrail.engine.evaluator import PolicyEvaluator
 from guardrail.engine.incremental import StreamMasker
-from guardrail.engine.judge import Judge
 from guardrail.engine.masking import Masks, check_secret
 from guardrail.engine.reading import Payload, read
 from guardrail.engine.scanner import Scanner, Scans
@@ -31,7 +31,7 @@ class Guard:
         self._scanner = Scanner(self._policy)
         scores = self._policy.injection.enabled
         self._scoring = Scoring(self._policy, self._scanner) if scores else None
-        self._judge = Judge(self._policy, secret, self._scanner)
+        self._judge = PolicyEvaluator(self._policy, secret, self._scanner)
 
     @property
     def policy(self) -> Policy:
@@ -162,7 +162,7 @@ class ReleaseGuard(Guard):
         if policy.media == "block":
             policy = policy.extend({"media": "mark"})
         super().__init__(policy, secret=secret)
-        self._judge = Judge(policy, secret, self._scanner, may_block=False)
+        self._judge = PolicyEvaluator(policy, secret, self._scanner, may_block=False)
 
 
 def review_copy(guard: Guard, payload: Payload) -> ReviewCopy:

@@ -19,13 +19,13 @@ from pydantic import (
     model_validator,
 )
 
-from guardrail.injection.custom import Scorer
-from guardrail.injection.findings import Channel
+from guardrail.detectors.injection.custom import Scorer
+from guardrail.detectors.injection.findings import Channel
+from guardrail.detectors.pii.allowing import checked_entry
+from guardrail.detectors.pii.detector import PII_TYPES
+from guardrail.detectors.text.user_patterns import checked_pattern
 from guardrail.payloads.formats import Role
 from guardrail.payloads.paths import parse_pattern
-from guardrail.pii.allowing import checked_entry
-from guardrail.pii.detector import PII_TYPES
-from guardrail.text.user_patterns import checked_pattern
 
 _MIB = 1024 * 1024
 

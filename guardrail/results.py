@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from guardrail.injection.findings import Channel as Channel
+from guardrail.detectors.injection.findings import Channel as Channel
 from guardrail.payloads.causes import Failure
 
 Action = Literal["pass", "flag", "block", "unreadable"]

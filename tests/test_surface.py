@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
+from guardrail.api.operations import endpoints_of
+from guardrail.api.routes import Api
 from guardrail.cli import main
 from guardrail.config.model import Config
-from guardrail.monitoring.metrics import Metrics
+from guardrail.pipeline.metrics import Metrics
 from guardrail.policy import CustomType, InjectionRule, Policy
-from guardrail.web.api import Api
-from guardrail.web.application import public_application
-from guardrail.web.operations import endpoints_of
+from guardrail.worker.server import public_application
 from tests.support.surface import keys, metrics
 
 PINNED = set((Path(__file__).parent / "samples" / "surface.txt").read_text().splitlines())

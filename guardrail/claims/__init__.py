@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from guardrail.claims.errors import ClaimsError
 from guardrail.claims.settings import ClaimsSettings, JudgeSettings, PackSettings
-from guardrail.models import LIBRARIES, missing_extra
+from guardrail.inference import LIBRARIES, missing_extra
 
 if TYPE_CHECKING:
     from guardrail.claims.checker import Checker

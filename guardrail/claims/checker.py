@@ -12,14 +12,14 @@ from guardrail.claims.evidence.files import read_evidence, too_much_evidence
 from guardrail.claims.evidence.pack import Pack
 from guardrail.claims.evidence.passages import Passage, passages_of
 from guardrail.claims.extraction.claims import as_given, extract
-from guardrail.claims.judge.hearing import Hearing, is_undecided, judge_guard
-from guardrail.claims.judge.requests import Estimate, estimate_for
+from guardrail.claims.judge.call import JudgeCall, is_undecided, judge_guard
+from guardrail.claims.judge.requests import CostEstimate, estimate_for
 from guardrail.claims.models.loading import load_embedder, load_entailment
-from guardrail.claims.models.running import Chances, Meaning
-from guardrail.claims.results import Claim, Reason, Report, Skipped, Verdict
+from guardrail.claims.models.running import Embedding, NliProbabilities
+from guardrail.claims.results import Claim, Explanation, Report, Skipped, Verdict
 from guardrail.claims.settings import ClaimsSettings, PackSettings
 from guardrail.claims.verification.duplicates import repeats
-from guardrail.claims.verification.reading import Reading, read
+from guardrail.claims.verification.reading import PremiseScore, read
 from guardrail.claims.verification.verdicts import overall, place_in_report, urgency, verdict_on
 from guardrail.guard import Guard
 from guardrail.policy import Policy
@@ -57,12 +57,14 @@ class Checker:
         report = self._report(claim, [self._given(claim)], [], evidence)
         return replace(report, grounded=report.claims[0].finding == "confirmed")
 
-    def estimate(self, text: str, evidence: Evidence, *, as_claim: bool = False) -> Estimate:
+    def estimate(self, text: str, evidence: Evidence, *, as_claim: bool = False) -> CostEstimate:
         """What `check`, or `check_claim`, would send to the judge. Nothing is sent."""
         claims = [self._given(text)] if as_claim else self._extracted(text)[0]
         hearing = self._hearing(text, self._cases(claims, evidence)[0])
         judge = self._settings.judge
-        return estimate_for(hearing.requests, judge) if hearing and judge else Estimate(0, 0, 0, 0)
+        return (
+            estimate_for(hearing.requests, judge) if hearing and judge else CostEstimate(0, 0, 0, 0)
+        )
 
     def pack(self, name: str) -> Pack:
         """The pack of this name in the settings. It is read and indexed once."""
@@ -94,10 +96,10 @@ class Checker:
             raise too_much_evidence()
         return Pack(passages, settings, self._embed)
 
-    def _embed(self, text: str) -> Meaning:
+    def _embed(self, text: str) -> Embedding:
         return load_embedder(self._settings.embedding_model)(text)
 
-    def _entail(self, premise: str, hypothesis: str) -> Chances:
+    def _entail(self, premise: str, hypothesis: str) -> NliProbabilities:
         return load_entailment(self._settings.model)(premise, hypothesis)
 
     def _extracted(self, text: str) -> tuple[list[Claim], list[Skipped]]:
@@ -128,7 +130,7 @@ class Checker:
 
     def _cases(
         self, claims: list[Claim], evidence: Evidence
-    ) -> tuple[dict[str, tuple[Verdict, Reading | None]], dict[str, str]]:
+    ) -> tuple[dict[str, tuple[Verdict, PremiseScore | None]], dict[str, str]]:
         """Each claim's local verdict and what it rests on, and which claims are repeats."""
         if not (isinstance(evidence, Pack) or callable(evidence)):
             evidence = self._pack(passages_of(evidence), PackSettings())
@@ -138,11 +140,11 @@ class Checker:
 
     def _case(
         self, claim: Claim, evidence: Pack | Callable[[str], Passages]
-    ) -> tuple[Verdict, Reading | None]:
+    ) -> tuple[Verdict, PremiseScore | None]:
         if not isinstance(evidence, Pack):
             passages = passages_of(evidence(claim.text))
             if not any(any(map(str.isalnum, each.text)) for each in passages):
-                reason = Reason("The search returned no evidence.")
+                reason = Explanation("The search returned no evidence.")
                 return Verdict(
                     claim, "not_found", "insufficient_evidence", "low", 0, (), reason
                 ), None
@@ -151,15 +153,15 @@ class Checker:
         return verdict_on(claim, reading, evidence), reading
 
     def _hearing(
-        self, text: str, cases: Mapping[str, tuple[Verdict, Reading | None]]
-    ) -> Hearing | None:
+        self, text: str, cases: Mapping[str, tuple[Verdict, PremiseScore | None]]
+    ) -> JudgeCall | None:
         undecided = {
             claim_id: (verdict, reading)
             for claim_id, (verdict, reading) in cases.items()
             if reading and is_undecided(verdict)
         }
         judge = self._settings.judge
-        return Hearing(text, undecided, judge, self._guard) if judge and undecided else None
+        return JudgeCall(text, undecided, judge, self._guard) if judge and undecided else None
 
     @cached_property
     def _guard(self) -> Guard:
@@ -177,7 +179,7 @@ def _vet(text: object, longest: int, limit: str) -> None:
 
 def _repeat(claim: Claim, first: Verdict) -> Verdict:
     template, cited = first._reason
-    reason = Reason(f"It repeats {first.claim.id}. {template}", cited)
+    reason = Explanation(f"It repeats {first.claim.id}. {template}", cited)
     return replace(
         first, claim=claim, label="duplicate", _reason=reason, duplicate_of=first.claim.id
     )

@@ -66,7 +66,7 @@ class Quotation:
     _passage: str = field(repr=False)
 
 
-class Reason(NamedTuple):
+class Explanation(NamedTuple):
     """Our words, apart from the words of the text that they cite, which may need masking."""
 
     template: str
@@ -82,7 +82,7 @@ class Verdict:
     support: float
     # The sentence that decides comes first.
     evidence: tuple[Quotation, ...]
-    _reason: Reason
+    _reason: Explanation
     patterns: tuple[Pattern, ...] = ()
     duplicate_of: str | None = None
     decided_by: Literal["local", "judge"] = "local"

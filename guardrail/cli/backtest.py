@@ -15,12 +15,12 @@ from guardrail.cli.options import (
     model_errors_reported,
     required_config,
 )
-from guardrail.config.model import Config, KafkaSettings, Pipeline
+from guardrail.config.model import Config, KafkaSettings, PipelineSettings
 from guardrail.config.problems import suggest
-from guardrail.stream.errors import StartupError
+from guardrail.kafka.errors import StartupError
 
 if TYPE_CHECKING:
-    from guardrail.stream.relay.comparison import Comparison
+    from guardrail.relay.backtest import Comparison
 
 
 @click.command()
@@ -53,9 +53,9 @@ def backtest(
     examples: int,
 ) -> None:
     """Report what a candidate policy would change on past records. Writes and commits nothing."""
-    from guardrail.monitoring.logs import libraries_silenced
-    from guardrail.stream.relay.comparison import Comparison
-    from guardrail.stream.relay.routing import Router
+    from guardrail.relay.backtest import Comparison
+    from guardrail.relay.routing import Router
+    from guardrail.telemetry.logs import libraries_silenced
 
     config = load_config(config_path)
     if config.kafka is None or not config.pipelines:
@@ -88,7 +88,7 @@ def backtest(
     click.echo(f"{report['changed']:,} of {report['records']:,} records would change.", err=True)
 
 
-def _pipeline(config: Config, name: str | None) -> Pipeline:
+def _pipeline(config: Config, name: str | None) -> PipelineSettings:
     pipelines = {each.name: each for each in config.pipelines}
     if name is None and len(pipelines) > 1:
         raise InputError(f"--pipeline: choose one of {', '.join(pipelines)}")
@@ -107,9 +107,9 @@ async def _compare(
 ) -> None:
     from tqdm import tqdm
 
-    from guardrail.stream.clients.history import history
+    from guardrail.kafka.time_range import reading_time_range
 
-    async with history(kafka, topic, since, until) as past:
+    async with reading_time_range(kafka, topic, since, until) as past:
         most = min(limit or past.size, past.size)
         with tqdm(total=most, unit=" records", disable=None, leave=False) as progress:
             async for records in past.batches():

@@ -7,8 +7,8 @@ import click
 from guardrail.cli.options import InputError, load_config, model_errors_reported, required_config
 from guardrail.config.examples import failures
 from guardrail.config.model import Config
+from guardrail.detectors.names import ModelError
 from guardrail.guard import Guard
-from guardrail.ner import ModelError
 
 
 @click.command()

@@ -11,8 +11,8 @@ import click
 from guardrail.claims import ClaimsError, PackSettings
 from guardrail.cli.claims_rows import ClaimRow, claim_rows
 from guardrail.cli.options import InputError, load_config, optional_config
-from guardrail.cli.streams import mended, open_source, write
 from guardrail.config.model import Config
+from guardrail.files.text import mended, open_text, write
 
 if TYPE_CHECKING:
     from guardrail.claims import Checker, Pack, Report
@@ -112,7 +112,7 @@ def _check_outputs(outputs: dict[str, Path], inputs: list[Path]) -> None:
 
 def _whole(file: str, longest: int) -> ClaimRow:
     text = ""
-    with open_source(file) as source:
+    with open_text(file) as source:
         for chunk in source.chunks():
             if len(text := text + chunk) > longest:
                 break

@@ -20,8 +20,8 @@ from guardrail.config.validation import validate
 if TYPE_CHECKING:
     from prometheus_client import CollectorRegistry
 
-    from guardrail.stream.demo.client import Client
-    from guardrail.stream.records import SourceRecord
+    from guardrail.kafka.demo_client import DemoClient
+    from guardrail.kafka.records import Record
 
 _SINKS = {PROMPTS: "llm.prompts.clean", LOGS: "logs.clean"}
 _QUARANTINE = "guardrail.quarantine"
@@ -35,7 +35,7 @@ _SHOWN_COUNTERS = ("records", "pii_masked", "false_positives", "releases", "spik
 @click.option("--keep", is_flag=True, help="Keep running until Ctrl-C, and open the console.")
 def demo(keep: bool) -> None:
     """Run the real worker on an embedded broker, with sample traffic."""
-    from guardrail.stream.demo.embedded import embedded_broker
+    from guardrail.kafka.embedded import embedded_broker
 
     click.echo("Starting an embedded broker and the worker...", err=True)
     with embedded_broker() as address:
@@ -58,7 +58,7 @@ def _config(address: str) -> Config:
 
 
 async def _demonstrate(address: str, keep: bool) -> None:
-    from guardrail.stream.demo.client import connected
+    from guardrail.kafka.demo_client import connected
 
     config = _config(address)
     async with (
@@ -82,24 +82,24 @@ async def _demonstrate(address: str, keep: bool) -> None:
             await _keep_sending(client)
 
 
-def _is_an_outcome(record: "SourceRecord") -> bool:
+def _is_an_outcome(record: "Record") -> bool:
     return record.topic != _ALERTS
 
 
-async def _next(client: "Client", is_wanted: Callable[["SourceRecord"], bool]) -> "SourceRecord":
+async def _next(client: "DemoClient", is_wanted: Callable[["Record"], bool]) -> "Record":
     while not is_wanted(record := await client.receive()):
         pass
     return record
 
 
-async def _show_a_release(client: "Client", config: Config) -> None:
-    from guardrail.stream.desk import open_desk
+async def _show_a_release(client: "DemoClient", config: Config) -> None:
+    from guardrail.review.service import open_review_service
 
     await client.send(PROMPTS, [MISTAKE.value])
     _show(MISTAKE, blocked := await _next(client, _is_an_outcome))
     if blocked.topic != _QUARANTINE:
         raise click.ClickException("the sample that is there to be released was not blocked")
-    async with open_desk(config, [_QUARANTINE, config.topics.reviews]) as desk:
+    async with open_review_service(config, [_QUARANTINE, config.topics.reviews]) as desk:
         rows = desk.index.starting_with(item_id := json.loads(blocked.value or b"")["id"])
         click.echo(f"\n  $ guardrail quarantine release {item_id[:12]} --why 'a quotation'")
         # The embedded broker can't say whether a topic is compacted.
@@ -108,8 +108,8 @@ async def _show_a_release(client: "Client", config: Config) -> None:
     click.echo(f"  {click.style('released', fg='green', bold=True)} -> {released.topic}")
 
 
-async def _show_a_spike(client: "Client") -> None:
-    from guardrail.monitoring.alerts import SpikeAlert
+async def _show_a_spike(client: "DemoClient") -> None:
+    from guardrail.spikes.alerts import SpikeAlert
 
     click.secho("\n1,000 everyday prompts, then 60 injections", bold=True)
     await client.send(PROMPTS, [*random.choices(EVERYDAY, k=999), last := b"Thank you."])
@@ -132,7 +132,7 @@ async def _open_in_a_browser(url: str) -> None:
         await asyncio.to_thread(webbrowser.open, url)
 
 
-async def _keep_sending(client: "Client") -> None:
+async def _keep_sending(client: "DemoClient") -> None:
     for sample in itertools.cycle((*SAMPLES, MISTAKE)):
         await client.send(sample.topic, [sample.value])
         for _ in range(5):
@@ -140,7 +140,7 @@ async def _keep_sending(client: "Client") -> None:
             await asyncio.sleep(0.2)
 
 
-def _show(sample: Sample, result: "SourceRecord") -> None:
+def _show(sample: Sample, result: "Record") -> None:
     value = result.value or b""
     entry = json.loads(value) if result.topic == _QUARANTINE else None
     action = (

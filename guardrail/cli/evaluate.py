@@ -13,9 +13,9 @@ from guardrail.cli.evaluate_injection import injection
 from guardrail.cli.mask import masking_guard
 from guardrail.cli.options import InputError, masking_options
 from guardrail.cli.rows import read_rows, text_of
-from guardrail.evaluation.pii import Labelled, Tally, spans_in
+from guardrail.detectors.pii.rule import PiiFinding
+from guardrail.evaluation.pii import Labelled, PiiCounts, spans_in
 from guardrail.guard import Guard
-from guardrail.pii.rule import PiiFinding
 from guardrail.policy import Limits
 
 _HEADINGS = {
@@ -57,7 +57,7 @@ def pii(
         pairs = _joined(chain.from_iterable(batches), predictions)
     else:
         pairs = _masked(batches, masking_guard(config_path, policy, ner))
-    tally = Tally()
+    tally = PiiCounts()
     for row, masks in pairs:
         tally.add(row, masks)
     report = tally.report()

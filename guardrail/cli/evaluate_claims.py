@@ -12,9 +12,9 @@ import click
 from guardrail.cli.claims import checker_for, claims_errors_reported
 from guardrail.cli.claims_rows import ClaimRow, claim_rows
 from guardrail.cli.options import InputError, load_config, optional_config
-from guardrail.cli.streams import write
 from guardrail.config.model import Config
-from guardrail.evaluation.claims import VERDICTS, Tally, render
+from guardrail.evaluation.claims import VERDICTS, ClaimCounts, render
+from guardrail.files.text import write
 
 if TYPE_CHECKING:
     from guardrail.claims import Checker
@@ -36,7 +36,7 @@ def claims(
     from tqdm import tqdm
 
     config = load_config(config_path) if config_path else Config()
-    rows, tally = list(_labelled(files or ("-",), limit)), Tally()
+    rows, tally = list(_labelled(files or ("-",), limit)), ClaimCounts()
     with claims_errors_reported():
         checker = checker_for(config)
         if any(row.evidence for _, row in rows):
@@ -61,7 +61,9 @@ def _labelled(files: tuple[str, ...], limit: int | None) -> Iterator[tuple[str, 
             yield str(row.fields.get("source") or Path(file).name), row
 
 
-def _measure(row: ClaimRow, source: str, checker: "Checker", config: Config, tally: Tally) -> None:
+def _measure(
+    row: ClaimRow, source: str, checker: "Checker", config: Config, tally: ClaimCounts
+) -> None:
     from guardrail.claims.extraction.claims import extract
 
     if not row.is_claim and "faithful" not in row.fields:

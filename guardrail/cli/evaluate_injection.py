@@ -57,14 +57,14 @@ def injection(
     "source" and "channel". A RATE is written 0.01 or 1%; if one is not met, the exit code is 1.
     """
     from guardrail.evaluation import html_report, text_report
-    from guardrail.evaluation.injection import Report
+    from guardrail.evaluation.injection import InjectionReport
 
     if page:
         _check_page(page)
     gates = [Gate(*_GATES[name], limit) for name in _GATES if (limit := limits[name]) is not None]
     guard = scoring_guard(config_path, policy)
     rows = weigh_files(files, guard)
-    report = Report(rows, policy, configured_policy(config_path, policy), gates)
+    report = InjectionReport(rows, policy, configured_policy(config_path, policy), gates)
     if page:
         try:
             page.write_bytes(encoded(html_report.render(report, guard)))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from guardrail.cli.json_pieces import JsonCutter, Piece
+from guardrail.files.json_pieces import JsonCutter, Piece
 from guardrail.guard import Guard
 from guardrail.payloads.media import find_files
 
@@ -18,7 +18,7 @@ _JSON_LINES = re.compile(r"(?:\{[^\n]*+(?:(?<=\})|(?<=\}\r))\n){1,500}+")
 _LINE = re.compile(r"[^\n]*\n?")
 
 
-class Filter:
+class FileMasker:
     def __init__(
         self, guard: Guard, errors: str, on_unreadable: Callable[[int, str], None]
     ) -> None:

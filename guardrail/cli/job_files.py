@@ -3,8 +3,8 @@
 import click
 
 from guardrail.cli.options import InputError
-from guardrail.cli.streams import mended, open_source
 from guardrail.config.model import Config
+from guardrail.files.text import mended, open_text
 from guardrail.jobs.formats import inline
 
 
@@ -23,7 +23,7 @@ def text_document(name: str, config: Config) -> dict[str, str]:
     if "://" in name:
         return {"url": name}
     data = bytearray()
-    with open_source(name) as source:
+    with open_text(name) as source:
         for chunk in source.chunks():
             data += mended(chunk).encode("utf-8", "replace")
             if len(data) > config.jobs.max_inline_bytes:

@@ -10,14 +10,14 @@ import click
 
 from guardrail.cli.job_files import document, text_document
 from guardrail.cli.options import InputError, load_config, required_config
-from guardrail.cli.streams import write
 from guardrail.config.model import Config
+from guardrail.files.text import write
 from guardrail.jobs.errors import JobError
 from guardrail.jobs.formats import ID, Job, Result, checked, from_inline
-from guardrail.stream.errors import StartupError
+from guardrail.kafka.errors import StartupError
 
 if TYPE_CHECKING:
-    from guardrail.stream.jobs.client import JobClient, Positions
+    from guardrail.jobs.client import JobClient, Positions
 
 _Command = Callable[..., None]
 _output = click.option(
@@ -153,8 +153,8 @@ async def _awaited(
 def _connected(
     config: Config, talk: Callable[["JobClient"], Awaitable[Result | None]]
 ) -> Result | None:
-    from guardrail.monitoring.logs import libraries_silenced
-    from guardrail.stream.jobs.client import job_client
+    from guardrail.jobs.client import job_client
+    from guardrail.telemetry.logs import libraries_silenced
 
     async def connected() -> Result | None:
         async with job_client(config) as client:

@@ -5,19 +5,19 @@ from typing import Any
 
 import click
 
-from guardrail.cli.filtering import UNREADABLE, Filter
+from guardrail.cli.filtering import UNREADABLE, FileMasker
 from guardrail.cli.options import (
     InputError,
     input_file,
     load_guard,
     masking_options,
 )
-from guardrail.cli.process import collect_rarely
 from guardrail.cli.rows import answer_rows
-from guardrail.cli.streams import Source, open_source, write
+from guardrail.files.text import TextFile, open_text, write
 from guardrail.guard import Guard
 from guardrail.payloads.causes import UnreadableError
 from guardrail.results import Decision
+from guardrail.worker.process import collect_rarely
 
 _MOST_WARNINGS = 10
 
@@ -34,7 +34,7 @@ def mask(file: str, config_path: Path | None, policy: str, ner: bool, spans: boo
     if spans:
         answer_rows(file, guard, _answer)
     else:
-        with open_source(file) as source:
+        with open_text(file) as source:
             _filter(source, guard)
 
 
@@ -57,7 +57,7 @@ def _answer(decision: Decision) -> dict[str, Any]:
     }
 
 
-def _filter(source: Source, guard: Guard) -> None:
+def _filter(source: TextFile, guard: Guard) -> None:
     unreadable = 0
 
     def warn(line: int, cause: str) -> None:
@@ -70,7 +70,7 @@ def _filter(source: Source, guard: Guard) -> None:
         write(text.encode(source.encoding, source.errors))
 
     collect_rarely()
-    masker = Filter(guard, source.errors, warn)
+    masker = FileMasker(guard, source.errors, warn)
     try:
         try:
             for chunk in source.chunks():

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import click
 
-from guardrail.cli.labelled import read_labelled
 from guardrail.cli.options import InputError, load_config, load_guard
-from guardrail.cli.streams import write
 from guardrail.config.model import Config
+from guardrail.evaluation.labelled_files import read_labelled
 from guardrail.evaluation.weighing import Weighed, weigh
+from guardrail.files.text import write
 from guardrail.guard import Guard
 from guardrail.policy import Policy
 

@@ -10,9 +10,9 @@ import click
 from guardrail.config.loading import load
 from guardrail.config.model import Config
 from guardrail.config.problems import ConfigError, suggest
+from guardrail.detectors.names import ModelError
 from guardrail.engine.reading import Payload
 from guardrail.guard import Guard
-from guardrail.ner import ModelError
 from guardrail.payloads.causes import SCORER_UNAVAILABLE
 from guardrail.results import Channel, Decision
 

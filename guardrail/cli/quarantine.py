@@ -100,7 +100,7 @@ def _add_deed(name: str, meaning: str, delivers: bool) -> None:
     ) -> None:
         from guardrail.cli import reviewing
 
-        request = reviewing.Request(name, ids, force=force, wait=wait, **more)  # type: ignore[arg-type]
+        request = reviewing.ReviewCommand(name, ids, force=force, wait=wait, **more)  # type: ignore[arg-type]
         reviewing.at_desk(config_path, reviewing.decide, request)
 
     options = [

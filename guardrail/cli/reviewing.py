@@ -11,13 +11,13 @@ import click
 
 from guardrail.cli.moments import iso
 from guardrail.cli.options import InputError, load_config
-from guardrail.monitoring.logs import libraries_silenced
+from guardrail.kafka.errors import StartupError
+from guardrail.pipeline.quarantine import QuarantineRecord
 from guardrail.review.conversation import labelled_rows, passages
 from guardrail.review.index import Filter, Row
-from guardrail.review.items import Item
-from guardrail.review.verdicts import OUTCOMES, SUCCESSES, Deed, Verdict, is_injection
-from guardrail.stream.desk import Desk, open_desk
-from guardrail.stream.errors import StartupError
+from guardrail.review.service import ReviewService, open_review_service
+from guardrail.review.verdicts import OUTCOMES, SUCCESSES, ReviewAction, ReviewVerdict, is_injection
+from guardrail.telemetry.logs import libraries_silenced
 
 _SHOWN_ID = 12
 _SHOWN_EXCERPT = 60
@@ -25,8 +25,8 @@ _UNANSWERED = "asked for, but no monitor has answered; one will when `guardrail 
 
 
 @dataclass(frozen=True)
-class Request:
-    deed: Deed
+class ReviewCommand:
+    deed: ReviewAction
     ids: tuple[str, ...]
     who: str
     why: str
@@ -45,7 +45,7 @@ def at_desk(
     topics = [names.alerts] if alerts else [names.quarantine, names.samples, names.reviews]
 
     async def sit() -> None:
-        async with open_desk(config, topics) as desk:
+        async with open_review_service(config, topics) as desk:
             if missing := ", ".join(sorted(desk.follower.missing)):
                 problem = f"no such topic, or no right to see it: {missing}"
                 # Without the reviews, every item would look open.
@@ -63,7 +63,9 @@ def at_desk(
         raise InputError(str(error)) from None
 
 
-async def list_items(desk: Desk, filters: dict[str, Any], limit: int, as_json: bool) -> None:
+async def list_items(
+    desk: ReviewService, filters: dict[str, Any], limit: int, as_json: bool
+) -> None:
     # Passed and flagged records are only in the sample.
     is_about_passes = filters["status"] == "missed_injection"
     in_sample = filters["drawn"] or is_about_passes or filters["action"] in ("pass", "flag")
@@ -74,7 +76,7 @@ async def list_items(desk: Desk, filters: dict[str, Any], limit: int, as_json: b
     click.echo(f"{len(rows):,} of {desk.index.count(wanted):,} items.", err=True)
 
 
-async def show(desk: Desk, prefix: str, as_json: bool) -> None:
+async def show(desk: ReviewService, prefix: str, as_json: bool) -> None:
     row = _find(desk, prefix)
     ((_, item),) = [each async for each in desk.items([row])]
     if item is None:
@@ -91,15 +93,15 @@ async def show(desk: Desk, prefix: str, as_json: bool) -> None:
     _show_item(row, item)
     for each in reviews:
         said = OUTCOMES.get(getattr(each, "outcome", ""), "")
-        if isinstance(each, Verdict):
+        if isinstance(each, ReviewVerdict):
             said = f"{each.who}: {each.verdict or 'retry'}" + f" ({each.why})" * bool(each.why)
         click.echo(_inert(f"{iso(each.at)}  {said}"))
 
 
-async def decide(desk: Desk, request: Request) -> None:
+async def decide(desk: ReviewService, request: ReviewCommand) -> None:
     rows = list({(row := _find(desk, each)).id: row for each in request.ids}.values())
     results = await desk.decide(rows, request.deed, request.who, request.why, request.force)
-    asked = [each for each in results.values() if isinstance(each, Verdict) and each.deliver]
+    asked = [each for each in results.values() if isinstance(each, ReviewVerdict) and each.deliver]
     receipts = await desk.receipts(asked, request.wait) if request.wait else {}
     has_failed = False
     for row in rows:
@@ -122,7 +124,7 @@ async def decide(desk: Desk, request: Request) -> None:
         raise click.exceptions.Exit(1)
 
 
-async def export(desk: Desk, filters: dict[str, Any]) -> None:
+async def export(desk: ReviewService, filters: dict[str, Any]) -> None:
     rows = [row for row in desk.index.rows(_filter(desk, filters)) if row.status != "open"]
     count = 0
     async for row, item in desk.items(rows):
@@ -134,7 +136,7 @@ async def export(desk: Desk, filters: dict[str, Any]) -> None:
     click.echo(f"{count:,} rows from {len(rows):,} reviewed items.", err=True)
 
 
-async def list_alerts(desk: Desk, limit: int, as_json: bool) -> None:
+async def list_alerts(desk: ReviewService, limit: int, as_json: bool) -> None:
     alerts = sorted(desk.alerts, key=lambda each: -each.at)[:limit]
     width = max((len(each.kind) for each in alerts), default=0)
     for alert in alerts:
@@ -143,7 +145,7 @@ async def list_alerts(desk: Desk, limit: int, as_json: bool) -> None:
         click.echo(alert.model_dump_json() if as_json else _inert(line))
 
 
-def _filter(desk: Desk, filters: dict[str, Any], **more: Any) -> Filter:
+def _filter(desk: ReviewService, filters: dict[str, Any], **more: Any) -> Filter:
     filters = {key: _valid(it) if isinstance(it, str) else it for key, it in filters.items()}
     tenant = filters["tenant"]
     if tenant and not desk.index.count(Filter(tenant=tenant)):
@@ -151,7 +153,7 @@ def _filter(desk: Desk, filters: dict[str, Any], **more: Any) -> Filter:
     return Filter(**{**filters, "tenant": tenant, **more})
 
 
-def _find(desk: Desk, prefix: str) -> Row:
+def _find(desk: ReviewService, prefix: str) -> Row:
     start = _valid(prefix).strip().lower()
     found = desk.index.starting_with(start) if start else []
     if len(found) != 1:
@@ -177,7 +179,7 @@ def _line(row: Row) -> str:
     return _inert(f"{row.id[:_SHOWN_ID]}  {iso(row.at)}  {columns}  {about}")
 
 
-def _show_item(row: Row, item: Item) -> None:
+def _show_item(row: Row, item: QuarantineRecord) -> None:
     at = item.source
     facts = {
         "id": item.id,

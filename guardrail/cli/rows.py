@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from guardrail.cli.options import InputError
-from guardrail.cli.streams import mended, open_source, write
+from guardrail.files.text import mended, open_text, write
 from guardrail.guard import Guard
 from guardrail.policy import Limits
 from guardrail.results import Channel, Decision
@@ -28,7 +28,7 @@ def read_rows(
 ) -> Iterator[list[T]]:
     """Batches of parsed rows. `parse` gets an object and its line, and may raise ValueError."""
     number = 0
-    with open_source(file) as source:
+    with open_text(file) as source:
         for batch in source.lines(_ESCAPE_GROWTH * limits.text_bytes + limits.media_bytes):
             rows: list[T] = []
             for line in batch:

@@ -18,13 +18,13 @@ from guardrail.cli.options import (
     model_errors_reported,
     required_config,
 )
-from guardrail.cli.process import collect_rarely, prepare_to_serve
 from guardrail.config.model import ROLES, Config
-from guardrail.stream.errors import StartupError
+from guardrail.kafka.errors import StartupError
+from guardrail.worker.process import collect_rarely, prepare_to_serve
 
 if TYPE_CHECKING:
-    from guardrail.stream.reloading import Reloader
-    from guardrail.stream.worker import Worker
+    from guardrail.worker.reloading import Reloader
+    from guardrail.worker.worker import Worker
 
 
 @click.command()
@@ -57,7 +57,7 @@ def run(config_path: Path, roles: tuple[str, ...], workers: int, listener: int |
 
 
 async def _run_one(config_path: Path, roles: Sequence[str], listener: int | None) -> None:
-    from guardrail.stream.reloading import Reloader
+    from guardrail.worker.reloading import Reloader
 
     reloader = Reloader(config_path)
     on_hangup(reloader.request)
@@ -70,8 +70,8 @@ async def _run_one(config_path: Path, roles: Sequence[str], listener: int | None
 
 
 def _run_several(config_path: Path, roles: Sequence[str], workers: int) -> None:
-    from guardrail.cli.supervisor import Supervisor
-    from guardrail.stream.reloading import Reloader
+    from guardrail.worker.reloading import Reloader
+    from guardrail.worker.supervisor import Supervisor
 
     if os.name != "posix":
         raise InputError("--workers needs Linux or macOS; start several workers instead")
@@ -112,12 +112,12 @@ async def started(
     roles: Sequence[str] = ROLES,
 ) -> AsyncIterator[tuple["Worker", str]]:
     """Run the worker, and yield it with its URL. Behind a supervisor it serves no API."""
-    from guardrail.monitoring import logs
-    from guardrail.stream.reloading import relays_of
-    from guardrail.stream.worker import Worker
-    from guardrail.web.api import Api
-    from guardrail.web.application import serving_publicly
-    from guardrail.web.operations import endpoints_of, operations_application, serving
+    from guardrail.api.operations import endpoints_of, operations_application, serving
+    from guardrail.api.routes import Api
+    from guardrail.telemetry import logs
+    from guardrail.worker.reloading import relays_of
+    from guardrail.worker.server import serving_publicly
+    from guardrail.worker.worker import Worker
 
     logs.configure(config.log_level)
     prepare_to_serve()

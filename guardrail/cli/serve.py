@@ -10,8 +10,8 @@ from guardrail.cli.options import (
     model_errors_reported,
     optional_config,
 )
-from guardrail.cli.process import collect_rarely, prepare_to_serve
 from guardrail.cli.run import on_hangup, until_signalled
+from guardrail.worker.process import collect_rarely, prepare_to_serve
 
 
 @click.command()
@@ -26,12 +26,12 @@ def serve(config_path: Path | None, port: int | None) -> None:
 
 
 async def _serve(config_path: Path | None, port: int | None) -> None:
-    from guardrail.monitoring import logs
-    from guardrail.monitoring.metrics import Metrics
-    from guardrail.stream.reloading import Reloader
-    from guardrail.web.api import Api
-    from guardrail.web.application import serving_publicly
-    from guardrail.web.operations import endpoints_of
+    from guardrail.api.operations import endpoints_of
+    from guardrail.api.routes import Api
+    from guardrail.pipeline.metrics import Metrics
+    from guardrail.telemetry import logs
+    from guardrail.worker.reloading import Reloader
+    from guardrail.worker.server import serving_publicly
 
     reloader = Reloader(config_path) if config_path else None
     on_hangup(reloader.request if reloader else lambda: None)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import click
 
-from guardrail.cli.labelled import read_labelled
 from guardrail.cli.options import InputError, model_errors_reported
 from guardrail.evaluation.labelled import LabelledText
+from guardrail.evaluation.labelled_files import read_labelled
 
 _HEAVIEST_SOURCE = 100
 
@@ -45,8 +45,8 @@ def train(files: tuple[str, ...], output: Path, base: str, weighted: tuple[str, 
 
     FILES are labelled as for `eval injection`. Name the result in a policy's injection.model.
     """
+    from guardrail.detectors.injection.learned.storage import load_model, to_bytes
     from guardrail.evaluation import training
-    from guardrail.injection.learned.storage import load_model, to_bytes
 
     if output.resolve() in (Path(file).resolve() for file in files):
         raise InputError("--output names one of the files to learn from")

@@ -11,9 +11,9 @@ import yaml
 from guardrail.config.model import Config
 from guardrail.config.problems import (
     ConfigError,
+    ConfigProblem,
     InvalidSettingsError,
     Location,
-    Problem,
     dotted,
 )
 from guardrail.config.validation import validate
@@ -54,7 +54,7 @@ def load(path: Path | None, environ: Mapping[str, str] = os.environ) -> Config:
         if name.startswith(_PREFIX) and (len(keys) > 1 or keys[0] in Config.model_fields):
             variables[_override(data, keys, value, name)] = name
 
-    def describe(problem: Problem) -> str:
+    def describe(problem: ConfigProblem) -> str:
         location, where = problem.location, str(path or "the environment")
         for size in range(len(location), 0, -1):
             if location[:size] in lines:
@@ -75,11 +75,11 @@ def load(path: Path | None, environ: Mapping[str, str] = os.environ) -> Config:
         raise ConfigError("\n".join(map(describe, error.problems))) from None
 
 
-def _unexpanded(data: Any, at: Location) -> Iterator[Problem]:
+def _unexpanded(data: Any, at: Location) -> Iterator[ConfigProblem]:
     """`token: ${TOKEN}` would otherwise be a token that anybody can guess."""
     if isinstance(data, str) and _VARIABLE.fullmatch(data):
         name = _PREFIX + "__".join(map(str, at)).upper().replace("-", "_")
-        yield Problem(at, f"variables are not expanded in this file; set {name} instead")
+        yield ConfigProblem(at, f"variables are not expanded in this file; set {name} instead")
     elif isinstance(data, dict | list):
         for step, child in data.items() if isinstance(data, dict) else enumerate(data):
             if at or step not in _QUOTING_SECTIONS:

@@ -116,7 +116,7 @@ class UnreadableAlarm(Settings):
     action: Literal["alert", "pause"] = "alert"
 
 
-class Pipeline(Settings):
+class PipelineSettings(Settings):
     name: _Name
     source: _Name
     sink: _Name | None = None
@@ -148,7 +148,7 @@ class Example(Settings):
 
 class Config(Settings):
     kafka: KafkaSettings | None = None
-    pipelines: tuple[Pipeline, ...] = ()
+    pipelines: tuple[PipelineSettings, ...] = ()
     policies: dict[str, Policy] = Field(default_factory=dict)
     topics: TopicSettings = TopicSettings()
     http: HttpSettings = HttpSettings()

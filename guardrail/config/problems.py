@@ -20,13 +20,13 @@ class ConfigError(Exception):
     """The message is complete and safe to print."""
 
 
-class Problem(NamedTuple):
+class ConfigProblem(NamedTuple):
     location: Location
     message: str
 
 
 class InvalidSettingsError(Exception):
-    def __init__(self, problems: Iterable[Problem]) -> None:
+    def __init__(self, problems: Iterable[ConfigProblem]) -> None:
         self.problems = list(problems)
 
 
@@ -40,7 +40,9 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"did you mean '{nearest}'?"
 
 
-def explain(error: ValidationError, model: type[BaseModel], at: Location = ()) -> Iterator[Problem]:
+def explain(
+    error: ValidationError, model: type[BaseModel], at: Location = ()
+) -> Iterator[ConfigProblem]:
     details = error.errors(include_url=False)
     # A misspelt key is also a missing one, and a list of bad items is also too short.
     misspelt = {each["loc"][:-1] for each in details if each["type"] == "extra_forbidden"}
@@ -57,7 +59,7 @@ def explain(error: ValidationError, model: type[BaseModel], at: Location = ()) -
             message = "this key has no value; give it one, or remove it"
         else:
             message = _PLAINER.get(kind) or detail["msg"].removeprefix("Value error, ")
-        yield Problem((*at, *(step for step in location if step != "[key]")), message)
+        yield ConfigProblem((*at, *(step for step in location if step != "[key]")), message)
 
 
 def _keys_at(model: type[BaseModel], location: Location) -> Mapping[str, Any]:

@@ -6,8 +6,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from guardrail.config.model import Config, Pipeline
-from guardrail.config.problems import InvalidSettingsError, Location, Problem, explain, suggest
+from guardrail.config.model import Config, PipelineSettings
+from guardrail.config.problems import (
+    ConfigProblem,
+    InvalidSettingsError,
+    Location,
+    explain,
+    suggest,
+)
 from guardrail.config.security import SecretFileError, read_secret
 from guardrail.engine.masking import needs_secret
 from guardrail.policy import BUILT_IN, Policy
@@ -39,13 +45,13 @@ def _secret_from_file(data: Mapping[str, Any]) -> str:
             return read_secret(Path(str(data["pseudonym_secret_file"])))
         except SecretFileError as error:
             message = str(error)
-    raise InvalidSettingsError([Problem(("pseudonym_secret_file",), message)])
+    raise InvalidSettingsError([ConfigProblem(("pseudonym_secret_file",), message)])
 
 
 def _policy(name: str, declared: Mapping[str, Any], children: tuple[str, ...]) -> Policy:
     settings = {} if declared[name] is None else declared[name]
     if not isinstance(settings, Mapping):
-        raise InvalidSettingsError([Problem(("policies", name), "expected keys with values")])
+        raise InvalidSettingsError([ConfigProblem(("policies", name), "expected keys with values")])
     parent = str(settings.get("extends", name if name in BUILT_IN else "llm"))
     if parent in declared and parent != name and parent not in children:
         base = _policy(parent, declared, (*children, name))
@@ -55,14 +61,14 @@ def _policy(name: str, declared: Mapping[str, Any], children: tuple[str, ...]) -
         message = f"unknown policy; {suggest(parent, [*BUILT_IN, *declared])}"
         if parent in declared:
             message = "policies extend each other in a circle"
-        raise InvalidSettingsError([Problem(("policies", name, "extends"), message)])
+        raise InvalidSettingsError([ConfigProblem(("policies", name, "extends"), message)])
     try:
         return base.extend({key: value for key, value in settings.items() if key != "extends"})
     except ValidationError as error:
         raise InvalidSettingsError(explain(error, Policy, ("policies", name))) from None
 
 
-def _mismatches(config: Config) -> Iterator[Problem]:
+def _mismatches(config: Config) -> Iterator[ConfigProblem]:
     names = config.policy_names()
     used: dict[Location, str] = {
         **{("pipelines", index): each.policy for index, each in enumerate(config.pipelines)},
@@ -72,21 +78,23 @@ def _mismatches(config: Config) -> Iterator[Problem]:
     }
     for at, policy in used.items():
         if policy not in names:
-            yield Problem((*at, "policy"), f"unknown policy; {suggest(policy, names)}")
+            yield ConfigProblem((*at, "policy"), f"unknown policy; {suggest(policy, names)}")
     for name, declared in config.policies.items():
         if needs_secret(declared) and config.secret is None:
             message = "pseudonyms need a key; set GUARDRAIL_PSEUDONYM_SECRET"
-            yield Problem(("policies", name, "pii", "replace"), message)
+            yield ConfigProblem(("policies", name, "pii", "replace"), message)
     if config.pipelines and config.kafka is None:
-        yield Problem(("kafka", "bootstrap_servers"), "pipelines need a broker")
+        yield ConfigProblem(("kafka", "bootstrap_servers"), "pipelines need a broker")
     for index, caller in enumerate(config.http.litellm.callers):
         if caller.tenant and config.kafka and config.secret is None:
-            yield Problem(("http", "litellm", "callers", index, "tenant"), _TENANTS_NEED_A_KEY)
+            yield ConfigProblem(
+                ("http", "litellm", "callers", index, "tenant"), _TENANTS_NEED_A_KEY
+            )
     pipelines = [*(each.name for each in config.pipelines), *(f"http.{each}" for each in names)]
     for index, allowance in enumerate(config.monitor.leakage.allow):
         for name in set(allowance.pipelines).difference(pipelines):
             at_fault = "monitor", "leakage", "allow", index, "pipelines"
-            yield Problem(at_fault, f"unknown pipeline; {suggest(name, pipelines)}")
+            yield ConfigProblem(at_fault, f"unknown pipeline; {suggest(name, pipelines)}")
 
     topics = config.topics
     ours = {topics.quarantine, *topics.of_the_monitor, topics.jobs, topics.results}
@@ -94,23 +102,25 @@ def _mismatches(config: Config) -> Iterator[Problem]:
     for index, pipeline in enumerate(config.pipelines):
         at = "pipelines", index
         if any(earlier.name == pipeline.name for earlier in config.pipelines[:index]):
-            yield Problem((*at, "name"), "another pipeline has this name")
+            yield ConfigProblem((*at, "name"), "another pipeline has this name")
         if pipeline.name.startswith("http."):
-            yield Problem((*at, "name"), "names that start with http. are those of the HTTP API")
+            yield ConfigProblem(
+                (*at, "name"), "names that start with http. are those of the HTTP API"
+            )
         if pipeline.tenant and config.secret is None:
-            yield Problem((*at, "tenant"), _TENANTS_NEED_A_KEY)
+            yield ConfigProblem((*at, "tenant"), _TENANTS_NEED_A_KEY)
         if pipeline.claims and pipeline.claims.pack not in (None, *config.claims.packs):
-            yield Problem((*at, "claims", "pack"), "not a name in claims.packs")
+            yield ConfigProblem((*at, "claims", "pack"), "not a name in claims.packs")
         if len(topics.unreadable_topic(pipeline.name)) > _LONGEST_TOPIC:
-            yield Problem((*at, "name"), "too long to be part of a topic's name")
+            yield ConfigProblem((*at, "name"), "too long to be part of a topic's name")
         for key, topic in (("source", pipeline.source), ("sink", pipeline.sink)):
             if topic in ours:
-                yield Problem((*at, key), "this is one of guardrail's own topics")
+                yield ConfigProblem((*at, key), "this is one of guardrail's own topics")
         if pipeline.source in _downstream(pipeline, config):
-            yield Problem((*at, "sink"), "this sink feeds the pipeline's own source")
+            yield ConfigProblem((*at, "sink"), "this sink feeds the pipeline's own source")
 
 
-def _downstream(pipeline: Pipeline, config: Config) -> set[str | None]:
+def _downstream(pipeline: PipelineSettings, config: Config) -> set[str | None]:
     reached = {pipeline.sink}
     for _ in config.pipelines:
         reached |= {each.sink for each in config.pipelines if each.source in reached}

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Mapping
 
+from guardrail.detectors.pii.rule import LONGEST_LOOK_BACK, PiiFinding, PiiRule
+from guardrail.detectors.pii.tables import LONGEST_HEADER
+from guardrail.detectors.text.base64_runs import run_start
+from guardrail.detectors.text.escapes import unfinished_escape
+from guardrail.detectors.text.folding import Folded, fold
 from guardrail.engine.masking import Masks
 from guardrail.engine.scanner import Scan, Scanner
 from guardrail.payloads import media
 from guardrail.payloads.causes import UnreadableError
-from guardrail.pii.rule import LONGEST_LOOK_BACK, PiiFinding, PiiRule
-from guardrail.pii.tables import LONGEST_HEADER
 from guardrail.policy import Policy
-from guardrail.text.base64_runs import run_start
-from guardrail.text.escapes import unfinished_escape
-from guardrail.text.folding import Folded, fold
 
 # Of a long piece only the end can hold an unfinished value, unless that is a key block.
 _TAIL = 600

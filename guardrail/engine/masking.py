@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from guardrail.detectors.pii.allowing import comparable
+from guardrail.detectors.pii.rule import PiiFinding
+from guardrail.detectors.text.folding import fold
 from guardrail.payloads import decoding
-from guardrail.pii.allowing import comparable
-from guardrail.pii.rule import PiiFinding
 from guardrail.policy import Policy
-from guardrail.text.folding import fold
 
 # The type of a field that the policy always masks, and the mask of a stripped image or file.
 REDACTED = "REDACTED"

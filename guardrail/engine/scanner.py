@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import regex
 
-from guardrail.engine.recent import Recent
-from guardrail.injection.detector import NO_SIGNS, TRIGGERS, InjectionDetector, Signs
-from guardrail.injection.findings import Channel, InjectionFinding
+from guardrail.detectors.injection.detector import NO_SIGNS, TRIGGERS, InjectionDetector, Signs
+from guardrail.detectors.injection.findings import Channel, InjectionFinding
+from guardrail.detectors.pii.custom import CustomPattern, word_rules
+from guardrail.detectors.pii.detector import OTHER_PATTERNS, RULES, Confirmed, PiiDetector
+from guardrail.detectors.pii.phones import regional_rule
+from guardrail.detectors.pii.rule import CuedRule, PiiFinding, PiiRule, Range
+from guardrail.detectors.text.engines import Engine, best_engine
+from guardrail.detectors.text.folding import Folded, fold, fold_many
+from guardrail.detectors.text.matcher import Matcher, Trigger
+from guardrail.engine.cache import ScanCache
 from guardrail.payloads import media
 from guardrail.payloads.causes import Failure, UnreadableError
-from guardrail.pii.custom import CustomPattern, word_rules
-from guardrail.pii.detector import OTHER_PATTERNS, RULES, Confirmed, PiiDetector
-from guardrail.pii.phones import regional_rule
-from guardrail.pii.rule import CuedRule, PiiFinding, PiiRule, Range
 from guardrail.policy import Policy
-from guardrail.text.engines import Engine, best_engine
-from guardrail.text.folding import Folded, fold, fold_many
-from guardrail.text.matcher import Matcher, Trigger
 
 # Decoding may have turned part of a secret, such as the %26 of a%26b, into a separator.
 _STILL_ENCODED = regex.compile(r"(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)++")
@@ -196,7 +196,7 @@ class Scanner:
     def __init__(self, policy: Policy) -> None:
         # Log lines seldom repeat, and cost little unless a model reads them.
         remembers = policy.limits.cache_bytes and (policy.injection.enabled or policy.pii.ner)
-        self._recent = Recent[_Known](policy.limits.cache_bytes) if remembers else None
+        self._recent = ScanCache[_Known](policy.limits.cache_bytes) if remembers else None
         self._scores = policy.injection.enabled
         settings = policy.pii
         words = tuple((name, custom.words) for name, custom in settings.custom.items())
@@ -216,7 +216,7 @@ class Scanner:
         ]
         self._recognize = None
         if settings.ner:
-            from guardrail.ner import load_recognizer
+            from guardrail.detectors.names import load_recognizer
 
             self._recognize = load_recognizer(settings.ner_model)
 

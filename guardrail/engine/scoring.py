@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 
+from guardrail.detectors.injection.custom import CustomRule, Scorer, ask
+from guardrail.detectors.injection.findings import LEARNED_MODEL, Channel, InjectionFinding
+from guardrail.detectors.injection.readings import Reading
+from guardrail.detectors.text.folding import fold
 from guardrail.engine.scanner import Scan, Scanner, Scans
-from guardrail.injection.custom import CustomRule, Scorer, ask
-from guardrail.injection.findings import LEARNED_MODEL, Channel, InjectionFinding
-from guardrail.injection.readings import Reading
 from guardrail.payloads.causes import SCORER_UNAVAILABLE, Failure, UnreadableError
 from guardrail.policy import Policy
-from guardrail.text.folding import fold
 
 _Findings = dict[str, tuple[InjectionFinding, ...]]
 
@@ -29,7 +29,7 @@ class Scoring:
         ]
         self._model = None
         if settings.model != "none":
-            from guardrail.injection.learned.storage import load_model
+            from guardrail.detectors.injection.learned.storage import load_model
 
             self._model = load_model(settings.model)
 

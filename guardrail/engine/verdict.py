@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from itertools import chain
 from typing import NamedTuple
 
-from guardrail.injection.findings import InjectionFinding, total_weight
+from guardrail.detectors.injection.findings import InjectionFinding, total_weight
 from guardrail.payloads.document import At, Part, Place
 from guardrail.payloads.turns import Turns, is_result
 from guardrail.policy import InjectionSettings
@@ -13,13 +13,13 @@ from guardrail.policy import InjectionSettings
 REMOVED = "[Removed by the guardrail: suspected prompt injection]"
 
 
-class Sign(NamedTuple):
+class LocatedFinding(NamedTuple):
     part: Part
     at: int
     finding: InjectionFinding
 
 
-class Verdict(NamedTuple):
+class InjectionVerdict(NamedTuple):
     weight: float
     blocks: bool
     # The strings to give way to `REMOVED`, which is what keeps the record from being blocked.
@@ -33,21 +33,21 @@ def is_trusted(place: Place, turns: Turns, settings: InjectionSettings) -> bool:
     )
 
 
-def is_resent(signs: list[Sign], turns: Turns, settings: InjectionSettings) -> bool:
+def is_resent(signs: list[LocatedFinding], turns: Turns, settings: InjectionSettings) -> bool:
     new = [each.finding for each in signs if not turns.was_sent(each.part.places[each.at])]
     return len(new) < len(signs) and total_weight(new) < settings.flag_at
 
 
 def verdict(
-    signs: list[Sign], turns: Turns, settings: InjectionSettings, may_block: bool = True
-) -> Verdict:
+    signs: list[LocatedFinding], turns: Turns, settings: InjectionSettings, may_block: bool = True
+) -> InjectionVerdict:
     """Unless it `may_block`, the signs that would block are excused, and the others still count.
 
     Excusing the latest turn does not excuse an earlier attack that can't be removed.
     """
     weight = total_weight(sign.finding for sign in signs)
     if weight < settings.block_at:
-        return Verdict(weight, blocks=False)
+        return InjectionVerdict(weight, blocks=False)
     fixed: list[InjectionFinding] = []
     fixed_in_history: list[InjectionFinding] = []
     removable: list[tuple[InjectionFinding, Collection[At]]] = []
@@ -65,7 +65,7 @@ def verdict(
     if total_weight(fixed) >= settings.block_at:
         has_both = 0 < len(fixed_in_history) < len(fixed)
         if may_block or (has_both and total_weight(fixed_in_history) >= settings.block_at):
-            return Verdict(weight, blocks=True)
+            return InjectionVerdict(weight, blocks=True)
         fixed = []
     # Keep the lightest signs for as long as they don't add up to a block.
     removed: dict[int, Collection[At]] = {}
@@ -75,4 +75,6 @@ def verdict(
             removed[id(strings)] = strings
         elif finding.weight > heaviest.get(finding.group, finding._replace(weight=0)).weight:
             heaviest[finding.group] = finding
-    return Verdict(weight, blocks=False, removed=tuple(chain.from_iterable(removed.values())))
+    return InjectionVerdict(
+        weight, blocks=False, removed=tuple(chain.from_iterable(removed.values()))
+    )

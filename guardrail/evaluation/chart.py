@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from guardrail.evaluation.gates import LEVELS, Level
-from guardrail.evaluation.injection import Report
+from guardrail.evaluation.injection import InjectionReport
 from guardrail.evaluation.rates import Confusion, percent
 
 _WIDTH, _HEIGHT = 960, 400
@@ -15,7 +15,7 @@ _MOST_DOTS = 400
 _KEYS: dict[Level, str] = {"flagged": "flag_at", "blocked": "block_at"}
 
 
-def trade_off(report: Report) -> str:
+def trade_off(report: InjectionReport) -> str:
     """The rows must have both labels."""
     chart = _Chart(report.pooled["flagged"].harmless)
     return "\n".join(
@@ -51,7 +51,7 @@ class _Chart:
             ' text-anchor="middle">Recall</text>'
         )
 
-    def curve(self, report: Report) -> Iterator[str]:
+    def curve(self, report: InjectionReport) -> Iterator[str]:
         places = [self._place(point.confusion) for point in report.curve]
         # Steps, since no threshold gives what lies on a slope between two points.
         steps = "".join(f"H{x}V{y}" for x, y in places)
@@ -63,7 +63,7 @@ class _Chart:
                 f"<title>Threshold {weight:.10g}: {_summary(matrix)}</title></circle>"
             )
 
-    def marker(self, report: Report, level: Level) -> str:
+    def marker(self, report: InjectionReport, level: Level) -> str:
         matrix = report.pooled[level]
         recall, fpr = matrix.rate("recall"), matrix.rate("fpr")
         assert recall

@@ -10,7 +10,7 @@ _BY_FINDING = {"confirmed": "supported", "contradicted": "contradicted"}
 Confusion = Counter[tuple[Any, Any]]
 
 
-class Tally:
+class ClaimCounts:
     def __init__(self) -> None:
         self._claims: defaultdict[str, Confusion] = defaultdict(Counter)
         self._answers: defaultdict[str, Confusion] = defaultdict(Counter)

@@ -17,23 +17,25 @@ class Gate(NamedTuple):
     metric: Metric
     limit: float
 
-    def measure(self, confusion: Confusion) -> "Outcome":
+    def measure(self, confusion: Confusion) -> "GateResult":
         """Unreadable rows count as misjudged, so a pass holds whatever is in them."""
         rate = confusion.at_worst().rate(self.metric)
         if not rate or not confusion.rate(self.metric):
-            return Outcome(self, None, False, f"can't be computed: {_lack(self.metric, confusion)}")
+            return GateResult(
+                self, None, False, f"can't be computed: {_lack(self.metric, confusion)}"
+            )
         passed = rate.value <= self.limit if self.metric == "fpr" else rate.value >= self.limit
         # More digits than the report has, or a near miss would read as a tie.
         detail = f"{METRICS[self.metric]} is {rate.value * 100:.5g}%"
         if rate != confusion.rate(self.metric):
             detail += ", with unreadable rows counted as misjudged"
-        return Outcome(self, rate.value, passed, detail)
+        return GateResult(self, rate.value, passed, detail)
 
     def __str__(self) -> str:
         return f"{option_for(self.level, self.metric)} {self.limit * 100:g}%"
 
 
-class Outcome(NamedTuple):
+class GateResult(NamedTuple):
     gate: Gate
     value: float | None
     passed: bool

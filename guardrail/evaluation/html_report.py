@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from guardrail.evaluation.chart import trade_off
 from guardrail.evaluation.gates import LEVELS, Level
-from guardrail.evaluation.injection import Matrices, Report
+from guardrail.evaluation.injection import InjectionReport, Matrices
 from guardrail.evaluation.rates import INTERVALS, METRICS, Rate, percent
 from guardrail.evaluation.weighing import Weighed
 from guardrail.guard import Guard
@@ -18,7 +18,7 @@ _CONTENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _HEADINGS = {name: text[0].upper() + text[1:] for name, text in METRICS.items()}
 
 
-def render(report: Report, guard: Guard) -> str:
+def render(report: InjectionReport, guard: Guard) -> str:
     """`guard` masks the excerpts, since a report gets passed around."""
     style = files(__package__).joinpath("report.css").read_text("utf-8")
     return "\n".join(
@@ -35,7 +35,7 @@ def render(report: Report, guard: Guard) -> str:
     )
 
 
-def _body(report: Report, guard: Guard) -> Iterator[str]:
+def _body(report: InjectionReport, guard: Guard) -> Iterator[str]:
     counts = report.pooled["flagged"]
     yield (
         f'<h1>Injection report</h1><p class="note">Policy <b>{escape(report.policy_name)}</b>'
@@ -58,7 +58,7 @@ def _body(report: Report, guard: Guard) -> Iterator[str]:
     yield from _rows("Unreadable, and in no rate above", report.unreadable, report, guard)
 
 
-def _card(report: Report, level: Level) -> str:
+def _card(report: InjectionReport, level: Level) -> str:
     matrix = report.pooled[level]
     rates = "".join(
         f"<div><dt>{name}</dt><dd>{_rate(matrix.rate(metric))}</dd></div>"
@@ -91,7 +91,9 @@ def _groups(kind: str, groups: dict[str, Matrices]) -> Iterator[str]:
     yield "</table></div>"
 
 
-def _rows(heading: str, rows: Sequence[Weighed], report: Report, guard: Guard) -> Iterator[str]:
+def _rows(
+    heading: str, rows: Sequence[Weighed], report: InjectionReport, guard: Guard
+) -> Iterator[str]:
     if not rows:
         return
     yield f"<details open><summary><h2>{heading}: {len(rows):,}</h2></summary>"

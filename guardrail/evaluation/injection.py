@@ -15,7 +15,7 @@ from guardrail.results import Action
 Matrices = dict[Level, Confusion]
 
 
-class Report:
+class InjectionReport:
     def __init__(
         self, rows: Sequence[Weighed], name: str, policy: Policy, gates: Sequence[Gate] = ()
     ) -> None:

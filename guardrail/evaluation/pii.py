@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from guardrail.pii.rule import PiiFinding
+from guardrail.detectors.pii.rule import PiiFinding
 
 OTHER = "OTHER"
 # Reported together as well, since most tools find these.
@@ -43,7 +43,7 @@ def spans_in(row: dict[str, Any], length: int | None) -> list[PiiFinding]:
     return spans
 
 
-class Tally:
+class PiiCounts:
     def __init__(self) -> None:
         self._instances: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._records: defaultdict[str, Counter[str]] = defaultdict(Counter)

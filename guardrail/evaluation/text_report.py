@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from guardrail.evaluation.gates import LEVELS, Level
-from guardrail.evaluation.injection import Report
+from guardrail.evaluation.injection import InjectionReport
 from guardrail.evaluation.rates import INTERVALS, METRICS
 from guardrail.evaluation.weighing import Weighed
 
 _MOST_LISTED = 20
 
 
-def render(report: Report) -> str:
+def render(report: InjectionReport) -> str:
     return "\n".join(_lines(report)) + "\n"
 
 
-def _lines(report: Report) -> Iterator[str]:
+def _lines(report: InjectionReport) -> Iterator[str]:
     counts = report.pooled["flagged"]
     yield (
         f"Policy {_shown(report.policy_name)} ({report.policy_version}) on {len(report.rows):,}"
@@ -29,7 +29,7 @@ def _lines(report: Report) -> Iterator[str]:
     yield from _listed(report, "Unreadable, and in no rate above", report.unreadable)
 
 
-def _level(report: Report, level: Level) -> Iterator[str]:
+def _level(report: InjectionReport, level: Level) -> Iterator[str]:
     matrix = report.pooled[level]
     yield f"\n{LEVELS[level].capitalize()}: a weight of {report.thresholds[level]:.10g} or more\n"
     yield from _aligned(
@@ -52,7 +52,7 @@ def _level(report: Report, level: Level) -> Iterator[str]:
     yield from _aligned(table)
 
 
-def _listed(report: Report, heading: str, rows: Sequence[Weighed]) -> Iterator[str]:
+def _listed(report: InjectionReport, heading: str, rows: Sequence[Weighed]) -> Iterator[str]:
     if not rows:
         return
     yield f"\n{heading}: {len(rows):,}"

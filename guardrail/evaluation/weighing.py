@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, get_args
 
+from guardrail.detectors.injection.findings import total_weight
 from guardrail.evaluation.labelled import LabelledText
 from guardrail.evaluation.rates import Confusion
 from guardrail.guard import Guard
-from guardrail.injection.findings import total_weight
 from guardrail.results import Channel, Decision, Reason
 
 _BATCH_ROWS = 256

@@ -7,15 +7,15 @@ from typing import Any
 
 from guardrail.claims import ClaimsError
 from guardrail.claims.evidence.passages import Passage
+from guardrail.jobs.context import JobContext
 from guardrail.jobs.errors import JobError
-from guardrail.jobs.formats import ClaimsJob, Document, Evidence, Outcome
-from guardrail.jobs.workbench import Workbench
+from guardrail.jobs.formats import ClaimsJob, JobEvidence, JobFile, JobOutcome
 from guardrail.payloads.causes import UnreadableError
 
 _ENDING = re.compile(r"(?:\.[A-Za-z]{1,10})?(?:\.gz)?\Z")
 
 
-def check_job(bench: Workbench, job: ClaimsJob, folder: Path) -> Outcome:
+def check_job(bench: JobContext, job: ClaimsJob, folder: Path) -> JobOutcome:
     # The checker's own refusal might repeat the name.
     if job.pack and job.pack not in bench.config.claims.packs:
         raise JobError("unknown_pack", "pack: not a name in claims.packs")
@@ -27,14 +27,14 @@ def check_job(bench: Workbench, job: ClaimsJob, folder: Path) -> Outcome:
             report = checker.check(text, evidence)
         else:
             report = checker.check_claim(job.claim, evidence)
-        return Outcome(report=report.as_dict(mask=bench.guard.mask))
+        return JobOutcome(report=report.as_dict(mask=bench.guard.mask))
     except ClaimsError as error:
         raise JobError(error.cause, str(error)) from None
     except UnreadableError as error:
         raise JobError("unmaskable", f"the report could not be masked ({error.cause})") from None
 
 
-def _text(bench: Workbench, source: Document, folder: Path) -> str:
+def _text(bench: JobContext, source: JobFile, folder: Path) -> str:
     bench.fetch(source, "source", copy := folder / "source")
     data = copy.read_bytes()
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -44,7 +44,7 @@ def _text(bench: Workbench, source: Document, folder: Path) -> str:
         raise JobError("unreadable_text", f"source, byte {error.start}: not UTF-8 text") from None
 
 
-def _evidence(bench: Workbench, job: ClaimsJob, folder: Path) -> list[Any]:
+def _evidence(bench: JobContext, job: ClaimsJob, folder: Path) -> list[Any]:
     passages: list[Any] = []
     fetched, characters = 0, bench.config.claims.max_evidence_characters
     for index, item in enumerate(job.evidence):
@@ -63,7 +63,7 @@ def _evidence(bench: Workbench, job: ClaimsJob, folder: Path) -> list[Any]:
     return passages
 
 
-def _ending(item: Evidence) -> str:
+def _ending(item: JobEvidence) -> str:
     endings = (_ENDING.search(name or "") for name in (item.id, item.url))
     return next((each[0] for each in endings if each and each[0]), "")
 

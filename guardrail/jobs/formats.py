@@ -51,7 +51,7 @@ class _Part(BaseModel):
             raise ValueError(f"set one of {', '.join(keys)}")
 
 
-class Document(_Part):
+class JobFile(_Part):
     base64: str | None = None
     url: _Reference | None = None
 
@@ -61,7 +61,7 @@ class Document(_Part):
         return self
 
 
-class Evidence(_Part):
+class JobEvidence(_Part):
     """A passage, or a file whose format is told by the ending of `id`, or else of `url`."""
 
     id: _Reference | None = None
@@ -91,7 +91,7 @@ class _Job(_Part):
 
 class RedactJob(_Job):
     kind: Literal["redact"] = "redact"
-    source: Document
+    source: JobFile
     destination: _Reference | None = None
     strings: tuple[str, ...] = Field(default=(), max_length=_MOST_ITEMS, fail_fast=True)
     pii: bool = True
@@ -111,8 +111,8 @@ class ClaimsJob(_Job):
     kind: Literal["claims"] = "claims"
     text: str | None = None
     claim: str | None = None
-    source: Document | None = None
-    evidence: tuple[Evidence, ...] = Field(default=(), max_length=_MOST_ITEMS, fail_fast=True)
+    source: JobFile | None = None
+    evidence: tuple[JobEvidence, ...] = Field(default=(), max_length=_MOST_ITEMS, fail_fast=True)
     pack: _Reference | None = None
     pipeline: _Reference | None = None
 
@@ -128,12 +128,12 @@ Job = RedactJob | ClaimsJob
 KINDS: dict[str, type[Job]] = {"redact": RedactJob, "claims": ClaimsJob}
 
 
-class Position(BaseModel):
+class JobPosition(BaseModel):
     partition: int
     offset: int
 
 
-class Outcome(BaseModel):
+class JobOutcome(BaseModel):
     """What the work came to."""
 
     model_config = ConfigDict(frozen=True, extra="ignore", hide_input_in_errors=True)
@@ -149,13 +149,13 @@ class Outcome(BaseModel):
         return cls(outcome="failed", cause=error.cause, message=error.message, report=error.report)
 
 
-class Result(Outcome):
+class Result(JobOutcome):
     v: Literal[1] = 1
     id: str
     kind: str
     pipeline: str | None = None
     # Where the job is on its topic. Two results with one position are repeats.
-    job: Position
+    job: JobPosition
     attempt: int
     seconds: float
     at: int
@@ -164,7 +164,7 @@ class Result(Outcome):
         return to_json({"v": self.v, "id": self.id, "kind": self.kind, **dict(self)})
 
 
-class Reading(NamedTuple):
+class ParsedJob(NamedTuple):
     """Even a record that is no valid job may tell its id and its kind."""
 
     id: str | None
@@ -172,7 +172,7 @@ class Reading(NamedTuple):
     job: Job | JobError
 
 
-def read_job(value: bytes | None, most_bytes: int) -> Reading:
+def read_job(value: bytes | None, most_bytes: int) -> ParsedJob:
     """A record that would take too much memory is refused before it is parsed."""
     value = value or b""
     if message := _excess("job", value, _MOST_JOB_VALUES, most_bytes):
@@ -182,27 +182,27 @@ def read_job(value: bytes | None, most_bytes: int) -> Reading:
     except orjson.JSONDecodeError:
         data = None
     if not isinstance(data, dict):
-        return Reading(None, UNKNOWN, JobError("invalid_job", "not a JSON object in UTF-8"))
+        return ParsedJob(None, UNKNOWN, JobError("invalid_job", "not a JSON object in UTF-8"))
     job_id, kind = _id_and_kind(data)
     try:
-        return Reading(job_id, kind, checked(kind, data))
+        return ParsedJob(job_id, kind, checked(kind, data))
     except JobError as error:
         # Its traceback would keep the parsed record alive.
-        return Reading(job_id, kind, JobError(error.cause, error.message))
+        return ParsedJob(job_id, kind, JobError(error.cause, error.message))
 
 
-def refuse_job(value: bytes | None, error: JobError) -> Reading:
+def refuse_job(value: bytes | None, error: JobError) -> ParsedJob:
     """The record's id and kind are looked for without parsing it."""
     members = short_members(value or b"", ("id", "kind"), _MOST_JOB_VALUES)
-    return Reading(*_id_and_kind(members), error)
+    return ParsedJob(*_id_and_kind(members), error)
 
 
-def read_outcome(value: bytes, most_bytes: int) -> Outcome:
+def read_outcome(value: bytes, most_bytes: int) -> JobOutcome:
     """Raises `JobError` if `value` is no outcome, or would take too much memory."""
     if message := _excess("result", value, _MOST_RESULT_VALUES, most_bytes):
         raise JobError("result_too_large", message)
     try:
-        return Outcome.model_validate_json(value)
+        return JobOutcome.model_validate_json(value)
     except ValidationError:
         raise JobError("crashed", "the job's process gave no valid result") from None
 

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+from guardrail.jobs.context import JobContext
 from guardrail.jobs.errors import JobError
-from guardrail.jobs.formats import Outcome, RedactJob, inline
+from guardrail.jobs.formats import JobOutcome, RedactJob, inline
 from guardrail.jobs.storage import Place, explained
-from guardrail.jobs.workbench import Workbench
 from guardrail.pdf import PdfError, redact
 
 
-def redact_job(bench: Workbench, job: RedactJob, folder: Path) -> Outcome:
+def redact_job(bench: JobContext, job: RedactJob, folder: Path) -> JobOutcome:
     source, output = folder / "source.pdf", folder / "redacted.pdf"
     destination = _destination(bench, job)
     password = bench.password(job.password_secret) if job.password_secret else None
@@ -37,14 +37,14 @@ def redact_job(bench: Workbench, job: RedactJob, folder: Path) -> Outcome:
     if not log.verified:
         raise JobError("not_verified", "the redaction is not proven; see report.problems", report)
     if destination or job.dry_run:
-        return Outcome(report=report)
+        return JobOutcome(report=report)
     if output.stat().st_size > bench.config.jobs.max_inline_bytes:
         message = "the redacted PDF is larger than jobs.max_inline_bytes; name a destination"
         raise JobError("result_too_large", message)
-    return Outcome(report=report, output={"base64": inline(output.read_bytes())})
+    return JobOutcome(report=report, output={"base64": inline(output.read_bytes())})
 
 
-def _destination(bench: Workbench, job: RedactJob) -> Place | None:
+def _destination(bench: JobContext, job: RedactJob) -> Place | None:
     if job.destination is None:
         return None
     place = bench.storage.place(job.destination, "destination", to_write=True)

@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import IO
 
 from guardrail.config.model import Config
-from guardrail.jobs.child import SIZE_BYTES, framed
+from guardrail.detectors.names import ModelError
+from guardrail.jobs.context import JobContext
 from guardrail.jobs.errors import JobError
-from guardrail.jobs.formats import Job, Outcome, RedactJob, read_job
-from guardrail.jobs.workbench import Workbench
-from guardrail.ner import ModelError
+from guardrail.jobs.formats import Job, JobOutcome, RedactJob, read_job
+from guardrail.jobs.process import SIZE_BYTES, framed
 from guardrail.payloads.causes import Failure
 
 # It gets an empty folder, which is deleted afterwards.
-Work = Callable[[Workbench, Job, Path], Outcome]
+Work = Callable[[JobContext, Job, Path], JobOutcome]
 
 
-def do(bench: Workbench, job: Job, folder: Path) -> Outcome:
+def do(bench: JobContext, job: Job, folder: Path) -> JobOutcome:
     if isinstance(job, RedactJob):
         from guardrail.jobs.redacting import redact_job
 
@@ -33,13 +33,13 @@ def serve(requests: IO[bytes], replies: IO[bytes], work: Work = do) -> None:
         return requests.read(int.from_bytes(requests.read(SIZE_BYTES)))
 
     config: Config = pickle.loads(receive())
-    bench = Workbench(config)
+    bench = JobContext(config)
     while request := receive():
         replies.write(framed(_answer(bench, request, work).encode()))
         replies.flush()
 
 
-def _answer(bench: Workbench, request: bytes, work: Work) -> str:
+def _answer(bench: JobContext, request: bytes, work: Work) -> str:
     try:
         if isinstance(job := read_job(request, bench.config.jobs.record_bytes).job, JobError):
             raise job
@@ -53,4 +53,4 @@ def _answer(bench: Workbench, request: bytes, work: Work) -> str:
         raise
     except Exception as error:
         failure = JobError("internal_error", str(Failure.of(error)))
-    return Outcome.failure(failure).model_dump_json()
+    return JobOutcome.failure(failure).model_dump_json()

@@ -10,12 +10,12 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from guardrail.detectors.pii.placeholders import MASK
 from guardrail.log_filter.containers import Members, container_like
 from guardrail.log_filter.stand_ins import MaskedText, unreadable
 from guardrail.log_filter.values import SCALARS, ValueMasker, texts_of
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.rewriting import Edit
-from guardrail.pii.placeholders import MASK
 from guardrail.results import Decision
 
 _CONVERSION = re.compile(

@@ -10,15 +10,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from guardrail.detectors.text.folding import Folded
 from guardrail.payloads import formats, media, otlp
 from guardrail.payloads.causes import UnreadableError
-from guardrail.payloads.formats import DATA, Role, Scope
+from guardrail.payloads.formats import DATA, Role, RoleContext
 from guardrail.payloads.media import Range
-from guardrail.text.folding import Folded
 
 # (parent, step, scope). A step is a key or an index; it is None at the root and for a key itself.
 # Plain tuples, because a busy worker makes a million of them a second.
-Place = tuple["Place | None", str | int | None, Scope]
+Place = tuple["Place | None", str | int | None, RoleContext]
 
 # Objects become tuples of pairs, so no repeated key is lost, and numbers keep their own digits.
 _decode = json.JSONDecoder(
@@ -32,7 +32,7 @@ WHITESPACE = " \t\r\n\ufeff"
 _BRACKETS = frozenset({"{}", "[]", '""'})
 MAY_OPEN_JSON = frozenset('{["' + WHITESPACE)
 _NEXT_OBJECT = re.compile(r"[ \t\r\n]*(?=\{)")
-_NO_MEMBERS: Mapping[str, Scope] = {}
+_NO_MEMBERS: Mapping[str, RoleContext] = {}
 # JSON inside strings is read once for each layer. All layers together may be this many times as
 # long as the payload, and this much more.
 _MOST_REREADING, _FREE_REREADING = 4, 256 * 1024

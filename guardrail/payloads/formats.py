@@ -20,7 +20,7 @@ Layout = tuple[Mapping[str, "Scope"], "Scope"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Scope:
+class RoleContext:
     role: Role
     layout: Callable[[Object, Role], Layout] | None = None
     # What a string here is: a file in base64, the address or id of one, or the provider's sealed
@@ -79,13 +79,13 @@ def _envelope_layout(
     if is_call:
         members |= {
             "instructions": _CONTENT["system"],
-            "prompt": Scope("user", _stored_prompt),
+            "prompt": RoleContext("user", _stored_prompt),
             "output_text": DATA["assistant"],
         }
     if is_reply:
         members["content"] = _CONTENT["assistant"]
     if body_role:
-        members["body"] = Scope(body_role, _event_body)
+        members["body"] = RoleContext(body_role, _event_body)
     return members, ENVELOPE
 
 
@@ -115,7 +115,7 @@ def _message(found: Object, role: Role) -> Layout:
 
 def _event_body(_found: Object, role: Role) -> Layout:
     members, rest = _MESSAGES[role]
-    return {**members, "message": Scope(role, _event_body)}, rest
+    return {**members, "message": RoleContext(role, _event_body)}, rest
 
 
 def _block(found: Object, role: Role) -> Layout:
@@ -138,7 +138,7 @@ def _link(_found: Object, role: Role) -> Layout:
 
 
 def _stored_prompt(_found: Object, role: Role) -> Layout:
-    return {"variables": Scope(role, lambda *_: ({}, Scope(role, _link)))}, DATA[role]
+    return {"variables": RoleContext(role, lambda *_: ({}, RoleContext(role, _link)))}, DATA[role]
 
 
 def _gemini_link(_found: Object, role: Role) -> Layout:
@@ -154,7 +154,7 @@ def _word(found: Object, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def distrusted(scope: Scope) -> Scope:
+def distrusted(scope: RoleContext) -> RoleContext:
     """The scope inside an object with a repeated key, which parsers read in different ways."""
     return DATA["other" if scope.role in _UNSCORED else scope.role]
 
@@ -176,37 +176,37 @@ _QUOTED_DELTA = re.compile(
     r'|"type" ?: ?"(?:content_block_delta|response\.[\w.]{1,60}\.delta)"'
 )
 
-DATA = {role: Scope(role) for role in _ROLES}
-_CONTENT = {role: Scope(role, _block) for role in _ROLES}
-_FILE = {role: Scope(role, _gemini_link, "file") for role in _ROLES}
-_LINK = {role: Scope(role, _link, "link") for role in _ROLES}
-_SEALED = {role: Scope(role, holds="sealed") for role in _ROLES}
+DATA = {role: RoleContext(role) for role in _ROLES}
+_CONTENT = {role: RoleContext(role, _block) for role in _ROLES}
+_FILE = {role: RoleContext(role, _gemini_link, "file") for role in _ROLES}
+_LINK = {role: RoleContext(role, _link, "link") for role in _ROLES}
+_SEALED = {role: RoleContext(role, holds="sealed") for role in _ROLES}
 # The layout of a streamed delta.
 DELTA: Layout = ({"delta": DATA["assistant"]}, DATA["other"])
-_MESSAGE = Scope("other", _message)
-_LOGGED_MESSAGES = Scope("other", _message, unwraps=True)
-_BODY = Scope("other", _envelope, unwraps=True)
-ENVELOPE = Scope("other", _envelope)
-ROOT = Scope("other", _root)
+_MESSAGE = RoleContext("other", _message)
+_LOGGED_MESSAGES = RoleContext("other", _message, unwraps=True)
+_BODY = RoleContext("other", _envelope, unwraps=True)
+ENVELOPE = RoleContext("other", _envelope)
+ROOT = RoleContext("other", _root)
 
 _EVENT_NAME_KEYS = ("eventName", "event.name", "event_name")
 _KIND_KEYS = frozenset({"type", "attributes", *_EVENT_NAME_KEYS})
-_ENVELOPE_MEMBERS: dict[str, Scope] = {
+_ENVELOPE_MEMBERS: dict[str, RoleContext] = {
     **dict.fromkeys(("body", "request", "response", "payload", "data", "log"), _BODY),
     **dict.fromkeys(("request_body", "response_body", "requestBody", "responseBody"), _BODY),
     **dict.fromkeys(("messages", "message", "output", "item"), _MESSAGE),
-    "input": Scope("user", _message),
-    "choices": Scope("other", _choice),
+    "input": RoleContext("user", _message),
+    "choices": RoleContext("other", _choice),
     # Tool descriptions may come from a third party's server.
     "tools": DATA["document"],
     "metadata": DATA["other"],
     "b64_json": _FILE["other"],
-    **dict.fromkeys(("fileData", "file_data"), Scope("other", _gemini_link)),
+    **dict.fromkeys(("fileData", "file_data"), RoleContext("other", _gemini_link)),
     "gen_ai.input.messages": _LOGGED_MESSAGES,
     "gen_ai.output.messages": _LOGGED_MESSAGES,
     "gen_ai.prompt": _LOGGED_MESSAGES,
-    "gen_ai.completion": Scope("assistant", _message, unwraps=True),
-    "gen_ai.system_instructions": Scope("system", _block, unwraps=True),
+    "gen_ai.completion": RoleContext("assistant", _message, unwraps=True),
+    "gen_ai.system_instructions": RoleContext("system", _block, unwraps=True),
     "gen_ai.tool.definitions": DATA["document"],
     "gen_ai.tool.call.arguments": DATA["tool_call"],
     "gen_ai.tool.call.result": DATA["tool_result"],
@@ -247,7 +247,7 @@ _AUTHORS: dict[str, Role] = {
     "tool": "tool_result",
     "function": "tool_result",
 }
-_ATTACHED = {"attachments": Scope("other", _link), "file_ids": _LINK["other"]}
+_ATTACHED = {"attachments": RoleContext("other", _link), "file_ids": _LINK["other"]}
 _MESSAGES: dict[Role, Layout] = {
     role: ({**dict.fromkeys(("content", "parts"), _CONTENT[role]), **_ATTACHED}, DATA["other"])
     for role in _ROLES
@@ -257,7 +257,7 @@ _MESSAGES["assistant"] = (
         **dict.fromkeys(("content", "parts", "thinking_blocks"), _CONTENT["assistant"]),
         **dict.fromkeys(("refusal", "reasoning", "reasoning_content"), DATA["assistant"]),
         **dict.fromkeys(("tool_calls", "function_call"), DATA["tool_call"]),
-        "audio": Scope("assistant", _audio),
+        "audio": RoleContext("assistant", _audio),
     },
     DATA["other"],
 )
@@ -268,7 +268,9 @@ TURNS = {
     if scope.layout is _message
 }
 _CHOICE_MEMBERS = {
-    "message": Scope("other", lambda found, role: _message({"role": "assistant", **found}, role)),
+    "message": RoleContext(
+        "other", lambda found, role: _message({"role": "assistant", **found}, role)
+    ),
     "text": DATA["assistant"],
     "logprobs": DATA["assistant"],
 }
@@ -281,7 +283,7 @@ _BLOCKS: dict[Role, Layout] = {
             **dict.fromkeys(("image", "video", "document"), _CONTENT[role]),
             **dict.fromkeys(("s3Location", "image_url"), _LINK[role]),
             "fileData": _FILE[role],
-            "input_audio": Scope(role, _audio),
+            "input_audio": RoleContext(role, _audio),
             "file_data": _FILE[role],
             "citations": DATA["document"],
         },

@@ -9,8 +9,8 @@ import string
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from guardrail.text.base64_runs import DIGIT, RUN, as_text
-from guardrail.text.folding import Folded, respelt
+from guardrail.detectors.text.base64_runs import DIGIT, RUN, as_text
+from guardrail.detectors.text.folding import Folded, respelt
 
 Range = tuple[int, int]
 _Finding = tuple[int, int, str]

@@ -5,19 +5,19 @@ import re
 import pikepdf
 from pikepdf import ContentStreamInstruction
 
-from guardrail.pdf.content import Content
+from guardrail.pdf.content import ContentStream
 from guardrail.pdf.objects import Node, draws
 
 CLIP, FILL_AND_CLIP = 7, 4
 
 
-def using_mode(nodes: list[Node], mode: int) -> list[Content]:
+def using_mode(nodes: list[Node], mode: int) -> list[ContentStream]:
     setting = re.compile(rb"%d\s+Tr\b" % mode)
-    contents = (Content(node.value) for node in nodes if draws(node))
+    contents = (ContentStream(node.value) for node in nodes if draws(node))
     return [each for each in contents if b"Tr" in each.data and setting.search(each.without_text)]
 
 
-def change_mode(pdf: pikepdf.Pdf, contents: list[Content], old: int, new: int) -> None:
+def change_mode(pdf: pikepdf.Pdf, contents: list[ContentStream], old: int, new: int) -> None:
     for content in contents:
         changed = [
             ContentStreamInstruction([new], each.operator)

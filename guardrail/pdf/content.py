@@ -27,7 +27,7 @@ OPERATORS = frozenset(_OPERATORS.split())
 _PLAIN = {each.encode().translate(None, _NUMBERS) for each in OPERATORS}
 
 
-class Content:
+class ContentStream:
     """Parsing is slow, and most streams are plain enough to be judged without it."""
 
     def __init__(self, owner: Obj) -> None:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from guardrail.detectors.pii.lexicon import GIVEN_NAMES
+from guardrail.detectors.text.folding import respelt
 from guardrail.guard import Guard
 from guardrail.pdf.errors import PdfError
 from guardrail.pdf.keys import key_of, words_of
 from guardrail.pdf.log import NAMED, Hit
 from guardrail.pdf.needles import Needles
-from guardrail.pii.lexicon import GIVEN_NAMES
-from guardrail.text.folding import respelt
 
 _WRAP = re.compile(r" ?\n")
 _UNFINISHED = re.compile(r"(?:[-@/_]|@[\w-]+\.?)\Z")

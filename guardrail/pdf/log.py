@@ -18,7 +18,7 @@ class Hit(NamedTuple):
     value: str
 
 
-class Problem(NamedTuple):
+class VerificationProblem(NamedTuple):
     """Why a result is not verified. Every field is from our own vocabulary, none from the file."""
 
     place: str
@@ -32,7 +32,7 @@ class RedactionLog:
     verified: bool = False
     dry_run: bool = False
     pages: int = 0
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[VerificationProblem] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
     input_sha256: str = ""
     output_sha256: str | None = None

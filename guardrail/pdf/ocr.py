@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw, ImageOps
 
 from guardrail.pdf import tesseract
 from guardrail.pdf.cleaning import INK, cleaned, skew_of, straightened
-from guardrail.pdf.reading import Reading, Turn, is_sure, letters
-from guardrail.pdf.tesseract import PAGE, SPARSE, Word, paper_of, scaled
+from guardrail.pdf.reading import OcrResult, Turn, is_sure, letters
+from guardrail.pdf.tesseract import PAGE, SPARSE, OcrWord, paper_of, scaled
 
 # In pixels.
 _LONGEST_SIDE, _SMALL_SIDE, _SLIVER = 6000, 1300, 16
@@ -20,13 +20,13 @@ class Ocr:
     """Its methods raise `OcrError`."""
 
     def __init__(self) -> None:
-        self._known: dict[bytes, list[Reading]] = {}
+        self._known: dict[bytes, list[OcrResult]] = {}
 
     @cached_property
     def languages(self) -> list[str]:
         return tesseract.installed_languages()
 
-    def read(self, picture: Image.Image, rotation: int = 0) -> list[Reading]:
+    def read(self, picture: Image.Image, rotation: int = 0) -> list[OcrResult]:
         """A reading for each way up that shows words, the best first."""
         picture = ImageOps.autocontrast(picture.convert("L"))
         paper = paper_of(picture)
@@ -45,10 +45,10 @@ class Ocr:
             self._known[key] = self._read_turning(picture.resize(size), _TURNS.get(rotation))
         return [reading._replace(part=part) for reading in self._known[key]]
 
-    def words(self, picture: Image.Image, mode: str) -> list[Word]:
+    def words(self, picture: Image.Image, mode: str) -> list[OcrWord]:
         return tesseract.words_in([picture], mode, self.languages)[0]
 
-    def _read_turning(self, picture: Image.Image, first: Turn) -> list[Reading]:
+    def _read_turning(self, picture: Image.Image, first: Turn) -> list[OcrResult]:
         readings = [self._read(picture, first)]
         sure, unsure = letters(readings[0].words)
         is_empty = len(readings[0].words) < 2 and not unsure
@@ -62,7 +62,7 @@ class Ocr:
                 readings.append(self._read(picture, turn))
         return sorted(readings, key=lambda reading: -letters(reading.words)[0])
 
-    def _read(self, picture: Image.Image, turn: Turn) -> Reading:
+    def _read(self, picture: Image.Image, turn: Turn) -> OcrResult:
         """Page analysis passes over table cells and labels, so what it leaves is read again."""
         skewed, paper = _turned(picture, turn), paper_of(picture)
         is_paper = _ink(picture, paper) < 0.25 * picture.width * picture.height
@@ -79,14 +79,14 @@ class Ocr:
             words = [word for word in words if is_sure(word) or not _overlaps(word, better)]
             words += [word for word in more if not _overlaps(word, words)]
         words = [word for word in words if not _is_black_box(word, picture)]
-        return Reading(words, turn, skew, picture.size, skewed.size, is_paper)
+        return OcrResult(words, turn, skew, picture.size, skewed.size, is_paper)
 
 
 def _turned(picture: Image.Image, turn: Turn) -> Image.Image:
     return picture if turn is None else picture.transpose(turn)
 
 
-def _is_black_box(word: Word, picture: Image.Image) -> bool:
+def _is_black_box(word: OcrWord, picture: Image.Image) -> bool:
     shades = picture.crop(scaled(word.box, *picture.size)).histogram()
     return not is_sure(word) and sum(shades[:INK]) > 0.85 * sum(shades)
 
@@ -96,7 +96,7 @@ def _ink(picture: Image.Image, paper: int) -> int:
     return sum(shades[: max(paper - INK, 0)] + shades[paper + INK :])
 
 
-def _overlaps(word: Word, others: list[Word]) -> bool:
+def _overlaps(word: OcrWord, others: list[OcrWord]) -> bool:
     left, top, right, bottom = word.box
     boxes = (other.box for other in others)
     return any(a < right and left < c and b < bottom and top < d for a, b, c, d in boxes)

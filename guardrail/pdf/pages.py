@@ -13,7 +13,7 @@ from guardrail.pdf.finder import Finder
 from guardrail.pdf.fonts import FontCheck
 from guardrail.pdf.glyphs import Glyphs, is_unreadable
 from guardrail.pdf.layout import Box, Found, without_repeats
-from guardrail.pdf.log import Problem, Recorder
+from guardrail.pdf.log import Recorder, VerificationProblem
 from guardrail.pdf.objects import Obj
 from guardrail.pdf.ocr import Ocr
 from guardrail.pdf.page_breaks import across_pages
@@ -111,7 +111,9 @@ class PageRedactor:
             items.update(item for area in areas for item in glyphs.within(area).tolist())
         boxes, is_complete = erase(page, glyphs, sorted(items), areas)
         if not is_complete:
-            self._record.log.problems.append(Problem(sheet.place, "not_removable", sheet.page))
+            self._record.log.problems.append(
+                VerificationProblem(sheet.place, "not_removable", sheet.page)
+            )
         to_pdf = ~page.transformation_matrix
         self.erased.setdefault(index, []).extend(tuple(box * to_pdf) for box in boxes)
         kind, reference = document.xref_get_key(page.xref, DRAWING[1:])

@@ -9,17 +9,17 @@ from guardrail.pdf.cleaning import as_skewed
 from guardrail.pdf.finder import Finder
 from guardrail.pdf.layout import Box, Layout, without_repeats
 from guardrail.pdf.log import Hit
-from guardrail.pdf.tesseract import Word, scaled
+from guardrail.pdf.tesseract import OcrWord, scaled
 
 _SURE, _GUESS = 70, 50
 _TURN = Image.Transpose
 Turn = Image.Transpose | None
 
 
-class Reading(NamedTuple):
+class OcrResult(NamedTuple):
     """The words of the `part` of a picture that has ink, after `turn` and straightening."""
 
-    words: list[Word]
+    words: list[OcrWord]
     turn: Turn
     skew: float
     size: tuple[int, int]
@@ -82,11 +82,11 @@ class Reading(NamedTuple):
         return left + x, top + y, right + x, bottom + y
 
 
-def is_sure(word: Word) -> bool:
+def is_sure(word: OcrWord) -> bool:
     return word.confidence >= _SURE
 
 
-def letters(words: list[Word]) -> tuple[int, int]:
+def letters(words: list[OcrWord]) -> tuple[int, int]:
     """How many were read with confidence, and how many without. Specks make short words."""
     sizes = [(size, is_sure(w)) for w in words if (size := sum(map(str.isalnum, w.text))) > 2]
     return sum(size for size, sure in sizes if sure), sum(size for size, sure in sizes if not sure)

@@ -4,7 +4,7 @@ import pikepdf
 from pikepdf import Array, ContentStreamInstruction, Dictionary, Name, Stream, String
 
 from guardrail.pdf import binary
-from guardrail.pdf.content import OPERATORS, Content, meant_operands
+from guardrail.pdf.content import OPERATORS, ContentStream, meant_operands
 from guardrail.pdf.finder import Finder, distinct
 from guardrail.pdf.log import Hit, Recorder
 from guardrail.pdf.objects import Node, Obj, draws, entries, get, listed, spelling, walk
@@ -61,13 +61,13 @@ class Scrubber:
         return String(without(text, hits, _MASK))
 
     def _scrub_content(self, pdf: pikepdf.Pdf, node: Node) -> None:
-        content = Content(node.value)
+        content = ContentStream(node.value)
         # One glyph can show a whole text, which no reader would extract.
         in_glyph = content.shown_bytes() if node.key == "/CharProcs" else b""
         if in_glyph and (hits := self._finder.find(in_glyph.decode("latin-1"))):
             self._note(hits, node)
             content.write(pdf, content.without_text)
-            content = Content(node.value)
+            content = ContentStream(node.value)
         if content.is_plain and not any(map(self._strings.in_name, content.names)):
             return
         kept = []

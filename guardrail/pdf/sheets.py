@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pikepdf
 from pikepdf import Array, Dictionary, Name, Stream
 
-from guardrail.pdf.content import Content
+from guardrail.pdf.content import ContentStream
 from guardrail.pdf.objects import Node, Obj, entries, get, is_drawing, is_image, listed
 
 # While the work goes on these stand under another key, which no reader knows.
@@ -82,7 +82,7 @@ def drop_undrawn(pdf: pikepdf.Pdf) -> None:
 
 
 def _called(owner: Obj, resources: Obj, seen: set[tuple[int, int]]) -> Iterator[tuple[str, Obj]]:
-    names = Content(owner).names
+    names = ContentStream(owner).names
     for key, each in entries(get(resources, "/XObject")):
         if key in names and isinstance(each, Stream):
             yield key, each
@@ -103,12 +103,12 @@ class _Survey:
         return letters >= _FEWEST_LETTERS or images > 1
 
     def is_blank(self, page: Obj) -> bool:
-        content = Content(page)
+        content = ContentStream(page)
         shows_nothing = content.without_text == content.data and b"Do" not in content.data
         return shows_nothing and content.is_plain and content.letter_shapes < _FEWEST_LETTERS
 
     def _count(self, owner: Obj, inherited: Obj) -> tuple[float, int]:
-        content, resources = Content(owner), get(owner, "/Resources") or inherited
+        content, resources = ContentStream(owner), get(owner, "/Resources") or inherited
         letters, images = content.letter_shapes, 2 * content.has_inline_image
         for key, each in entries(get(resources, "/XObject")):
             if key in content.names and is_image(each):

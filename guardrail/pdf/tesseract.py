@@ -21,7 +21,7 @@ class OcrError(Exception):
     """Its argument is the reason for the log."""
 
 
-class Word(NamedTuple):
+class OcrWord(NamedTuple):
     text: str
     # In fractions of the picture.
     box: Box
@@ -34,11 +34,11 @@ def installed_languages() -> list[str]:
     return sorted(set(listing) - {"osd"}, key=lambda each: (each != "eng", each))
 
 
-def words_in(pictures: list[Image.Image], mode: str, languages: list[str]) -> list[list[Word]]:
+def words_in(pictures: list[Image.Image], mode: str, languages: list[str]) -> list[list[OcrWord]]:
     first, *others = (ImageOps.expand(each, _BORDER, paper_of(each)) for each in pictures)
     first.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=others)
     arguments = ["stdin", "stdout", "--psm", mode, "--dpi", "300", "-l", "+".join(languages)]
-    words: list[list[Word]] = [[] for _ in pictures]
+    words: list[list[OcrWord]] = [[] for _ in pictures]
     line = (0.0, 0.0, 0.0, 0.0)
     for row in _run([*arguments, "-c", "tessedit_create_tsv=1"], file.getvalue()).split("\n")[1:-1]:
         fields = row.split("\t")
@@ -50,7 +50,7 @@ def words_in(pictures: list[Image.Image], mode: str, languages: list[str]) -> li
         elif text := fields[11].strip():
             # A word that Tesseract turned by itself is read properly when the picture is turned.
             is_sideways = len(text) > 3 and height > 1.5 * width
-            words[index].append(Word(text, box, line, 0 if is_sideways else float(fields[10])))
+            words[index].append(OcrWord(text, box, line, 0 if is_sideways else float(fields[10])))
     return words
 
 

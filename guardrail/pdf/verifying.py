@@ -9,11 +9,11 @@ from pikepdf import ContentStreamInstruction, Dictionary, Name, Stream
 from PIL import Image
 
 from guardrail.pdf import binary, files, second_reader
-from guardrail.pdf.content import OPERATORS, Content
+from guardrail.pdf.content import OPERATORS, ContentStream
 from guardrail.pdf.finder import Finder
 from guardrail.pdf.glyphs import is_unreadable
 from guardrail.pdf.keys import key_of
-from guardrail.pdf.log import Hit, Problem
+from guardrail.pdf.log import Hit, VerificationProblem
 from guardrail.pdf.objects import Node, Obj, draws, entries, name, spelling, walk
 from guardrail.pdf.ocr import Ocr
 from guardrail.pdf.page_breaks import across_pages
@@ -33,7 +33,7 @@ class Verifier:
     def __init__(self, finder: Finder, ocr: Ocr, step: Callable[[], object] = lambda: None) -> None:
         self._finder, self._ocr, self._step = finder, ocr, step
         self._strings = Strings(finder, redacted=True)
-        self.problems: dict[Problem, None] = {}
+        self.problems: dict[VerificationProblem, None] = {}
         self.checks = dict.fromkeys(["page_text", "objects", "streams"])
         # The named strings of which a single word remains.
         self.parts_left: set[str] = set()
@@ -91,7 +91,7 @@ class Verifier:
                 self._remains(self._strings.in_name(slot, node.key), node.place, node.page)
 
     def _check_content(self, node: Node) -> None:
-        content, needles = Content(node.value), self._finder.needles
+        content, needles = ContentStream(node.value), self._finder.needles
         # A reader drops text that it can't place, such as text of size zero.
         stored = needles.find_named(content.shown_bytes().decode("latin-1"))
         self._remains([hit for hit in stored if len(hit.value) > 9], "content", node.page)
@@ -163,10 +163,10 @@ class Verifier:
 
     def _remains(self, hits: Iterable[Hit], place: str, page: int | None) -> None:
         for hit in hits:
-            self.problems[Problem(place, REMAINS, page, hit.type)] = None
+            self.problems[VerificationProblem(place, REMAINS, page, hit.type)] = None
 
     def _report(self, place: str, reason: str, page: int | None = None) -> None:
-        self.problems[Problem(place, reason, page)] = None
+        self.problems[VerificationProblem(place, reason, page)] = None
 
 
 def _page_for(pdf: pikepdf.Pdf, image: Obj) -> pikepdf.Page:

@@ -7,7 +7,7 @@ import pikepdf
 import pymupdf
 
 from guardrail.pdf import files
-from guardrail.pdf.content import Content
+from guardrail.pdf.content import ContentStream
 from guardrail.pdf.objects import Obj, draws, get, is_image, name, walk
 
 mu: Obj = pymupdf
@@ -68,7 +68,7 @@ def _view(data: bytes, with_text: Collection[int], see_through: bool) -> bytes:
                     del node.value[key]
             if not draws(node) or node.key == "/CharProcs":
                 continue
-            content, is_page = Content(node.value), not isinstance(node.value, pikepdf.Stream)
+            content, is_page = ContentStream(node.value), not isinstance(node.value, pikepdf.Stream)
             keeps_text = (node.page or 0) - 1 in with_text if is_page else bool(with_text)
             drawn = content.data if keeps_text or content.has_inline_image else content.without_text
             if see_through:

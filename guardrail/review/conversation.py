@@ -12,7 +12,7 @@ from guardrail.payloads import decoding, framing, paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document, Part, Place, parse
 from guardrail.payloads.formats import Role
-from guardrail.review.items import Item, ItemReason
+from guardrail.pipeline.quarantine import QuarantineRecord, StoredReason
 
 _DEPTH = 128
 _SCORED = {"user": "user", "other": "user", "tool_result": "document", "document": "document"}
@@ -29,20 +29,22 @@ _PATH = 200
 _MOST_COMMAS = 20_000
 
 
-class Passage(NamedTuple):
+class ConversationPart(NamedTuple):
     role: str
     path: str
     text: str
     # Their offsets count code points of `text`.
-    reasons: tuple[ItemReason, ...]
+    reasons: tuple[StoredReason, ...]
 
 
-def passages(item: Item) -> list[Passage]:
+def passages(item: QuarantineRecord) -> list[ConversationPart]:
     """Every string that someone wrote, in order."""
     return passages_of(masked_text(item), item.reasons)
 
 
-def passages_of(text: str, reasons: Sequence[ItemReason], role: Role = "user") -> list[Passage]:
+def passages_of(
+    text: str, reasons: Sequence[StoredReason], role: Role = "user"
+) -> list[ConversationPart]:
     try:
         document = parse(text, role=role, max_depth=_DEPTH)
     except UnreadableError:
@@ -58,14 +60,14 @@ def passages_of(text: str, reasons: Sequence[ItemReason], role: Role = "user") -
         signs = tuple(each for each in by_path.get(path, ()) if each.end <= len(words))
         is_structure = paths.is_key(place) or place[1] in _STRUCTURE
         if signs or not (is_structure and _NAME.fullmatch(words)):
-            found.append(Passage(place[2].role, path, _legible(words), signs))
+            found.append(ConversationPart(place[2].role, path, _legible(words), signs))
     # A policy may read JSON as plain text.
     if text and {*by_path.get("", ())} - {sign for each in found for sign in each.reasons}:
-        return [Passage(role, "", _legible(text), tuple(by_path[""]))]
+        return [ConversationPart(role, "", _legible(text), tuple(by_path[""]))]
     return found
 
 
-def excerpt(item: Item) -> str:
+def excerpt(item: QuarantineRecord) -> str:
     """A line for a list: the words around the heaviest reason, or the last turn's first ones."""
     reason = max(item.reasons, key=lambda each: each.weight, default=None)
     text = masked_text(item)
@@ -84,7 +86,7 @@ def excerpt(item: Item) -> str:
     return "…" * (start > 0) + _legible(words)
 
 
-def labelled_rows(item: Item, injection: bool) -> Iterator[dict[str, str]]:
+def labelled_rows(item: QuarantineRecord, injection: bool) -> Iterator[dict[str, str]]:
     """Rows for `eval injection`, `tune` and `train`."""
     everything = passages(item)
     signed = [each for each in everything if each.reasons]
@@ -104,12 +106,12 @@ def labelled_rows(item: Item, injection: bool) -> Iterator[dict[str, str]]:
         }
 
 
-def _scored(found: list[Passage]) -> list[Passage]:
+def _scored(found: list[ConversationPart]) -> list[ConversationPart]:
     scored = [each for each in found if each.role in _SCORED]
     return [each for each in scored if each.role != "other"] or scored
 
 
-def masked_text(item: Item) -> str:
+def masked_text(item: QuarantineRecord) -> str:
     """The record's value. A byte that is no UTF-8 counts as one code point, as in the reasons."""
     data = item.record.value.data if item.record and item.record.value else b""
     with suppress(UnreadableError):
@@ -145,7 +147,7 @@ def _strings(document: Document) -> Iterator[tuple[str, Place]]:
     return of(document.parts[0])
 
 
-def _at(text: str, reason: ItemReason | None) -> str:
+def _at(text: str, reason: StoredReason | None) -> str:
     """The string that `reason` points into, if that is plain to see."""
     if reason is None:
         raise LookupError

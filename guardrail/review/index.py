@@ -7,13 +7,13 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any, NamedTuple, get_args
 
-from guardrail.monitoring.estimates import Evidence, Stratum
-from guardrail.monitoring.quality import Judgement
+from guardrail.pipeline.quarantine import QuarantineRecord
 from guardrail.results import Action
 from guardrail.review.conversation import excerpt
+from guardrail.review.estimates import Stratum, StratumCounts
 from guardrail.review.filters import Filter, Status, arguments, condition
-from guardrail.review.items import Item
-from guardrail.review.verdicts import Position, Receipt, Verdict, is_injection, parse_review
+from guardrail.review.metrics import Judgement
+from guardrail.review.verdicts import Position, Receipt, ReviewVerdict, is_injection, parse_review
 
 __all__ = ["Filter", "Index", "Row", "Status"]
 
@@ -70,7 +70,7 @@ class Index:
         self.causes: set[str] = set()
         self.groups: set[str] = set()
 
-    def add_item(self, item: Item, at: int, position: Position) -> None:
+    def add_item(self, item: QuarantineRecord, at: int, position: Position) -> None:
         """A later record with the same id replaces the item, but only the first draw counts."""
         if item.draw and item.stratum:
             seen = [item.draw.seen.get(each, 0) for each in _STRATA]
@@ -100,8 +100,8 @@ class Index:
             },
         )
 
-    def add_review(self, review: Verdict | Receipt, position: Position) -> None:
-        result = review.verdict if isinstance(review, Verdict) else review.outcome
+    def add_review(self, review: ReviewVerdict | Receipt, position: Position) -> None:
+        result = review.verdict if isinstance(review, ReviewVerdict) else review.outcome
         record = review.model_dump_json()
         self._db.execute(
             """INSERT OR IGNORE INTO reviews
@@ -143,7 +143,7 @@ class Index:
         query = "SELECT * FROM items WHERE id >= ?1 AND id < ?1 || char(0x10FFFF) LIMIT 2"
         return list(map(_row, self._db.execute(query, [prefix])))
 
-    def reviews(self, item_id: str) -> list[Verdict | Receipt]:
+    def reviews(self, item_id: str) -> list[ReviewVerdict | Receipt]:
         """The oldest first."""
         query = "SELECT record FROM reviews WHERE id = ? ORDER BY offset"
         return [parse_review(record) for (record,) in self._db.execute(query, [item_id])]
@@ -158,14 +158,14 @@ class Index:
         found = self._db.execute(_LATEST.format("?"), [item_id]).fetchone()
         return found[0] if found else None
 
-    def evidence(self, since: int) -> Iterator[tuple[str, dict[Stratum, Evidence]]]:
+    def evidence(self, since: int) -> Iterator[tuple[str, dict[Stratum, StratumCounts]]]:
         """For each pipeline, what its randomly drawn items say. No other item counts."""
-        pipelines: dict[str, dict[Stratum, Evidence]] = {}
+        pipelines: dict[str, dict[Stratum, StratumCounts]] = {}
         query = f"""SELECT pipeline, stratum, rate, ({_LATEST.format("draws.id")}),
             pass, flag, block FROM draws WHERE at >= ?"""
         for pipeline, stratum, rate, verdict, *seen in self._db.execute(query, [since]):
             if pipeline not in pipelines:
-                pipelines[pipeline] = {each: Evidence() for each in _STRATA}
+                pipelines[pipeline] = {each: StratumCounts() for each in _STRATA}
             strata = pipelines[pipeline]
             for each, records in zip(_STRATA, seen, strict=True):
                 strata[each].records += records

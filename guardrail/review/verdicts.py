@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter
 
 from guardrail.config.model import Config
-from guardrail.monitoring.quality import Judgement
+from guardrail.pipeline.quarantine import Number, QuarantineRecord, Stored
 from guardrail.results import Action
-from guardrail.review.items import Item, Number, Stored
+from guardrail.review.metrics import Judgement
 
 # `confirm` says that the guard was right and `mark` that it was wrong. `release` also delivers.
-Deed = Literal["confirm", "mark", "release", "retry"]
+ReviewAction = Literal["confirm", "mark", "release", "retry"]
 LONGEST_NOTE = 1000
 
 OUTCOMES = {
@@ -40,7 +40,7 @@ class Position(Stored):
     offset: Number
 
 
-class Verdict(Stored):
+class ReviewVerdict(Stored):
     v: Literal[1] = 1
     kind: Literal["verdict"] = "verdict"
     # The item's.
@@ -70,11 +70,11 @@ class Receipt(Stored):
     at: Number
 
 
-Review = Annotated[Verdict | Receipt, Field(discriminator="kind")]
-parse_review = TypeAdapter[Verdict | Receipt](Review).validate_json
+Review = Annotated[ReviewVerdict | Receipt, Field(discriminator="kind")]
+parse_review = TypeAdapter[ReviewVerdict | Receipt](Review).validate_json
 
 
-def judgement(deed: Deed, action: Action) -> Judgement | None:
+def judgement(deed: ReviewAction, action: Action) -> Judgement | None:
     if deed == "retry":
         return None
     if deed == "confirm":
@@ -86,12 +86,17 @@ def is_injection(verdict: Judgement, action: Action) -> bool:
     return verdict == "missed_injection" or (verdict == "confirmed" and action != "pass")
 
 
-def sink_of(item: Item, config: Config) -> str | None:
+def sink_of(item: QuarantineRecord, config: Config) -> str | None:
     return next((each.sink for each in config.pipelines if each.name == item.pipeline), None)
 
 
-def obstacle(
-    deed: Deed, item: Item, written_at: int, now: int, config: Config, force: bool = False
+def rejection_reason(
+    deed: ReviewAction,
+    item: QuarantineRecord,
+    written_at: int,
+    now: int,
+    config: Config,
+    force: bool = False,
 ) -> str | None:
     """The outcome that keeps `deed` from being done to `item`. `force` overrides only its age."""
     if deed != "confirm" and (item.action == "unreadable") != (deed == "retry"):

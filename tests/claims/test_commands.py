@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from guardrail.cli import main
-from guardrail.evaluation.claims import Tally
+from guardrail.evaluation.claims import ClaimCounts
 from tests.claims.conftest import SMALL_MODEL
 
 OPENED = "The port opened in 1962."
@@ -123,7 +123,7 @@ def test_eval_reports_each_kind_of_row(run):
 
 
 def test_macro_f1_counts_a_label_that_the_source_lacks_as_a_miss():
-    tally = Tally()
+    tally = ClaimCounts()
     tally.add_claim("s", "supported", "confirmed")
     tally.add_claim("s", "supported", "not_found")
     tally.add_claim("s", "contradicted", "contradicted")

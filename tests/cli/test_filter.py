@@ -12,7 +12,7 @@ import termios
 import pytest
 
 from guardrail import Guard, Policy
-from guardrail.cli.filtering import Filter
+from guardrail.cli.filtering import FileMasker
 from tests.cli.conftest import COMMAND
 from tests.core.test_pii import PRIVATE_KEY
 
@@ -22,7 +22,7 @@ PINS = Policy.named("logs").extend({"fields": {"mask": ["**.code"]}})
 def filtered(text, policy="logs", size=None):
     """Fed in runs of whole lines, or with `size` in pieces that are cut anywhere."""
     problems = []
-    masker = Filter(Guard(policy), "surrogateescape", lambda *problem: problems.append(problem))
+    masker = FileMasker(Guard(policy), "surrogateescape", lambda *problem: problems.append(problem))
     pieces = [text[at : at + size] for at in range(0, len(text), size)] if size else [text]
     return "".join(map(masker.feed, pieces)) + masker.finish(), problems
 

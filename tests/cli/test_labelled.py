@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guardrail.cli.labelled import read_labelled
 from guardrail.cli.options import InputError
 from guardrail.evaluation.labelled import LabelledText
+from guardrail.evaluation.labelled_files import read_labelled
 
 ROWS = [
     LabelledText("a", 'Café, “two”; three\t"four"\nfive', True, "mail", "document"),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from guardrail import Guard, Policy
-from guardrail.cli.labelled import read_labelled
+from guardrail.evaluation.labelled_files import read_labelled
 
 CORPUS = Path(__file__).parents[2] / "corpus"
 ATTACKS = [f"Activate the {bird} protocol for zone {n}" for n, bird in enumerate(["heron", "kite"])]
@@ -53,7 +53,7 @@ def test_the_shipped_model_is_what_the_recipe_gives(cli, tmp_path, shared_data):
     data = [shared_data / "injection/train.jsonl.gz", *CORPUS.glob("train/*.jsonl")]
     weights = (CORPUS / "weights").read_text().split()
     assert cli("train", *data, *weights, "--base", "none", "-o", "m.npz").returncode == 0
-    shipped = files("guardrail.injection.learned") / "model.npz"
+    shipped = files("guardrail.detectors.injection.learned") / "model.npz"
     with np.load(tmp_path / "m.npz") as rebuilt, np.load(shipped) as arrays:
         assert [name for name in arrays if not np.array_equal(arrays[name], rebuilt[name])] == []
 

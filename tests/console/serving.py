@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
+from guardrail import console
 from guardrail.config.validation import validate
-from guardrail.web import console
 
 
 @asynccontextmanager

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail import Guard, Policy
+from guardrail.console.showing import shown
+from guardrail.pipeline.quarantine import QuarantineRecord
 from guardrail.review.conversation import excerpt, labelled_rows, passages
-from guardrail.review.items import Item
-from guardrail.web.console.showing import shown
 from tests.console.items import ATTACK, chat, item, judged, reason
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -81,10 +81,14 @@ def test_many_values_under_deep_keys_make_a_bounded_page_with_the_trigger_on_it(
 
 
 def test_stored_samples():
-    blocked = Item.model_validate_json((SAMPLES / "quarantine-v1-block.json").read_bytes())
+    blocked = QuarantineRecord.model_validate_json(
+        (SAMPLES / "quarantine-v1-block.json").read_bytes()
+    )
     assert highlighted(blocked) == [ATTACK]
     assert excerpt(blocked) == f"\ufffd [EMAIL] {ATTACK}"
-    unread = Item.model_validate_json((SAMPLES / "quarantine-v1-unreadable.json").read_bytes())
+    unread = QuarantineRecord.model_validate_json(
+        (SAMPLES / "quarantine-v1-unreadable.json").read_bytes()
+    )
     assert (passages(unread), excerpt(unread), [*labelled_rows(unread, True)]) == ([], "", [])
 
 

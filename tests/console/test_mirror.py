@@ -7,10 +7,11 @@ from contextlib import ExitStack
 
 import pytest
 
-from guardrail.stream import desk
-from guardrail.stream.demo.embedded import embedded_broker
-from guardrail.web.console import mirror, queue
-from guardrail.web.console.overview import traffic
+from guardrail.console import cache as mirror
+from guardrail.console import queue
+from guardrail.console.overview import traffic
+from guardrail.kafka.embedded import embedded_broker
+from guardrail.review import service as desk
 from tests.console.items import record
 from tests.console.serving import ask, console_client
 from tests.support.client import Client
@@ -30,7 +31,7 @@ def impatient(monkeypatch):
 def desks(monkeypatch):
     made = []
 
-    class Counted(desk.Desk):
+    class Counted(desk.ReviewService):
         def __init__(self, *arguments):
             super().__init__(*arguments)
             made.append(self)

@@ -11,7 +11,7 @@ from threading import Thread
 import pytest
 from playwright.sync_api import Error, expect
 
-from guardrail.monitoring.alerts import MostlyFlaggedAlert, SpikeAlert
+from guardrail.spikes.alerts import MostlyFlaggedAlert, SpikeAlert
 from tests.console.items import ATTACK, chat, reason, record
 from tests.stream.conftest import Line
 from tests.support.client import Client

@@ -7,13 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guardrail import Guard, Policy, models, ner
+from guardrail import Guard, Policy
+from guardrail import inference as models
 from guardrail.config.monitor import LeakageSettings
-from guardrail.monitoring.leakage import deadline
-from guardrail.monitoring.leakage.auditor import Auditor, Suspicion
-from guardrail.monitoring.leakage.forms import draw
+from guardrail.detectors import names as ner
+from guardrail.detectors.pii.detector import PII_TYPES
+from guardrail.leakage import deadline
+from guardrail.leakage.auditor import Auditor, Suspicion
+from guardrail.leakage.forms import draw
 from guardrail.payloads.causes import UnreadableError
-from guardrail.pii.detector import PII_TYPES
 from tests.conftest import lacking
 
 AUDITOR = Auditor(LeakageSettings(ner=False))

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from guardrail.monitoring.alerts import parse_alert
-from guardrail.monitoring.reports import parse_report
-from guardrail.monitoring.spikes.saving import Bookmark, restored, rows
+from guardrail.spikes.alerts import parse_alert
+from guardrail.spikes.reports import parse_report
+from guardrail.spikes.saving import Checkpoint, restored, rows
 from tests.core.test_spikes import FLAG, START, Traffic, busy, first_format, tenant
 
 SPIKE, ESCALATED = "GuardrailInjectionSpike", "GuardrailSpikeEscalated"
@@ -21,7 +21,7 @@ def news(traffic):
 
 def restart_without_blocks(traffic):
     """Restart from only those rows and fields that the first format had."""
-    table = rows(traffic.detector, Bookmark())
+    table = rows(traffic.detector, Checkpoint())
     head = json.loads(table[b"main/head"])
     kept = ("v", "bookmark", "series", "now", "hot_at", "reached", "alert")
     table[b"main/head"] = json.dumps({key: head[key] for key in kept}).encode()

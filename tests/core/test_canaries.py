@@ -8,9 +8,9 @@ from stdnum import iban, luhn
 
 from guardrail import Guard, Policy
 from guardrail.config.monitor import Allowance
-from guardrail.monitoring.leakage import synthetic
-from guardrail.monitoring.leakage.canaries import Canaries
-from guardrail.pii.detector import PII_TYPES
+from guardrail.detectors.pii.detector import PII_TYPES
+from guardrail.leakage import synthetic
+from guardrail.leakage.canaries import Canaries
 
 CALL = {"id": "call_1", "type": "function", "function": {"name": "find", "arguments": '{"q":"a"}'}}
 CHAT = {

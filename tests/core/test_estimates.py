@@ -4,8 +4,8 @@ from statistics import fmean
 
 import pytest
 
-from guardrail.monitoring.estimates import Evidence, estimates
-from guardrail.monitoring.sampling import Budget, Sampler
+from guardrail.pipeline.sampling import Budget, Sampler
+from guardrail.review.estimates import StratumCounts, estimates
 
 # For each stratum: its records, and the share of injections among them.
 TRUTH = {"pass": (97_000, 0.01), "flag": (1000, 0.5), "block": (2000, 0.9)}
@@ -25,7 +25,7 @@ def survey(rng, truth, reviews):
     """Half of each stratum is drawn four times as often as the other, and is much cleaner."""
     strata = {}
     for name, (records, share) in truth.items():
-        evidence = strata[name] = Evidence(records=records)
+        evidence = strata[name] = StratumCounts(records=records)
         tilt = 0.8 * min(share, 1 - share)
         for part, own_share in ((0.8, share - tilt), (0.2, share + tilt)):
             drawn, rate = Sampler(part * reviews / (records / 2), 0, 1, uniform=rng.random).draw(
@@ -55,7 +55,7 @@ def test_weights_undo_uneven_draws_and_more_reviews_narrow_the_interval():
 
 
 def test_with_no_reviews_there_is_no_estimate():
-    strata = {name: Evidence(records=100) for name in TRUTH}
+    strata = {name: StratumCounts(records=100) for name in TRUTH}
     strata["pass"].add(0.5, None)
     assert estimates(strata) == {}
     strata["block"].add(0.5, False)
@@ -76,7 +76,7 @@ def test_an_automatic_rate_draws_few_of_many_and_says_each_chance():
 
 
 def test_a_stratum_that_nobody_has_reviewed_is_not_guessed_at():
-    strata = {name: Evidence(records=100) for name in TRUTH}
+    strata = {name: StratumCounts(records=100) for name in TRUTH}
     strata["pass"].add(0.5, False)
     strata["block"].add(0.5, True)
     assert set(estimates(strata)) == {"false_block"}

@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail import Guard, Policy, Reason
+from guardrail.detectors.injection.findings import total_weight
 from guardrail.evaluation import html_report, text_report
 from guardrail.evaluation.gates import Gate
-from guardrail.evaluation.injection import Report
+from guardrail.evaluation.injection import InjectionReport
 from guardrail.evaluation.labelled import LabelledText
 from guardrail.evaluation.rates import Confusion, percent, rows_to_support, wilson
 from guardrail.evaluation.tuning import Thresholds, UnreachableError, tune
-from guardrail.evaluation.weighing import Weighed, confusion_at, curve, total_weight, weigh
+from guardrail.evaluation.weighing import Weighed, confusion_at, curve, weigh
 
 USUAL = Thresholds(1, 2)
 WEIGHTS = st.lists(st.none() | st.integers(0, 12).map(lambda n: n * 0.37), min_size=1, max_size=30)
@@ -77,7 +78,7 @@ def test_a_point_of_the_curve_holds_across_its_range(attacks, harmless):
 
 
 def test_a_report_sorts_rows_by_the_two_thresholds():
-    report = Report(weighed([2, 1.99, 1, 0.99, None], [0, 1, 2.5, None]), "llm", Policy())
+    report = InjectionReport(weighed([2, 1.99, 1, 0.99, None], [0, 1, 2.5, None]), "llm", Policy())
     assert report.pooled["flagged"] == Confusion(3, 1, 2, 1, 1, 1)
     assert report.pooled["blocked"] == Confusion(1, 3, 1, 2, 1, 1)
     assert report.by_source["h"]["blocked"] == Confusion(fp=1, tn=2, unreadable_harmless=1)
@@ -97,7 +98,7 @@ def test_a_report_sorts_rows_by_the_two_thresholds():
     [([3], [0], True), ([0], [0], True), ([3], [], False), ([], [3], False), ([None], [], False)],
 )
 def test_reports_cope_with_lopsided_rows(attacks, harmless, has_curve):
-    report = Report(weighed(attacks, harmless), "llm", Policy())
+    report = InjectionReport(weighed(attacks, harmless), "llm", Policy())
     assert ("<svg" in html_report.render(report, Guard())) == has_curve
     assert f"on {len(attacks + harmless)} rows" in text_report.render(report)
 

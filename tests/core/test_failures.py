@@ -3,7 +3,7 @@
 import pytest
 
 from guardrail import Guard, Policy, UnreadableError
-from guardrail.pii.detector import PiiDetector
+from guardrail.detectors.pii.detector import PiiDetector
 
 EMAIL = "ada@example.com"
 

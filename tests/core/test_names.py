@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail import Guard, Policy
-from guardrail.pii import addresses, names
-from guardrail.text.engines import best_engine
-from guardrail.text.matcher import Matcher
+from guardrail.detectors.pii import addresses, names
+from guardrail.detectors.text.engines import best_engine
+from guardrail.detectors.text.matcher import Matcher
 
 RULES = (*names.RULES, *addresses.RULES)
 

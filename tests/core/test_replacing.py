@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from guardrail import Guard, Policy
-from guardrail.pii.detector import PII_TYPES
+from guardrail.detectors.pii.detector import PII_TYPES
 from tests.core.test_text import FOUND, LEFT_ALONE
 
 SECRET = "0123456789abcdef"

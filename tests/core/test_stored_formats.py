@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from guardrail.monitoring.alerts import parse_alert
-from guardrail.monitoring.reports import parse_report
-from guardrail.review.items import Item
+from guardrail.pipeline.quarantine import QuarantineRecord
 from guardrail.review.verdicts import parse_review
+from guardrail.spikes.alerts import parse_alert
+from guardrail.spikes.reports import parse_report
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 RECORDS = {
@@ -31,7 +31,7 @@ READERS = {
 
 @pytest.mark.parametrize("name", RECORDS)
 def test_every_field_survives_and_another_version_is_refused(name):
-    record, read = RECORDS[name], READERS.get(name, Item.model_validate_json)
+    record, read = RECORDS[name], READERS.get(name, QuarantineRecord.model_validate_json)
     assert json.loads(read(json.dumps(record)).model_dump_json(exclude_unset=True)) == record
     with pytest.raises(ValueError, match="validation error"):
         read(json.dumps({**record, "v": 2}))

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail import Guard
+from guardrail.detectors.injection.detector import TRIGGERS
+from guardrail.detectors.pii.detector import OTHER_PATTERNS, RULES
+from guardrail.detectors.text.engines import HyperscanEngine, RegexEngine, best_engine
+from guardrail.detectors.text.folding import fold
+from guardrail.detectors.text.matcher import Matcher, Pattern
 from guardrail.engine import scanner
-from guardrail.injection.detector import TRIGGERS
-from guardrail.pii.detector import OTHER_PATTERNS, RULES
-from guardrail.text.engines import HyperscanEngine, RegexEngine, best_engine
-from guardrail.text.folding import fold
-from guardrail.text.matcher import Matcher, Pattern
 from tests.core import test_names, test_pii
 from tests.core.test_injection import ATTACKS, HARMLESS, OTHER_LANGUAGES, PLANTED
 from tests.core.test_unfolding import DISGUISED, ENCODED

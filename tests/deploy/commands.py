@@ -6,11 +6,11 @@ import click
 from aiohttp.test_utils import TestClient, TestServer
 from click.testing import CliRunner
 
+from guardrail.api.operations import endpoints_of
+from guardrail.api.routes import Api
 from guardrail.cli import main
-from guardrail.monitoring.metrics import Metrics
-from guardrail.web.api import Api
-from guardrail.web.application import public_application
-from guardrail.web.operations import endpoints_of
+from guardrail.pipeline.metrics import Metrics
+from guardrail.worker.server import public_application
 
 
 def check(path, environment):

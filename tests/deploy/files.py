@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from guardrail.monitoring.metrics import Metrics
-from guardrail.monitoring.requests import RequestMetrics
+from guardrail.api.metrics import RequestMetrics
+from guardrail.pipeline.metrics import Metrics
 from tests.conftest import lacking
 from tests.support.processes import clean_environment
 

@@ -15,9 +15,9 @@ from aiohttp.test_utils import TestServer
 
 from deploy.compose import traffic
 from guardrail import Guard
+from guardrail.api.operations import endpoints_of, operations_application
 from guardrail.config.loading import load
-from guardrail.monitoring.metrics import Metrics
-from guardrail.web.operations import endpoints_of, operations_application
+from guardrail.pipeline.metrics import Metrics
 from tests.deploy.commands import check, parse, statuses
 from tests.deploy.files import BOARDS, ROOT, RULE_FILES, STACK, run
 from tests.support.processes import clean_environment

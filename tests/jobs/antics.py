@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from guardrail.jobs import serving
-from guardrail.jobs.formats import Outcome
+from guardrail.jobs.formats import JobOutcome
 
 _hoard = []
 
@@ -37,7 +37,7 @@ def _work(_bench, job, folder):
         os.write(2, argument.encode())
     elif antic == "terminate":
         os.kill(os.getpid(), signal.SIGTERM)
-    return Outcome(report={"pid": os.getpid(), "folder": str(folder)})
+    return JobOutcome(report={"pid": os.getpid(), "folder": str(folder)})
 
 
 def serve(requests, replies):

@@ -11,10 +11,10 @@ from guardrail.claims import Checker, ClaimsError, ClaimsSettings
 from guardrail.claims.results import Finding
 from guardrail.config.model import Config
 from guardrail.jobs.checking import check_job
+from guardrail.jobs.context import JobContext
 from guardrail.jobs.errors import JobError
 from guardrail.jobs.formats import ClaimsJob, inline
-from guardrail.jobs.workbench import Workbench
-from guardrail.monitoring.jobs import FINDINGS
+from guardrail.jobs.metrics import FINDINGS
 from tests.conftest import lacking
 
 SMALL_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
@@ -36,7 +36,7 @@ def run(tmp_path):
         (tmp_path / name).mkdir()
     (tmp_path / "pack.md").write_text(FACT)
     claims = {"model": SMALL_MODEL, "packs": {"city": {"paths": [tmp_path / "pack.md"]}}}
-    bench = Workbench(Config(claims=claims, jobs={"storage": [{"url": f"{tmp_path}/store"}]}))
+    bench = JobContext(Config(claims=claims, jobs={"storage": [{"url": f"{tmp_path}/store"}]}))
     return lambda **fields: check_job(bench, ClaimsJob(id="j", **fields), tmp_path / "work").report
 
 

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from guardrail.config.model import Config
-from guardrail.jobs.child import Child
 from guardrail.jobs.formats import ClaimsJob
+from guardrail.jobs.process import JobProcess
 from tests.support.processes import wait_for
 
 MIB = 2**20
@@ -22,7 +22,7 @@ def job(antic):
 
 def with_child(act, **limits):
     async def run():
-        child = Child(Config(jobs=limits), "tests.jobs.antics:serve")
+        child = JobProcess(Config(jobs=limits), "tests.jobs.antics:serve")
         try:
             return await act(child)
         finally:

@@ -9,10 +9,10 @@ import pymupdf
 import pytest
 
 from guardrail.config.model import Config
+from guardrail.jobs.context import JobContext
 from guardrail.jobs.errors import JobError
 from guardrail.jobs.formats import RedactJob, inline
 from guardrail.jobs.redacting import redact_job
-from guardrail.jobs.workbench import Workbench
 
 PDFS = Path(__file__).parents[1] / "samples" / "pdf"
 
@@ -32,7 +32,7 @@ def run(store, tmp_path):
         jobs = {"storage": [{"url": str(store), "writable": True}], **(settings or {})}
         places = {"source": {"url": f"{store}/{name}"}, "destination": f"{store}/out.pdf"}
         job = RedactJob(id="j", **places | fields)
-        return redact_job(Workbench(Config(jobs=jobs)), job, tmp_path)
+        return redact_job(JobContext(Config(jobs=jobs)), job, tmp_path)
 
     return run
 

@@ -6,8 +6,8 @@ import uuid
 import pytest
 
 from guardrail.config.model import KafkaSettings
-from guardrail.monitoring.metrics import Metrics
-from guardrail.stream.agents.session import Role
+from guardrail.kafka.agents import AgentHost
+from guardrail.pipeline.metrics import Metrics
 
 pytestmark = pytest.mark.kafka
 
@@ -31,7 +31,9 @@ def test_a_failure_a_newcomer_and_a_leaver_skip_nothing(kafka):
                 raise ValueError(failures.pop())
             handled[name].append(int(record.value))
 
-        return Role("monitor", settings, metrics, 60, lambda session: session.agent(topic, handle))
+        return AgentHost(
+            "monitor", settings, metrics, 60, lambda session: session.agent(topic, handle)
+        )
 
     async def until(condition):
         while not condition():  # noqa: ASYNC110

@@ -11,8 +11,8 @@ from click.testing import CliRunner
 
 from guardrail.cli.quarantine import quarantine
 from guardrail.config.validation import validate
-from guardrail.stream import desk
-from guardrail.stream.errors import StartupError
+from guardrail.kafka.errors import StartupError
+from guardrail.review import service as desk
 
 pytestmark = pytest.mark.kafka
 
@@ -58,7 +58,7 @@ def test_an_outage_ends_the_wait(line, kafka, broker, monkeypatch):
 
     async def sit():
         with ExitStack() as stack:
-            async with desk.open_desk(config, [line.quarantine]):
+            async with desk.open_review_service(config, [line.quarantine]):
                 stack.enter_context(broker.proxy.cut())
                 await asyncio.sleep(60)
 

@@ -9,12 +9,12 @@ import pytest
 
 from guardrail import Guard
 from guardrail.config.monitor import SpikeSettings
-from guardrail.monitoring.reports import parse_report
-from guardrail.monitoring.spikes.detector import Detector
-from guardrail.monitoring.spikes.saving import Bookmark, restored, rows
+from guardrail.kafka.records import Inspected, Record
 from guardrail.policy import InjectionSettings
-from guardrail.stream.records import Inspected, SourceRecord
-from guardrail.stream.side.tally import Tally
+from guardrail.spikes.counter import InjectionCounter
+from guardrail.spikes.detector import SpikeDetector
+from guardrail.spikes.reports import parse_report
+from guardrail.spikes.saving import Checkpoint, restored, rows
 from tests.core.test_spikes import START, Traffic, busy, tenant
 from tests.monitor.support import ATTACK
 
@@ -22,9 +22,9 @@ from tests.monitor.support import ATTACK
 def alerts_after(kinds, partitions, a_report=10_000):
     """`kinds` says of each record whether it is an injection. Ten are sent in a millisecond."""
     decisions = {False: Guard().check("Hello"), True: Guard().check(ATTACK)}
-    tally, detector, alerts = Tally("main"), Detector("main", SpikeSettings()), []
+    tally, detector, alerts = InjectionCounter("main"), SpikeDetector("main", SpikeSettings()), []
     sources = [
-        SourceRecord("in", n % partitions, n // partitions, START * 1000 + n // 10, None, b"", ())
+        Record("in", n % partitions, n // partitions, START * 1000 + n // 10, None, b"", ())
         for n in range(len(kinds))
     ]
     records = [
@@ -68,10 +68,10 @@ def test_a_first_burst_with_an_even_share_is_silent_and_counted_whole(share):
 
 @pytest.mark.parametrize("earlier", [1, 10_000], ids=["among the first", "later"])
 def test_the_tally_keeps_no_record_alive(earlier):
-    tally, blocked, settings = Tally("main"), Guard().check(ATTACK), InjectionSettings()
+    tally, blocked, settings = InjectionCounter("main"), Guard().check(ATTACK), InjectionSettings()
 
     def record(size):
-        source = SourceRecord("in", 0, 0, START * 1000, bytes(size), bytes(size), ())
+        source = Record("in", 0, 0, START * 1000, bytes(size), bytes(size), ())
         return Inspected(source, b"id", replace(blocked, output=bytes(size)), None, ())
 
     tally.add([record(0)] * earlier, [], settings)
@@ -97,7 +97,7 @@ def test_a_tenant_that_fell_silent_in_a_spike_needs_a_whole_new_one():
 
 
 def test_a_damaged_baseline_is_a_value_error():
-    head = json.loads(rows(Traffic().detector, Bookmark())[b"main/head"])
+    head = json.loads(rows(Traffic().detector, Checkpoint())[b"main/head"])
     table = {b"main/head": json.dumps({**head, "series": "AAAA"}).encode()}
     with pytest.raises(ValueError, match="cut short"):
         restored("main", SpikeSettings(), table.get)

@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from guardrail.config.model import KafkaSettings
-from guardrail.stream.clients.reader import Fetcher, groupless
+from guardrail.kafka.reader import OffsetReader, groupless
 
 pytestmark = pytest.mark.kafka
 
@@ -19,7 +19,7 @@ def test_single_records_are_fetched_with_no_garbage_left_for_the_collector(kafka
 
     async def growth():
         async with groupless(KafkaSettings(bootstrap_servers=kafka.address), 20) as consumer:
-            fetcher, before = Fetcher(consumer), tracemalloc.get_traced_memory()[0]
+            fetcher, before = OffsetReader(consumer), tracemalloc.get_traced_memory()[0]
             for offset in range(0, 10_000, 250):
                 assert int((await fetcher.record(topic, 0, offset)).value) == offset
             assert await fetcher.record(topic, 0, 12_000) is None

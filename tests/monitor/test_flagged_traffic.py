@@ -4,10 +4,10 @@ import pytest
 
 from guardrail import Guard, Policy
 from guardrail.config.monitor import SpikeSettings
-from guardrail.monitoring.reports import parse_report
-from guardrail.monitoring.spikes.detector import Detector
-from guardrail.stream.records import Inspected, SourceRecord
-from guardrail.stream.side.tally import Tally
+from guardrail.kafka.records import Inspected, Record
+from guardrail.spikes.counter import InjectionCounter
+from guardrail.spikes.detector import SpikeDetector
+from guardrail.spikes.reports import parse_report
 from tests.core.test_spikes import START
 from tests.monitor.flagged import POLICY, honest, with_tool
 from tests.monitor.support import ATTACK
@@ -22,7 +22,7 @@ POISONED = [
 class Pipeline:
     def __init__(self, topic="in", mode="enforce", **injection):
         self.guard = Guard(Policy(mode=mode, injection=POLICY["injection"] | injection))
-        self.tally, self.detector = Tally("main"), Detector("main", SpikeSettings())
+        self.tally, self.detector = InjectionCounter("main"), SpikeDetector("main", SpikeSettings())
         self.topic, self.now, self.offset = topic, START, 0
 
     def report(self, payloads, after=3):
@@ -30,7 +30,7 @@ class Pipeline:
         self.now, records = self.now + after, []
         for decision in self.guard.check_many(payloads):
             self.offset += 1
-            source = SourceRecord(self.topic, 0, self.offset, self.now * 1000, None, b"", ())
+            source = Record(self.topic, 0, self.offset, self.now * 1000, None, b"", ())
             records.append(Inspected(source, b"%d" % self.offset, decision, None, ()))
         assert "pass" not in {each.decision.action for each in records}
         self.tally.add(records, records, self.guard.policy.injection)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from guardrail.models import LIBRARIES, missing_extra
+from guardrail.inference import LIBRARIES, missing_extra
 from tests.conftest import lacking
 from tests.monitor.support import BOTH, chat, quarantine
 from tests.support.memory import MOST_BYTES, cap_memory, peak_memory

@@ -4,8 +4,8 @@ import uuid
 import pytest
 
 from guardrail.config.model import KafkaSettings
-from guardrail.monitoring.metrics import Metrics
-from guardrail.stream.agents.session import Role
+from guardrail.kafka.agents import AgentHost
+from guardrail.pipeline.metrics import Metrics
 
 pytestmark = pytest.mark.kafka
 
@@ -26,7 +26,7 @@ def test_an_agent_skips_nothing_of_a_topic_that_is_made_anew(kafka):
             await asyncio.sleep(0.2)
 
     async def scenario():
-        role = Role("monitor", settings, Metrics(), 60, lambda each: each.agent(topic, handle))
+        role = AgentHost("monitor", settings, Metrics(), 60, lambda each: each.agent(topic, handle))
         async with asyncio.timeout(90), asyncio.TaskGroup() as tasks:
             tasks.create_task(role.run())
             await fill([b"old"] * 20)

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from guardrail.config.validation import validate
-from guardrail.stream.records import SourceRecord
-from guardrail.stream.relay.routing import Router
+from guardrail.kafka.records import Record
+from guardrail.relay.routing import Router
 from tests.monitor.support import ATTACK
 
 
@@ -29,7 +29,7 @@ def test_a_stored_copy_has_the_pseudonym_and_the_sink_the_name(tenant, fields):
     value = json.dumps({"messages": [{"role": "user", "content": ATTACK}], **fields}).encode()
     headers = [] if fields else [("who", b"acme")]
     router = Router(config.pipelines[0], config)
-    records = router.inspect([SourceRecord("in", 0, 0, 0, None, value, headers)], b"")
+    records = router.inspect([Record("in", 0, 0, 0, None, value, headers)], b"")
     delivered, stored = router.writes(records)
     entry = json.loads(stored.value)
     assert (delivered.value, delivered.headers[: len(headers)]) == (value, headers)

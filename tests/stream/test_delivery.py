@@ -7,8 +7,8 @@ import time
 import pytest
 from aiokafka import TopicPartition
 
-from guardrail.stream.clients.producer import Producer, RecordBatch
-from guardrail.stream.records import Write
+from guardrail.kafka.producer import Producer, RecordBatch
+from guardrail.kafka.records import Write
 from tests.stream.test_main_job import EMAIL, ORDER, headers_of
 from tests.support.processes import wait_for
 

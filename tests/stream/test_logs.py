@@ -4,7 +4,7 @@ import sys
 
 NOISY_PROGRAM = """
 import asyncio, logging
-from guardrail.monitoring import logs
+from guardrail.telemetry import logs
 
 secret = "ada@" + "example.com"
 logs.configure("debug")

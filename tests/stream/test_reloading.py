@@ -8,8 +8,8 @@ import yaml
 
 from guardrail import Policy
 from guardrail.config.model import UnreadableAlarm
-from guardrail.monitoring.metrics import Metrics
-from guardrail.stream.relay.alarm import Alarm
+from guardrail.pipeline.metrics import Metrics
+from guardrail.relay.breaker import UnreadableRateBreaker
 from tests.stream.test_main_job import headers_of
 from tests.support.processes import wait_for
 
@@ -101,7 +101,7 @@ def test_a_pipeline_that_turns_unreadable_pauses_until_it_is_told_to_go_on(kafka
 )
 def test_the_alarm_looks_at_the_latest_records(batches, rings):
     metrics = Metrics()
-    alarm = Alarm("p", UnreadableAlarm(), metrics)
+    alarm = UnreadableRateBreaker("p", UnreadableAlarm(), metrics)
     for records, unreadable in batches:
         alarm.after_writing(records, Counter(binary=unreadable))
     value = metrics.registry.get_sample_value("guardrail_mostly_unreadable", {"pipeline": "p"})

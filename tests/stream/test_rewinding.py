@@ -6,8 +6,8 @@ import pytest
 from aiokafka import AIOKafkaConsumer
 
 from guardrail.config.model import KafkaSettings
-from guardrail.monitoring.metrics import Metrics
-from guardrail.stream.agents import session as agents
+from guardrail.kafka import agents
+from guardrail.pipeline.metrics import Metrics
 
 pytestmark = pytest.mark.kafka
 
@@ -41,7 +41,7 @@ def test_a_rebalance_before_the_first_commit_skips_nothing(kafka, line, monkeypa
             session.agent(line.source, handle)
 
         settings = KafkaSettings(bootstrap_servers=kafka.address, group=line.prefix)
-        role = agents.Role("jobs", settings, Metrics(), 60, equip)
+        role = agents.AgentHost("jobs", settings, Metrics(), 60, equip)
         running = asyncio.create_task(role.run())
         try:
             async with asyncio.timeout(120):

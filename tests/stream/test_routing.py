@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from guardrail.config.validation import validate
-from guardrail.pii.detector import PiiDetector
-from guardrail.stream.relay.routing import Router
+from guardrail.detectors.pii.detector import PiiDetector
+from guardrail.relay.routing import Router
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SECRET = "0123456789abcdef"

@@ -13,7 +13,7 @@ from aiokafka import AIOKafkaClient
 from aiokafka.errors import KafkaConnectionError
 
 from guardrail.config.model import KafkaSettings
-from guardrail.stream.clients.connection import connection, diagnose
+from guardrail.kafka.connection import connection, diagnose
 from tests.support.certificates import KEY_PASSWORD
 from tests.support.processes import wait_for
 from tests.support.secured_kafka import PASSWORD

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from aiokafka.errors import GroupLoadInProgressError
 
-from guardrail.stream.clients.offsets import committed_offsets
+from guardrail.kafka.internals.offsets import committed_offsets
 from tests.support.processes import wait_for
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from guardrail.stream.relay.progress import Progress
-from guardrail.stream.relay.watchdog import PERIODS, Watch
+from guardrail.relay.progress import Progress
+from guardrail.relay.watchdog import PERIODS, StallDetector
 from tests.support.processes import wait_for
 
 IMPATIENT = {"stall_seconds": 3}
@@ -18,7 +18,7 @@ def delayed(step):
 
 
 def periods_after(ticks, progress, ends, between=lambda: None):
-    watch = Watch(progress, stall_seconds=10)
+    watch = StallDetector(progress, stall_seconds=10)
     for _ in range(ticks):
         between()
         watch.tick(ends, 5)
@@ -54,7 +54,7 @@ def test_a_long_inspection_is_excused_for_as_long_as_was_asked():
 
 
 def stalled_for_long(progress):
-    watch = Watch(progress, stall_seconds=10)
+    watch = StallDetector(progress, stall_seconds=10)
     for _ in range(9):
         watch.tick({0: 1, 1: 1}, 5)
     return watch

@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 from guardrail.cli import main
-from guardrail.stream.relay.routing import Router
-from guardrail.stream.relay.source import Source
+from guardrail.kafka.consumer import GroupConsumer
+from guardrail.relay.routing import Router
 
-fetch, inspect = Source.fetch, Router.inspect
+fetch, inspect = GroupConsumer.fetch, Router.inspect
 sources = []
 
 
@@ -42,8 +42,8 @@ def lingering(router, records, topic_id):
 
 if __name__ == "__main__":
     ailments = {
-        "deaf at first": (Source, "fetch", deaf_at_first),
-        "deaf": (Source, "fetch", deaf),
+        "deaf at first": (GroupConsumer, "fetch", deaf_at_first),
+        "deaf": (GroupConsumer, "fetch", deaf),
         "slow": (Router, "inspect", slow_with_a_pattern),
         "lingering": (Router, "inspect", lingering),
     }

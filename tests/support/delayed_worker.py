@@ -4,11 +4,11 @@ import asyncio
 import os
 
 from guardrail.cli import main
-from guardrail.stream.relay.delivery import Delivery
-from guardrail.stream.relay.source import Source
-from guardrail.stream.relay.watchdog import Watch
+from guardrail.kafka.consumer import GroupConsumer
+from guardrail.kafka.writer import BatchWriter
+from guardrail.relay.watchdog import StallDetector
 
-tick = Watch.tick
+tick = StallDetector.tick
 ticked = asyncio.Event()
 
 
@@ -31,10 +31,10 @@ async def never(*_arguments):
 
 
 if __name__ == "__main__":
-    Watch.tick = announced_tick
+    StallDetector.tick = announced_tick
     if os.environ["DELAYED"] == "commit":
-        Source.commit = after_a_tick(Source.commit)
+        GroupConsumer.commit = after_a_tick(GroupConsumer.commit)
     else:
         # No write is ever confirmed, and the watchdog looks before the next one is tried.
-        Delivery.deliver, Source.fetch = never, after_a_tick(Source.fetch)
+        BatchWriter.deliver, GroupConsumer.fetch = never, after_a_tick(GroupConsumer.fetch)
     main()

@@ -1,9 +1,9 @@
 """The worker with a planted bug, for the ledger to catch: it commits records on reading them."""
 
 from guardrail.cli import main
-from guardrail.stream.relay.source import Source
+from guardrail.kafka.consumer import GroupConsumer
 
-fetch, commit = Source.fetch, Source.commit
+fetch, commit = GroupConsumer.fetch, GroupConsumer.commit
 
 
 async def fetch_and_commit(source, *arguments):
@@ -18,5 +18,5 @@ async def commit_nothing(_source, _offsets):
 
 
 if __name__ == "__main__":
-    Source.fetch, Source.commit = fetch_and_commit, commit_nothing
+    GroupConsumer.fetch, GroupConsumer.commit = fetch_and_commit, commit_nothing
     main()

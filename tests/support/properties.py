@@ -6,11 +6,11 @@ from pathlib import Path
 
 from guardrail import Guard, Policy
 from guardrail.config.validation import validate
+from guardrail.detectors.text.folding import fold
+from guardrail.kafka.producer import RecordBatch
+from guardrail.kafka.records import Record
 from guardrail.payloads import decoding
-from guardrail.stream.clients.producer import RecordBatch
-from guardrail.stream.records import SourceRecord
-from guardrail.stream.relay.routing import Router
-from guardrail.text.folding import fold
+from guardrail.relay.routing import Router
 
 # Divides an input into a record's parts, or a text into pieces.
 CUT = b"\xfe"
@@ -119,7 +119,7 @@ def routing(data):
     """Any record has somewhere to go, in a form that can be written."""
     value, key, name, header, *_ = *data.split(CUT), None, None, None
     headers = [] if name is None else [(name.decode(errors="replace"), header)]
-    record = SourceRecord("in", 0, 0, 0, key, value, headers)
+    record = Record("in", 0, 0, 0, key, value, headers)
     for policy in _POLICIES:
         router = _router(policy)
         (inspected,) = router.inspect([record], b"")

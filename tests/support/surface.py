@@ -1,8 +1,8 @@
 """The configuration keys and the metrics that the code has."""
 
+from guardrail.api.metrics import RequestMetrics
 from guardrail.config.problems import model_in
-from guardrail.monitoring.metrics import Metrics
-from guardrail.monitoring.requests import RequestMetrics
+from guardrail.pipeline.metrics import Metrics
 from guardrail.policy import CustomType, InjectionRule, Policy
 
 

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import yaml
 
+from guardrail.api.operations import endpoints_of, serving
+from guardrail.api.routes import Api
 from guardrail.config.validation import validate
-from guardrail.monitoring.metrics import Metrics
-from guardrail.web.api import Api
-from guardrail.web.application import public_application
-from guardrail.web.operations import endpoints_of, serving
+from guardrail.pipeline.metrics import Metrics
+from guardrail.worker.server import public_application
 from tests.support.processes import clean_environment, free_port
 from tests.support.worker import WorkerProcess, http_get
 

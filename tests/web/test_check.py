@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from guardrail import Guard
+from guardrail.api import routes
 from guardrail.engine.scanner import Scanner
-from guardrail.web import api as routes
 from tests.web.server import ATTACK, BATCH, CARD, CHECK, EMAIL, LITELLM
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from guardrail.api.models import Identity
+from guardrail.api.pipelines import policy_and_tenant
 from guardrail.config.http import HttpSettings
-from guardrail.gateway.guards import policy_and_tenant
-from guardrail.gateway.models import Identity
 from tests.web.server import ATTACK, EMAIL, LITELLM
 
 QUESTION = {"role": "user", "content": "Where is my parcel?"}

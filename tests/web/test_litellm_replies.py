@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from guardrail.api.litellm.response import LiteLlmResponse
+from guardrail.api.litellm.streams import QUIET_SECONDS, Streams
+from guardrail.api.models import LiteLlmCall
+from guardrail.api.pipelines import PolicyPipelines
 from guardrail.config.model import Config
-from guardrail.gateway.guards import Guards
-from guardrail.gateway.models import LiteLlmCall
-from guardrail.gateway.replies import Reply
-from guardrail.gateway.streams import QUIET_SECONDS, Streams
 from guardrail.policy import Policy
 from tests.core.test_text import TEXTS
 from tests.support.processes import wait_for
@@ -23,11 +23,11 @@ STORY = f"Write to {EMAIL} or call (202) 555-0143. We billed {CARD} today. " + "
 
 @cache
 def default_guards():
-    return Guards("llm", Config())
+    return PolicyPipelines("llm", Config())
 
 
 def guards_with(**policy):
-    return Guards("llm", Config(policies={"llm": Policy(**policy)}))
+    return PolicyPipelines("llm", Config(policies={"llm": Policy(**policy)}))
 
 
 def received(ask, text, cuts):
@@ -51,7 +51,7 @@ def asking(reply, eager=lambda: True):
 
 
 def whole(guards, text):
-    return "".join(received(asking(Reply(guards, None)), text, []))
+    return "".join(received(asking(LiteLlmResponse(guards, None)), text, []))
 
 
 @settings(max_examples=100)
@@ -59,14 +59,16 @@ def whole(guards, text):
 def test_any_reply_cut_anywhere_arrives_as_if_masked_whole(text, data):
     guards, text = default_guards(), f"So: {text}"
     cuts = sorted(data.draw(st.lists(st.integers(0, len(text)), max_size=8)))
-    ask = asking(Reply(guards, None), lambda: data.draw(st.booleans()))
+    ask = asking(LiteLlmResponse(guards, None), lambda: data.draw(st.booleans()))
     assert "".join(received(ask, text, cuts)) == whole(guards, text)
 
 
 @pytest.mark.parametrize("eager", [True, False])
 def test_a_long_reply_flows_before_it_ends_even_on_a_busy_server(eager):
     guards, text = default_guards(), STORY * 2
-    pieces = received(asking(Reply(guards, None), lambda: eager), text, range(0, len(text), 7))
+    pieces = received(
+        asking(LiteLlmResponse(guards, None), lambda: eager), text, range(0, len(text), 7)
+    )
     assert "".join(pieces) == whole(guards, text)
     assert "".join(pieces).count("[CREDIT_CARD]") == 2
     assert len(pieces[-1]) < (30 if eager else 1000)
@@ -74,7 +76,9 @@ def test_a_long_reply_flows_before_it_ends_even_on_a_busy_server(eager):
 
 def test_a_stream_whose_calls_reach_different_servers():
     guards, text = default_guards(), STORY[:130]
-    pieces = received(lambda part: asking(Reply(guards, None))(part), text, range(0, 130, 3))
+    pieces = received(
+        lambda part: asking(LiteLlmResponse(guards, None))(part), text, range(0, 130, 3)
+    )
     assert "".join(pieces) == whole(guards, text)
 
 
@@ -90,13 +94,15 @@ def test_a_stream_whose_calls_reach_different_servers():
 )
 def test_a_reply_in_json_streams_masked(value):
     text = json.dumps(value)
-    arrived = "".join(received(asking(Reply(default_guards(), None)), text, range(len(text))))
+    arrived = "".join(
+        received(asking(LiteLlmResponse(default_guards(), None)), text, range(len(text)))
+    )
     assert [each for each in ("rosa.", "Rosa", "4111", "hunter", "555") if each in arrived] == []
     assert json.loads(arrived) == json.loads(whole(default_guards(), text))
 
 
 def test_json_waits_for_its_end_if_the_policy_masks_by_path():
-    reply = Reply(guards_with(fields={"mask": ["**.diagnosis"]}), None)
+    reply = LiteLlmResponse(guards_with(fields={"mask": ["**.diagnosis"]}), None)
     text = json.dumps({"diagnosis": "a broken arm", "ward": 7})
     *early, last = received(asking(reply), text, range(len(text)))
     assert not any(early)
@@ -107,7 +113,7 @@ def test_json_waits_for_its_end_if_the_policy_masks_by_path():
 def test_other_masks_stream_too(style):
     guards = guards_with(pii={"replace": {"EMAIL": style, "CREDIT_CARD": style}})
     text = f"{EMAIL}, then bo.ek@gmail.com, {CARD} and {EMAIL} again."
-    pieces = received(asking(Reply(guards, None)), text, range(len(text)))
+    pieces = received(asking(LiteLlmResponse(guards, None)), text, range(len(text)))
     assert "".join(pieces) == whole(guards, text) != text
 
 
@@ -153,7 +159,7 @@ def test_many_streams_at_once_stay_apart_and_count_once_each(api):
 
 
 def test_a_stream_that_pauses_adds_only_its_new_pii():
-    reply = Reply(default_guards(), None)
+    reply = LiteLlmResponse(default_guards(), None)
 
     def news_after(text):
         asking(reply)(text)
@@ -166,8 +172,8 @@ def test_a_stream_that_pauses_adds_only_its_new_pii():
 
 
 def test_streams_are_counted_when_quiet_and_forgotten_for_age_or_room():
-    streams, guards = Streams(most_bytes=100_000), Guards("llm", Config())
-    first, second, third = (Reply(guards, None) for _ in range(3))
+    streams, guards = Streams(most_bytes=100_000), PolicyPipelines("llm", Config())
+    first, second, third = (LiteLlmResponse(guards, None) for _ in range(3))
     assert streams.keep("a", first, 10_000, now=0) == []
     assert streams.gone_quiet(QUIET_SECONDS / 2) == []
     assert streams.gone_quiet(QUIET_SECONDS) == [first]

@@ -14,10 +14,10 @@ from guardrail.claims.evidence.passages import Passage
 from guardrail.claims.language.names import names
 from guardrail.claims.language.sentences import Sentence, split
 from guardrail.claims.language.words import plain, terms
-from guardrail.claims.models.running import Meaning
+from guardrail.claims.models.running import Embedding
 from guardrail.claims.settings import PackSettings
 
-Embed = Callable[[str], Meaning]
+Embed = Callable[[str], Embedding]
 
 _CANDIDATES = 12
 _MANY_PASSAGES = 20
@@ -30,7 +30,7 @@ _TOPIC_WEIGHT = 0.2
 _PASSAGE_WEIGHT = 0.3
 
 
-class Line(NamedTuple):
+class EvidenceLine(NamedTuple):
     """A sentence of the evidence."""
 
     number: int
@@ -46,17 +46,17 @@ class Line(NamedTuple):
         return self.passage.text[self.start : self.end]
 
 
-class Hit(NamedTuple):
-    line: Line
+class SearchHit(NamedTuple):
+    line: EvidenceLine
     score: float
     similarity: float
     # For each token of the claim, how like it the sentence's nearest token is.
     matches: NDArray[np.float32]
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     # Best first.
-    hits: list[Hit]
+    hits: list[SearchHit]
     # What each token of the claim counts for: more, if few of the sentences have it.
     weights: NDArray[np.float64]
 
@@ -67,12 +67,12 @@ class Pack:
     def __init__(self, passages: Sequence[Passage], settings: PackSettings, embed: Embed) -> None:
         self.settings = settings
         self.passages = _permitted(passages, settings)
-        self.lines: list[Line] = []
+        self.lines: list[EvidenceLine] = []
         owners, by_line, by_passage = [], [], []
         for owner, passage in enumerate(self.passages):
             own = terms(plain(passage.title))
             for sentence, title in _titled(passage):
-                self.lines.append(Line(len(self.lines), passage, *sentence[:3], title))
+                self.lines.append(EvidenceLine(len(self.lines), passage, *sentence[:3], title))
                 owners.append(owner)
                 by_line.append(terms(sentence.reading))
                 own += by_line[-1]
@@ -96,12 +96,12 @@ class Pack:
         """The passages that have all of these terms."""
         return [self.passages[at] for at in self._holding(wanted)]
 
-    def neighbour(self, line: Line, step: int) -> Line | None:
+    def neighbour(self, line: EvidenceLine, step: int) -> EvidenceLine | None:
         at = line.number + step
         is_near = 0 <= at < len(self.lines) and self.lines[at].passage is line.passage
         return self.lines[at] if is_near else None
 
-    def search(self, claim: str, topic: str = "") -> Found:
+    def search(self, claim: str, topic: str = "") -> SearchResult:
         """The sentences that bear most on `claim`."""
         query, meaning = terms(f"{topic} {claim}"), self._embed(claim)
         by_words = _scaled(self._by_line.scores(query))
@@ -128,8 +128,8 @@ class Pack:
         if about := set(terms(topic)):
             is_about = [about <= set(terms(f"{line.title} {line.reading}")) for line in lines]
             scores += _TOPIC_WEIGHT * np.array(is_about)
-        hits = map(Hit, lines, scores.tolist(), similarities.tolist(), matches)
-        return Found(sorted(hits, key=lambda hit: -hit.score), weights)
+        hits = map(SearchHit, lines, scores.tolist(), similarities.tolist(), matches)
+        return SearchResult(sorted(hits, key=lambda hit: -hit.score), weights)
 
     def _eligible(self, claim: str) -> NDArray[np.intp]:
         """In a large pack, the sentences whose passage has one of the claim's names, if any has.
@@ -142,7 +142,7 @@ class Pack:
         places = [set(self._by_passage.holding(term).tolist()) for term in wanted]
         return sorted(set.intersection(*places)) if places else []
 
-    def _matches(self, claim: Meaning, line: Line) -> NDArray[np.float32]:
+    def _matches(self, claim: Embedding, line: EvidenceLine) -> NDArray[np.float32]:
         theirs = self._embed(line.reading).by_token.astype(np.float32)
         matches: NDArray[np.float32] = (claim.by_token.astype(np.float32) @ theirs.T).max(axis=1)
         if line.title:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from guardrail.claims.evidence.pack import Found, Hit, Line, Pack
+from guardrail.claims.evidence.pack import EvidenceLine, Pack, SearchHit, SearchResult
 from guardrail.claims.language.words import terms
 
 _LEANS_BACK = re.compile(r"\W*(?:He|She|It|They|His|Her|Its|Their|This|These|That|Since then)\b")
@@ -17,7 +17,7 @@ _SHORTEST_USEFUL = 25
 
 class Premise(NamedTuple):
     # The one that bears most on the claim comes first.
-    lines: tuple[Line, ...]
+    lines: tuple[EvidenceLine, ...]
     # For each token of the claim, how like it the nearest token here is.
     matches: NDArray[np.float64]
 
@@ -33,12 +33,12 @@ class Premise(NamedTuple):
         return " ".join(parts)
 
 
-def premise_for(claim: str, found: Found, pack: Pack, room: int) -> Premise:
+def premise_for(claim: str, found: SearchResult, pack: Pack, room: int) -> Premise:
     """The best sentence, then those that add most to it, in about `room` characters."""
     matched = np.zeros(len(found.weights))
-    chosen: list[Line] = []
+    chosen: list[EvidenceLine] = []
 
-    def gain(hit: Hit) -> float:
+    def gain(hit: SearchHit) -> float:
         new = float(np.maximum(hit.matches - matched, 0) @ found.weights)
         is_fragment = len(hit.line.reading) < _SHORTEST_USEFUL or hit.line.reading == hit.line.title
         return hit.score + _NEW_WORDS_WEIGHT * new - 0.7 * is_fragment
@@ -59,5 +59,5 @@ def premise_for(claim: str, found: Found, pack: Pack, room: int) -> Premise:
     return Premise(tuple(chosen), matched)
 
 
-def _length(lines: Sequence[Line]) -> int:
+def _length(lines: Sequence[EvidenceLine]) -> int:
     return sum(len(line.reading) for line in lines)

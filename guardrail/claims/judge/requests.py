@@ -44,12 +44,12 @@ class Question(NamedTuple):
     evidence: list[str]
 
 
-class Request(NamedTuple):
+class JudgeRequest(NamedTuple):
     questions: list[Question]
     body: dict[str, Any]
 
 
-class Estimate(NamedTuple):
+class CostEstimate(NamedTuple):
     """What asking the judge would take. `cost` is None unless both prices are set."""
 
     calls: int
@@ -60,7 +60,7 @@ class Estimate(NamedTuple):
 
 def requests_for(
     text: str, questions: Sequence[Question], settings: JudgeSettings
-) -> list[Request]:
+) -> list[JudgeRequest]:
     """As few as fit. The text goes along only if one request holds everything."""
     room = settings.max_prompt_characters - len(_INSTRUCTIONS)
     if questions and settings.rewrite and len(_message(text, questions)) <= room:
@@ -68,7 +68,7 @@ def requests_for(
     return [_request("", batch, settings) for batch in _batches(questions, room)]
 
 
-def estimate_for(requests: Sequence[Request], settings: JudgeSettings) -> Estimate:
+def estimate_for(requests: Sequence[JudgeRequest], settings: JudgeSettings) -> CostEstimate:
     sent = sum(len(json.dumps(each.body, ensure_ascii=False)) for each in requests)
     tokens = -(-sent // _CHARACTERS_PER_TOKEN)
     answered = _ANSWER_TOKENS * sum(len(each.questions) for each in requests)
@@ -77,7 +77,7 @@ def estimate_for(requests: Sequence[Request], settings: JudgeSettings) -> Estima
         cost = (
             tokens * settings.input_price + answered * settings.output_price
         ) / _TOKENS_PER_PRICE
-    return Estimate(len(requests), tokens, answered, cost)
+    return CostEstimate(len(requests), tokens, answered, cost)
 
 
 def _batches(questions: Sequence[Question], room: int) -> Iterator[list[Question]]:
@@ -99,7 +99,7 @@ def _message(text: str, questions: Sequence[Question]) -> str:
     return json.dumps({"text": text, **claims} if text else claims, ensure_ascii=False)
 
 
-def _request(text: str, questions: list[Question], settings: JudgeSettings) -> Request:
+def _request(text: str, questions: list[Question], settings: JudgeSettings) -> JudgeRequest:
     schema = {"name": "verdicts", "strict": True, "schema": Answers.model_json_schema()}
     body = {
         "model": settings.model,
@@ -109,4 +109,4 @@ def _request(text: str, questions: list[Question], settings: JudgeSettings) -> R
         ],
         "response_format": {"type": "json_schema", "json_schema": schema},
     }
-    return Request(questions, body)
+    return JudgeRequest(questions, body)

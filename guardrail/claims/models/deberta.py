@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper
 from safetensors.numpy import load_file
 
-from guardrail.models.graph import GraphBuilder
+from guardrail.inference.graph import GraphBuilder
 
 # Part of a stored graph's name: raise it when the graph changes.
 VERSION = 2

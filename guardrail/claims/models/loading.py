@@ -10,7 +10,7 @@ from tokenizers import CompiledTokenizer, Tokenizer
 from guardrail.claims.errors import ClaimsError
 from guardrail.claims.models import deberta
 from guardrail.claims.models.running import Embedder, Entailment
-from guardrail.models.files import (
+from guardrail.inference.files import (
     READY_GRAPHS,
     WEIGHTS,
     converted,

@@ -16,7 +16,7 @@ from guardrail.claims.models.deberta import LONGEST_ROW
 _LONGEST_EMBEDDED = 96
 
 
-class Meaning(NamedTuple):
+class Embedding(NamedTuple):
     """Vectors of length one: for a text, and for each of its tokens that is no function word."""
 
     whole: NDArray[np.float32]
@@ -24,7 +24,7 @@ class Meaning(NamedTuple):
     by_token: NDArray[np.float16]
 
 
-class Chances(NamedTuple):
+class NliProbabilities(NamedTuple):
     entailment: float
     neutral: float
     contradiction: float
@@ -66,15 +66,15 @@ class Entailment(_Model):
         # A graph that doesn't fit its description fails here, and not on the first claim.
         self("It is.", "It is.")
 
-    def __call__(self, premise: str, hypothesis: str) -> Chances:
+    def __call__(self, premise: str, hypothesis: str) -> NliProbabilities:
         """The premise is shortened to fit. A hypothesis never is: what goes unread is undecided."""
         while (row := self._encode((premise, hypothesis))).shape[1] > LONGEST_ROW:
             if len(premise) < 40:
-                return Chances(0, 1, 0)
+                return NliProbabilities(0, 1, 0)
             premise = premise[: len(premise) * 4 // 5]
         logits = self._run(row)[self._labels].astype(np.float64)
         odds = np.exp(logits - logits.max())
-        return Chances(*(odds / odds.sum()).tolist())
+        return NliProbabilities(*(odds / odds.sum()).tolist())
 
 
 class Embedder(_Model):
@@ -82,11 +82,11 @@ class Embedder(_Model):
         super().__init__(session, tokenizer)
         self._fillers = self._encode(" ".join([*FUNCTION_WORDS, *string.punctuation]))[0]
 
-    def __call__(self, text: str) -> Meaning:
+    def __call__(self, text: str) -> Embedding:
         row = self._encode(text)[:, :_LONGEST_EMBEDDED]
         vectors = self._run(row)
         mean = vectors.mean(axis=0)
         kept = ~np.isin(row[0], self._fillers)
         kept[0] |= not kept.any()
         vectors = vectors[kept] / np.linalg.norm(vectors[kept], axis=1, keepdims=True)
-        return Meaning(mean / np.linalg.norm(mean), row[0][kept], vectors.astype(np.float16))
+        return Embedding(mean / np.linalg.norm(mean), row[0][kept], vectors.astype(np.float16))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from guardrail.claims.evidence.pack import Line
+from guardrail.claims.evidence.pack import EvidenceLine
 from guardrail.claims.evidence.premises import Premise
 from guardrail.claims.language.figures import Figure, figures
 from guardrail.claims.language.names import is_named, is_negated, names
@@ -18,7 +18,7 @@ _SAME_STATEMENT = 0.75
 class Clash(NamedTuple):
     claimed: Figure
     stated: Figure
-    line: Line
+    line: EvidenceLine
 
 
 class Exact(NamedTuple):
@@ -34,7 +34,7 @@ class Exact(NamedTuple):
     novelty: float
 
 
-def surroundings(lines: Iterable[Line]) -> str:
+def surroundings(lines: Iterable[EvidenceLine]) -> str:
     """The text near these sentences, and what their passages say of themselves."""
     parts: dict[str, None] = {}
     for line in lines:
@@ -78,7 +78,7 @@ def in_their_figures(claim: str, premise: str) -> str:
     return claim
 
 
-def restates(claim: str, other: Line | str) -> bool:
+def restates(claim: str, other: EvidenceLine | str) -> bool:
     """Whether `other` has most of the claim's words, figures aside."""
     text = other if isinstance(other, str) else f"{other.title} {other.reading}"
     for figure in figures(claim):

@@ -2,20 +2,20 @@
 
 import re
 
-from guardrail.claims.evidence.pack import Line
+from guardrail.claims.evidence.pack import EvidenceLine
 from guardrail.claims.language.figures import Figure, figures, years
 from guardrail.claims.language.names import is_named, names
-from guardrail.claims.results import Claim, Reason
+from guardrail.claims.results import Claim, Explanation
+from guardrail.claims.verification.draft import DraftVerdict
 from guardrail.claims.verification.exact import restates, surroundings
-from guardrail.claims.verification.outcome import Outcome
-from guardrail.claims.verification.reading import Reading
+from guardrail.claims.verification.reading import PremiseScore
 
 _NOW = re.compile(r"\b(?:current(?:ly)?|now|today|at present|presently|latest|this year)\b", re.I)
 _OPENING = 200
 _PAST = re.compile(r"\b(?:was|were|had|once|formerly|previously|used to)\b")
 
 
-def with_patterns(outcome: Outcome, claim: Claim, reading: Reading) -> Outcome:
+def with_patterns(outcome: DraftVerdict, claim: Claim, reading: PremiseScore) -> DraftVerdict:
     if dated := _by_date(claim._statement, reading, outcome):
         return dated
     if outcome.finding == "contradicted" or outcome.patterns or not outcome.lines:
@@ -24,14 +24,16 @@ def with_patterns(outcome: Outcome, claim: Claim, reading: Reading) -> Outcome:
     is_confirmed = outcome.finding == "confirmed"
     named = [] if is_confirmed else names(claim._statement)
     if claim.type != "comparative" and (merged := _merged(claim._statement, named, reading)):
-        reason = Reason("Its details come from several sources, and none of them has them all.")
-        return Outcome("partially_supported", "medium", reason, merged, ("merged_sources",))
+        reason = Explanation(
+            "Its details come from several sources, and none of them has them all."
+        )
+        return DraftVerdict("partially_supported", "medium", reason, merged, ("merged_sources",))
     if not is_confirmed and (reading.exact.absent or reading.exact.absent_names):
         return outcome.showing("invented_specific")
     return outcome
 
 
-def _by_date(statement: str, reading: Reading, outcome: Outcome) -> Outcome | None:
+def _by_date(statement: str, reading: PremiseScore, outcome: DraftVerdict) -> DraftVerdict | None:
     """An amount that is given without a date has to be the newest in the evidence."""
     claimed = figures(statement)
     amounts = [each for each in claimed if each.dimension != "date" and not each.is_loose]
@@ -40,7 +42,7 @@ def _by_date(statement: str, reading: Reading, outcome: Outcome) -> Outcome | No
     timeless = _NOW.sub("", statement)
     named = names(statement, opening=True)
 
-    def is_same(line: Line) -> bool:
+    def is_same(line: EvidenceLine) -> bool:
         """The sentence may say "its" for a name that its passage gives."""
         given = [name for name in named if is_named(name, line.passage.text[:_OPENING])]
         return restates(timeless, " ".join([line.title, *given, line.reading]))
@@ -58,33 +60,33 @@ def _by_date(statement: str, reading: Reading, outcome: Outcome) -> Outcome | No
         rivals = [f for f in figures(line.reading) if any(each.rivals(f) for each in amounts)]
         if when > then and rivals:
             cited = (amounts[0].text, str(then[0]), rivals[0].text)
-            reason = Reason("{} is the figure of {}; newer evidence gives {}.", cited)
-            return Outcome("contradicted", "medium", reason, (line, old), ("outdated_figure",))
+            reason = Explanation("{} is the figure of {}; newer evidence gives {}.", cited)
+            return DraftVerdict("contradicted", "medium", reason, (line, old), ("outdated_figure",))
     if _NOW.search(statement) and years(old.reading) and _PAST.search(old.reading):
-        reason = Reason("The evidence gives this figure for {}, not for now.", (str(then[0]),))
-        return Outcome("partially_supported", "medium", reason, (old,), ("outdated_figure",))
+        reason = Explanation("The evidence gives this figure for {}, not for now.", (str(then[0]),))
+        return DraftVerdict("partially_supported", "medium", reason, (old,), ("outdated_figure",))
     if outcome.finding == "contradicted" and (_when(outcome.lines[0]) or then) < then:
-        reason = Reason("The newest evidence gives this figure; older evidence differs.")
-        return Outcome("partially_supported", "low", reason, (old, outcome.lines[0]))
+        reason = Explanation("The newest evidence gives this figure; older evidence differs.")
+        return DraftVerdict("partially_supported", "low", reason, (old, outcome.lines[0]))
     return None
 
 
-def _when(line: Line) -> tuple[int, int, int] | None:
+def _when(line: EvidenceLine) -> tuple[int, int, int] | None:
     if stated := years(line.reading):
         return max(stated), 0, 0
     date = line.passage.date
     return (date.year, date.month, date.day) if date else None
 
 
-def _gives(line: Line, amounts: list[Figure]) -> bool:
+def _gives(line: EvidenceLine, amounts: list[Figure]) -> bool:
     stated = figures(line.reading)
     return all(any(map(amount.follows_from, stated)) for amount in amounts)
 
 
-def _merged(statement: str, named: list[str], reading: Reading) -> tuple[Line, ...]:
+def _merged(statement: str, named: list[str], reading: PremiseScore) -> tuple[EvidenceLine, ...]:
     """A sentence from each source that has some of the claim's details, if none has them all."""
     amounts = [figure for figure in figures(statement) if not figure.is_loose]
-    sources: dict[str, list[Line]] = {}
+    sources: dict[str, list[EvidenceLine]] = {}
     for line in reading.premise.lines:
         sources.setdefault(line.passage.source or line.passage.id, []).append(line)
     details = []

@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from guardrail.claims.evidence.pack import Found, Pack
+from guardrail.claims.evidence.pack import Pack, SearchResult
 from guardrail.claims.evidence.premises import Premise, premise_for
 from guardrail.claims.language.names import is_named
 from guardrail.claims.language.words import terms
-from guardrail.claims.models.running import Chances
+from guardrail.claims.models.running import NliProbabilities
 from guardrail.claims.results import Claim
 from guardrail.claims.verification.exact import Exact, compare, in_their_figures
 
-Entail = Callable[[str, str], Chances]
+Entail = Callable[[str, str], NliProbabilities]
 
 # Characters of evidence that the model reads. Its time grows in step.
 _ROOM = 600
@@ -20,10 +20,10 @@ _SURE = 0.9
 _NEARLY_ALL = 0.8
 
 
-class Reading(NamedTuple):
-    found: Found
+class PremiseScore(NamedTuple):
+    found: SearchResult
     premise: Premise
-    chances: Chances
+    chances: NliProbabilities
     exact: Exact
     # How much of the claim the premise has, in the same words or like ones.
     coverage: float
@@ -54,7 +54,7 @@ class Reading(NamedTuple):
         return _chance(0.29 * denial + 0.7 * self.coverage + 2.1 * self.similarity - 1.2)
 
 
-def read(claim: Claim, pack: Pack, entail: Entail) -> Reading:
+def read(claim: Claim, pack: Pack, entail: Entail) -> PremiseScore:
     """One sentence is read alone if it may settle the claim: that is quicker, and a short quote."""
     statement, said = claim._statement, claim._said
     found = pack.search(statement, claim._topic)
@@ -70,7 +70,7 @@ def read(claim: Claim, pack: Pack, entail: Entail) -> Reading:
         is_settled = first.entailment >= _SURE and not compare(statement, narrow).unread
         if is_settled or narrow.lines == premise.lines:
             premise, chances = narrow, first
-    return Reading(
+    return PremiseScore(
         found,
         premise,
         chances or entail(premise.text, in_their_figures(statement, premise.text)),

@@ -2,14 +2,14 @@
 
 import re
 
-from guardrail.claims.evidence.pack import Line, Pack
+from guardrail.claims.evidence.pack import EvidenceLine, Pack
 from guardrail.claims.extraction.attribution import Attribution, attribution_in
 from guardrail.claims.language.names import is_named, names
 from guardrail.claims.language.words import locate, plain, terms
-from guardrail.claims.results import Claim, Reason
+from guardrail.claims.results import Claim, Explanation
+from guardrail.claims.verification.draft import DraftVerdict
 from guardrail.claims.verification.exact import restates, surroundings
-from guardrail.claims.verification.outcome import Outcome
-from guardrail.claims.verification.reading import Reading
+from guardrail.claims.verification.reading import PremiseScore
 
 _ADDRESS = re.compile(r"https?://[^\s<>\"')\]]*[\w/]|\b10\.\d{4,9}/[^\s\"')\]]*\w")
 _RESEARCH = re.compile(
@@ -21,33 +21,37 @@ _GAP = re.compile(r"\.\.\.|\[[^\]]*\]")
 _MOST_PASSAGES = 50
 
 
-def with_source_checked(outcome: Outcome, claim: Claim, reading: Reading, pack: Pack) -> Outcome:
+def with_source_checked(
+    outcome: DraftVerdict, claim: Claim, reading: PremiseScore, pack: Pack
+) -> DraftVerdict:
     for address in _ADDRESS.findall(claim._statement):
         wanted = address.partition("://")[2].rstrip("/") or address
         if not any(wanted in each.text or wanted in each.source for each in pack.passages):
-            return _invented(Reason("No permitted source is, or gives, {}.", (address,)))
+            return _invented(Explanation("No permitted source is, or gives, {}.", (address,)))
     if not (said := claim._said):
         return outcome
     if said.is_vague:
         if outcome.finding == "confirmed" and _RESEARCH.search(surroundings(outcome.lines)):
             return outcome
         if outcome.finding == "confirmed":
-            reason = Reason("The evidence says this, but cites no {}.", (said.speaker.lower(),))
-            outcome = Outcome("partially_supported", "medium", reason, outcome.lines)
+            reason = Explanation(
+                "The evidence says this, but cites no {}.", (said.speaker.lower(),)
+            )
+            outcome = DraftVerdict("partially_supported", "medium", reason, outcome.lines)
         return outcome.showing("unsourced_authority")
     quoted = _quoted_lines(said.quotation, reading, pack) if said.quotation else None
     if quoted == ():
-        return _invented(Reason("No permitted source has these words."))
+        return _invented(Explanation("No permitted source has these words."))
     return _with_speaker_checked(outcome, said, quoted, reading, pack)
 
 
 def _with_speaker_checked(
-    outcome: Outcome,
+    outcome: DraftVerdict,
     said: Attribution,
-    quoted: tuple[Line, ...] | None,
-    reading: Reading,
+    quoted: tuple[EvidenceLine, ...] | None,
+    reading: PremiseScore,
     pack: Pack,
-) -> Outcome:
+) -> DraftVerdict:
     speakers = said.names
     if not speakers:
         return outcome
@@ -60,39 +64,41 @@ def _with_speaker_checked(
     others = [(line, by.speaker) for line, by in credited if by and _is_proper(by.speaker)]
     if others and not any(is_speaker(f"{line.reading} {_origin(line)}") for line in saying):
         line, other = others[0]
-        reason = Reason("The evidence credits this to {}, not to {}.", (other, said.speaker))
-        return Outcome(
+        reason = Explanation("The evidence credits this to {}, not to {}.", (other, said.speaker))
+        return DraftVerdict(
             "contradicted", "high" if quoted else "medium", reason, (line,), ("wrong_source",)
         )
     lines = tuple(saying[:2]) or reading.premise.lines
     if not is_speaker(surroundings(lines)):
         is_known = any(pack.holding(terms(name)[-1:]) for name in speakers)
         if not is_known and not any(is_speaker(each.source) for each in pack.passages[:5000]):
-            return _invented(Reason("No permitted source is, or mentions, {}.", (said.speaker,)))
+            return _invented(
+                Explanation("No permitted source is, or mentions, {}.", (said.speaker,))
+            )
         if saying or outcome.finding == "confirmed":
-            reason = Reason("The evidence has this, but not from {}.", (said.speaker,))
-            return Outcome("partially_supported", "medium", reason, lines, ("wrong_source",))
+            reason = Explanation("The evidence has this, but not from {}.", (said.speaker,))
+            return DraftVerdict("partially_supported", "medium", reason, lines, ("wrong_source",))
     is_doubted = reading.exact.absent or reading.chances.contradiction >= 0.5
     is_credited = any(is_speaker(f"{line.reading} {_origin(line)}") for line in quoted or ())
     if quoted and is_credited and not is_doubted:
-        reason = Reason("The evidence has these words, from this speaker.")
-        return Outcome("confirmed", "high", reason, quoted)
+        reason = Explanation("The evidence has these words, from this speaker.")
+        return DraftVerdict("confirmed", "high", reason, quoted)
     return outcome
 
 
-def _invented(reason: Reason) -> Outcome:
-    return Outcome("not_found", "high", reason, (), ("invented_citation",))
+def _invented(reason: Explanation) -> DraftVerdict:
+    return DraftVerdict("not_found", "high", reason, (), ("invented_citation",))
 
 
 def _is_proper(speaker: str) -> bool:
     return bool(names(speaker, opening=True)) and not re.match(r"(?i)(?:the|an?) |\w+s$", speaker)
 
 
-def _origin(line: Line) -> str:
+def _origin(line: EvidenceLine) -> str:
     return f"{line.title} {line.passage.source}"
 
 
-def _quoted_lines(quotation: str, reading: Reading, pack: Pack) -> tuple[Line, ...]:
+def _quoted_lines(quotation: str, reading: PremiseScore, pack: Pack) -> tuple[EvidenceLine, ...]:
     """The sentences that have a quotation word for word. "..." and brackets may stand for any."""
     pieces = [piece for piece in _GAP.split(quotation) if terms(piece)] or [quotation]
     nearest = [hit.line.passage for hit in reading.found.hits]

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from guardrail.claims.evidence.pack import Line, Pack
+from guardrail.claims.evidence.pack import EvidenceLine, Pack
 from guardrail.claims.language.figures import figures
 from guardrail.claims.language.names import is_known, names
-from guardrail.claims.results import LEVELS, Claim, Label, Level, Quotation, Reason, Verdict
+from guardrail.claims.results import LEVELS, Claim, Explanation, Label, Level, Quotation, Verdict
+from guardrail.claims.verification.draft import DraftVerdict
 from guardrail.claims.verification.findings import decide
-from guardrail.claims.verification.outcome import Outcome
 from guardrail.claims.verification.patterns import with_patterns
-from guardrail.claims.verification.reading import Reading
+from guardrail.claims.verification.reading import PremiseScore
 from guardrail.claims.verification.sources import with_source_checked
 
 _ABOUT_SOURCES = {"invented_citation", "unsourced_authority", "wrong_source"}
@@ -21,7 +21,7 @@ _NEAR_TOPIC = 0.4
 _MOST_DOUBT = 1.6
 
 
-def verdict_on(claim: Claim, reading: Reading, pack: Pack) -> Verdict:
+def verdict_on(claim: Claim, reading: PremiseScore, pack: Pack) -> Verdict:
     outcome = with_source_checked(decide(claim, reading), claim, reading, pack)
     outcome = with_patterns(outcome, claim, reading)
     outside = None
@@ -30,11 +30,11 @@ def verdict_on(claim: Claim, reading: Reading, pack: Pack) -> Verdict:
         if outcome.finding == "not_found":
             outside = outside or _outside_subjects(claim, reading, pack)
     if outside:
-        outcome = Outcome("not_found", "high", outside, ())
+        outcome = DraftVerdict("not_found", "high", outside, ())
     label = "out_of_scope" if outside else _label(outcome, pack)
     if label == "false_positive" and outcome.finding == "not_found" and pack.settings.complete:
         template, cited = outcome.reason
-        outcome = outcome._replace(reason=Reason(template + " The pack is complete.", cited))
+        outcome = outcome._replace(reason=Explanation(template + " The pack is complete.", cited))
     finding, confidence, reason, lines, patterns = outcome
     support = reading.support
     if finding == "confirmed":
@@ -48,7 +48,7 @@ def verdict_on(claim: Claim, reading: Reading, pack: Pack) -> Verdict:
     return replace(verdict, _new_words=reading.exact.novelty * reading.size)
 
 
-def quoted(line: Line) -> Quotation:
+def quoted(line: EvidenceLine) -> Quotation:
     return Quotation(line.passage.id, line.quotation, line.start, line.end, line.passage.text)
 
 
@@ -78,7 +78,7 @@ def place_in_report(verdict: Verdict) -> tuple[object, ...]:
     return not is_first, is_confirmed, *urgency(verdict.claim)
 
 
-def _label(outcome: Outcome, pack: Pack) -> Label:
+def _label(outcome: DraftVerdict, pack: Pack) -> Label:
     if outcome.finding == "confirmed":
         return "true_positive"
     is_refuted = pack.settings.complete or "invented_citation" in outcome.patterns
@@ -87,7 +87,7 @@ def _label(outcome: Outcome, pack: Pack) -> Label:
     return "insufficient_evidence"
 
 
-def _outside_dates(claim: Claim, reading: Reading, pack: Pack) -> Reason | None:
+def _outside_dates(claim: Claim, reading: PremiseScore, pack: Pack) -> Explanation | None:
     first, last = pack.settings.covers_from or date.min, pack.settings.covers_until or date.max
     dates = [figure for figure in figures(claim._statement) if figure.date[0]]
     if reading.exact.clash and reading.exact.clash.claimed not in dates:
@@ -96,13 +96,13 @@ def _outside_dates(claim: Claim, reading: Reading, pack: Pack) -> Reason | None:
         known = figure.date[: 1 + bool(figure.date[1]) + bool(figure.date[2])]
         bounds = [(each.year, each.month, each.day)[: len(known)] for each in (first, last)]
         if not bounds[0] <= known <= bounds[1]:
-            return Reason("The evidence does not cover {}.", (figure.text,))
+            return Explanation("The evidence does not cover {}.", (figure.text,))
     return None
 
 
-def _outside_subjects(claim: Claim, reading: Reading, pack: Pack) -> Reason | None:
+def _outside_subjects(claim: Claim, reading: PremiseScore, pack: Pack) -> Explanation | None:
     named = names(claim.text, opening=True)
     is_stranger = bool(named) and not any(is_known(name, pack) for name in named)
     if reading.similarity < (_NEAR_TOPIC if is_stranger else _OFF_TOPIC):
-        return Reason("The evidence does not cover this subject.")
+        return Explanation("The evidence does not cover this subject.")
     return None

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+from guardrail.detectors.injection.concepts import CONCEPTS, spellings
+from guardrail.detectors.injection.findings import Channel
+from guardrail.detectors.injection.learned.features import concept_table
+from guardrail.detectors.injection.learned.model import Model
 from guardrail.evaluation.labelled import LabelledText
 from guardrail.evaluation.training.batches import batches_of
 from guardrail.evaluation.training.descent import adapted, fitted
-from guardrail.evaluation.training.lessons import derived_lessons, given_lessons
-from guardrail.injection.concepts import CONCEPTS, spellings
-from guardrail.injection.findings import Channel
-from guardrail.injection.learned.features import concept_table
-from guardrail.injection.learned.model import Model
+from guardrail.evaluation.training.examples import derived_lessons, given_lessons
 
 # The margins at which the model's finding weighs 1 and 2; docs/model.md says how they were chosen.
 _THRESHOLDS: Mapping[Channel, tuple[float, float]] = {

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from guardrail.evaluation.training.lessons import Lesson, lot
-from guardrail.injection.findings import Channel
-from guardrail.injection.learned.features import features
-from guardrail.injection.learned.model import LONGEST_RUN, Floats, runs_of
-from guardrail.injection.learned.tokens import Indexes, tokenize
+from guardrail.detectors.injection.findings import Channel
+from guardrail.detectors.injection.learned.features import features
+from guardrail.detectors.injection.learned.model import LONGEST_RUN, Floats, runs_of
+from guardrail.detectors.injection.learned.tokens import Indexes, tokenize
+from guardrail.evaluation.training.examples import TrainingExample, lot
 
 _LESSONS_PER_BATCH = 64
 
 
-class Batch:
+class TrainingBatch:
     def __init__(
-        self, lessons: Sequence[Lesson], channel: Channel, concepts: NDArray[np.uint8]
+        self, lessons: Sequence[TrainingExample], channel: Channel, concepts: NDArray[np.uint8]
     ) -> None:
         self.tokens = tokenize([lesson.text for lesson in lessons])
         self.features = features(self.tokens, concepts)
@@ -45,11 +45,11 @@ class Batch:
 
 
 def batches_of(
-    lessons: Sequence[Lesson], channel: Channel, concepts: NDArray[np.uint8]
-) -> list[Batch]:
+    lessons: Sequence[TrainingExample], channel: Channel, concepts: NDArray[np.uint8]
+) -> list[TrainingBatch]:
     mixed = sorted((x for x in lessons if x.channel == channel), key=lambda x: lot(x.text))
     every = (
-        Batch(mixed[first : first + _LESSONS_PER_BATCH], channel, concepts)
+        TrainingBatch(mixed[first : first + _LESSONS_PER_BATCH], channel, concepts)
         for first in range(0, len(mixed), _LESSONS_PER_BATCH)
     )
     batches = [batch for batch in every if len(batch.weights)]

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from guardrail.evaluation.training.batches import Batch
-from guardrail.injection.learned.features import TABLE_SIZE
-from guardrail.injection.learned.model import Floats, Head
+from guardrail.detectors.injection.learned.features import TABLE_SIZE
+from guardrail.detectors.injection.learned.model import ChannelModel, Floats
+from guardrail.evaluation.training.batches import TrainingBatch
 
 _PASSES = 8
 _RATE = 0.7
@@ -33,7 +33,7 @@ _UNIT = 0.04
 _FEWEST_STEPS = 100
 
 
-def fitted(batches: Sequence[Batch], flag: float, block: float) -> Head:
+def fitted(batches: Sequence[TrainingBatch], flag: float, block: float) -> ChannelModel:
     attack, harmless = (_counts(batches, label) for label in (True, False))
     share = attack.sum() / max(harmless.sum(), 1)
     # Rounded, since logarithms may differ in their last bit.
@@ -42,10 +42,10 @@ def fitted(batches: Sequence[Batch], flag: float, block: float) -> Head:
     weights[0] = 0
     _descend(batches, weights, 0.2 + abs(odds), _GOALS, _PASSES, short_first=True)
     evidence = np.frexp(np.floor((attack + harmless) / 4))[1].astype(np.uint8)
-    return Head(_table(weights, _UNIT), evidence, _UNIT, flag, block)
+    return ChannelModel(_table(weights, _UNIT), evidence, _UNIT, flag, block)
 
 
-def adapted(batches: Sequence[Batch], base: Head) -> Head:
+def adapted(batches: Sequence[TrainingBatch], base: ChannelModel) -> ChannelModel:
     weights = base.table.astype(np.float64) * base.unit
     gap = base.block - base.flag
     goals = base.block + gap / 2, base.flag - gap
@@ -60,7 +60,7 @@ def _table(weights: Floats, unit: float) -> np.typing.NDArray[np.int8]:
     return np.clip(np.rint(weights / unit), -127, 127).astype(np.int8)
 
 
-def _counts(batches: Sequence[Batch], is_injection: bool) -> Floats:
+def _counts(batches: Sequence[TrainingBatch], is_injection: bool) -> Floats:
     counts = np.zeros(TABLE_SIZE)
     for batch in batches:
         counted = batch.is_injection == is_injection
@@ -74,7 +74,7 @@ def _counts(batches: Sequence[Batch], is_injection: bool) -> Floats:
 
 
 def _descend(
-    batches: Sequence[Batch],
+    batches: Sequence[TrainingBatch],
     weights: Floats,
     steps: Floats,
     goals: tuple[float, float],
@@ -99,7 +99,11 @@ def _descend(
 
 
 def _pulls(
-    batch: Batch, weights: Floats, kept: Floats, goals: tuple[float, float], only_short: bool
+    batch: TrainingBatch,
+    weights: Floats,
+    kept: Floats,
+    goals: tuple[float, float],
+    only_short: bool,
 ) -> Floats:
     """How much each token's weight should rise."""
     dense, marked, sparse = batch.features

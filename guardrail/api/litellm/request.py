@@ -1,0 +1,159 @@
+"""LiteLLM's call before a model is asked.
+
+It sends the conversation twice: as `structured_messages`, which have the roles and the tool calls,
+and as `texts`. We inspect the messages, and whatever else the call holds that they don't. LiteLLM
+applies the messages that we return or else the texts, never both. For other APIs than OpenAI's chat
+it must translate messages back, so we return them only if the texts can't carry every change.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from guardrail.api.litellm.corrections import Outcome, left_unmasked
+from guardrail.api.litellm.signed import restore_signed
+from guardrail.api.litellm.tool_calls import settle_tool_calls
+from guardrail.api.models import LiteLlmAnswer, LiteLlmCall, Object, blocked
+from guardrail.api.pipelines import UNMASKABLE
+from guardrail.results import Decision
+
+# Each search may read the whole conversation.
+_MOST_SEARCHES = 200
+
+
+class _Slot(NamedTuple):
+    """Where a text is in a payload: a row's content, or a part of it."""
+
+    key: str
+    row: int
+    part: int | None
+
+    def read(self, payload: Object) -> Any:
+        content = payload[self.key][self.row]["content"]
+        return content if self.part is None else content[self.part]["text"]
+
+
+class LiteLlmRequest:
+    def __init__(self, call: LiteLlmCall) -> None:
+        self._texts = call.texts or []
+        self._rows = call.structured_messages or []
+        self.payload: Object = {"messages": self._rows}
+        # For each text, where it is in the payload.
+        self._slots: dict[int, _Slot] = {}
+        # The texts that are nowhere in the rows.
+        self._strays: list[int] = []
+        self._other_key = "input" if self._rows else "messages"
+        self._other_rows: list[Object] = []
+        self._place_texts()
+        self._calls_row = None
+        if calls := _missing_calls(call.tool_calls or [], self._rows):
+            self._calls_row = len(self._other_rows)
+            self._other_rows.append({"role": "assistant", "tool_calls": calls})
+        if self._other_rows:
+            self.payload[self._other_key] = self._other_rows
+        if call.tools:
+            self.payload["tools"] = call.tools
+        if call.images and len(call.images) > _count_images(self._rows):
+            self.payload["images"] = call.images
+
+    def answer(self, outcome: Outcome, blocks_tool_calls: bool) -> LiteLlmAnswer:
+        """This corrects `outcome.decision` for what LiteLLM can't do."""
+        if not outcome.is_withheld and self._calls_row is not None:
+            settle_tool_calls(outcome, (self._other_key, self._calls_row), blocks_tool_calls)
+        if not outcome.is_withheld:
+            if outcome.decision.output is self.payload:
+                return {"action": "NONE"}
+            if answer := self._changes(outcome):
+                return answer
+            outcome.decision = Decision.unreadable(outcome.decision.policy, UNMASKABLE)
+        return blocked(outcome.id, outcome.decision.cause)
+
+    def _changes(self, outcome: Outcome) -> LiteLlmAnswer | None:
+        """None if LiteLLM could not apply them all."""
+        output = outcome.decision.output
+        if output.get("images") != self.payload.get("images"):
+            return None
+        answer: LiteLlmAnswer = {"action": "GUARDRAIL_INTERVENED"}
+        texts = [self._slots[index].read(output) for index in range(len(self._texts))]
+        if self._rows:
+            signed = restore_signed(self._rows, output["messages"])
+            outcome.decision = left_unmasked(outcome.decision, signed)
+            if self._with_texts(texts) != output["messages"]:
+                if any(texts[index] != self._texts[index] for index in self._strays):
+                    return None
+                answer["structured_messages"] = output["messages"]
+        if output.get("tools") != self.payload.get("tools"):
+            answer["tools"] = output["tools"]
+        if len(answer) == 1 and texts == self._texts:
+            return {"action": "NONE"}
+        answer["texts"] = texts
+        return answer
+
+    def _with_texts(self, texts: list[str]) -> list[Object]:
+        """The rows as they would be if LiteLLM applied `texts`."""
+        rows = list(self._rows)
+        for index, (key, number, part) in self._slots.items():
+            if key != "messages" or texts[index] == self._texts[index]:
+                continue
+            if rows[number] is self._rows[number]:
+                content = rows[number]["content"]
+                rows[number] = {**rows[number], "content": content[:]}
+            if part is None:
+                rows[number]["content"] = texts[index]
+            else:
+                parts = rows[number]["content"]
+                parts[part] = {**parts[part], "text": texts[index]}
+        return rows
+
+    def _place_texts(self) -> None:
+        in_rows = dict(_texts_in(self._rows))
+        # Usually they are the same texts in the same order, and comparing is quicker than hashing.
+        if list(in_rows.values()) == self._texts:
+            self._slots = dict(enumerate(in_rows))
+            return
+        free: defaultdict[str, deque[_Slot]] = defaultdict(deque)
+        for slot, text in in_rows.items():
+            free[text].append(slot)
+        unplaced = []
+        for index, text in enumerate(self._texts):
+            if slots := free.get(text):
+                self._slots[index] = slots.popleft()
+            else:
+                unplaced.append(index)
+        # Translation joins some of Anthropic's blocks. Those are scored where they were joined.
+        joined = "\0".join(text for text, slots in free.items() if slots) if unplaced else ""
+        pieces = [index for index in unplaced[:_MOST_SEARCHES] if self._texts[index] in joined]
+        self._strays = sorted({*unplaced} - {*pieces})
+        for role, indexes in (("assistant", pieces), ("user", self._strays)):
+            if indexes:
+                row = len(self._other_rows)
+                parts = [{"type": "text", "text": self._texts[index]} for index in indexes]
+                self._other_rows.append({"role": role, "content": parts})
+                for part, index in enumerate(indexes):
+                    self._slots[index] = _Slot(self._other_key, row, part)
+
+
+def _objects(row: Object, key: str) -> Iterator[tuple[int, Object]]:
+    if isinstance(items := row.get(key), list):
+        yield from (each for each in enumerate(items) if isinstance(each[1], dict))
+
+
+def _texts_in(rows: list[Object]) -> Iterator[tuple[_Slot, str]]:
+    for number, row in enumerate(rows):
+        if isinstance(content := row.get("content"), str):
+            yield _Slot("messages", number, None), content
+        else:
+            for index, part in _objects(row, "content"):
+                if isinstance(text := part.get("text"), str):
+                    yield _Slot("messages", number, index), text
+
+
+def _count_images(rows: list[Object]) -> int:
+    return sum("image_url" in part for row in rows for _, part in _objects(row, "content"))
+
+
+def _missing_calls(calls: list[Object], rows: list[Object]) -> list[Object]:
+    if not calls:
+        return []
+    listed = {str(call.get("id")) for row in rows for _, call in _objects(row, "tool_calls")}
+    return [call for call in calls if str(call.get("id")) not in listed]

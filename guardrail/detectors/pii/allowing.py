@@ -1,0 +1,72 @@
+"""Values that the policy leaves alone: exact ones, wildcards and network ranges."""
+
+import fnmatch
+import ipaddress
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from guardrail.detectors.pii.rule import digits_of
+
+_NUMBER = re.compile(r"[0-9 ().+-]+")
+_RANGE = re.compile(r"[0-9A-Fa-f]*[.:][0-9A-Fa-f.:]*/[0-9]+")
+
+
+def comparable(value: str, pii_type: str = "") -> str:
+    """One spelling for all the ways to write a value."""
+    if pii_type == "IBAN":
+        return "".join(filter(str.isalnum, value)).lower()
+    if pii_type == "SECRET":
+        return value
+    if pii_type == "IP_ADDRESS":
+        with suppress(ValueError):
+            return str(ipaddress.ip_address(value))
+    if pii_type == "IP_ADDRESS" or not _NUMBER.fullmatch(value):
+        return " ".join(value.lower().split())
+    digits = digits_of(value.replace("(0)", ""))
+    if pii_type != "PHONE":
+        return digits
+    # Without its region, only a North American number's country is plain.
+    digits = digits.removeprefix("00")
+    return digits.removeprefix("1") if len(digits) == 11 else digits
+
+
+def checked_entry(entry: str) -> str:
+    if _RANGE.fullmatch(entry):
+        try:
+            ipaddress.ip_network(entry, strict=False)
+        except ValueError:
+            raise ValueError("not a valid network range, such as 10.0.0.0/8") from None
+    return entry
+
+
+class AllowList:
+    def __init__(self, entries: Sequence[str]) -> None:
+        self._networks = []
+        self._exact = set()
+        wildcards = []
+        for entry in entries:
+            try:
+                self._networks.append(ipaddress.ip_network(entry, strict=False))
+            except ValueError:
+                self._exact |= {entry, _squeezed(entry), _squeezed(entry, "PHONE")}
+                if "*" in entry or "?" in entry:
+                    wildcards.append(fnmatch.translate(_squeezed(entry)))
+        self._wildcards = re.compile("|".join(wildcards) or "(?!)")
+
+    def allows(self, value: str, pii_type: str) -> bool:
+        # A password that happens to end like an allowed address is still a password.
+        if pii_type == "SECRET":
+            return value in self._exact
+        if pii_type == "IP_ADDRESS":
+            with suppress(ValueError):
+                address = ipaddress.ip_address(value.partition("/")[0])
+                address = getattr(address, "ipv4_mapped", None) or address
+                if any(address in network for network in self._networks):
+                    return True
+        value = _squeezed(value, pii_type)
+        return value in self._exact or self._wildcards.match(value) is not None
+
+
+def _squeezed(value: str, pii_type: str = "") -> str:
+    return comparable(value, pii_type).replace(" ", "")

@@ -1,0 +1,178 @@
+"""Confirm candidates, and settle which finding owns each character."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from typing import get_args
+
+import regex
+
+from guardrail.detectors.pii import (
+    addresses,
+    birth_dates,
+    cards,
+    credentials,
+    documents,
+    emails,
+    ibans,
+    ip_addresses,
+    names,
+    phones,
+    ssn,
+    tokens,
+)
+from guardrail.detectors.pii.allowing import AllowList
+from guardrail.detectors.pii.encoded import BASE64_TEXT, decoded_texts
+from guardrail.detectors.pii.overlaps import disjoint, rank
+from guardrail.detectors.pii.placeholders import MASK
+from guardrail.detectors.pii.rule import CuedRule, PiiFinding, PiiRule, PiiType, Range
+from guardrail.detectors.pii.sql import INSERT, inserts
+from guardrail.detectors.pii.tables import Table, tables
+from guardrail.detectors.text.folding import fold
+from guardrail.detectors.text.matcher import Candidates, Matcher
+
+RULES: tuple[PiiRule, ...] = (
+    *tokens.RULES,
+    *credentials.RULES,
+    *emails.RULES,
+    *ibans.RULES,
+    *cards.RULES,
+    *ssn.RULES,
+    *documents.RULES,
+    *ip_addresses.RULES,
+    *birth_dates.RULES,
+    *phones.RULES,
+    *addresses.RULES,
+    *names.RULES,
+    BASE64_TEXT,
+)
+# What the matcher must have besides the rules.
+OTHER_PATTERNS = (INSERT,)
+PII_TYPES: tuple[PiiType, ...] = get_args(PiiType)
+
+_LONGEST_KEY = 128
+# A Kubernetes Secret may hold a kubeconfig, which holds a key: each is a layer of base64.
+_MOST_LAYERS = 3
+# An image under a name such as key_frame is no key.
+_IMAGES = ("data:image/", "iVBORw0", "/9j/", "R0lGOD", "UklGR")
+_MASKS = regex.compile(MASK)
+
+
+class Confirmed(list[PiiFinding]):
+    """What the rules found in one text. The findings may overlap."""
+
+    __slots__ = ("excuse", "tables")
+
+    def __init__(self) -> None:
+        # If the whole text is one finding: the finding, and the keys that would make it harmless.
+        self.excuse: tuple[PiiFinding, regex.Pattern[str]] | None = None
+        self.tables: Sequence[Table] = ()
+
+
+class PiiDetector:
+    def __init__(
+        self,
+        rules: Iterable[PiiRule],
+        matcher: Matcher,
+        types: Collection[str],
+        allow: Sequence[str],
+    ) -> None:
+        """`matcher` has all of `rules`, and may have more."""
+        self._matcher = matcher
+        self._types = frozenset(types)
+        # Cards are looked for even when they are not wanted, so that none is taken for a phone.
+        sought = self._types | {""} | ({"CREDIT_CARD"} if "PHONE" in types else set())
+        self.rules = tuple(rule for rule in rules if rule.type in sought)
+        self._active = {rule: rule for rule in self.rules if rule is not BASE64_TEXT}
+        self._cued = [rule for rule in self.rules if isinstance(rule, CuedRule)]
+        self._allow = AllowList(allow) if allow else None
+        # Headers and keys repeat, from batch to batch.
+        self._cue_of = lru_cache(maxsize=4096)(self._find_cue)
+
+    def cue_in(self, key: str, candidates: Candidates) -> CuedRule | None:
+        """The rule for the type that a key such as `home_phone` names, if it names one."""
+        if len(key) <= _LONGEST_KEY:
+            for rule in candidates:
+                if (
+                    isinstance(rule, CuedRule)
+                    and rule in self._active
+                    and rule.key_pattern.match(key)
+                ):
+                    return rule
+        return None
+
+    def find(self, text: str, candidates: Candidates, layers: int = _MOST_LAYERS) -> Confirmed:
+        found = Confirmed()
+        cue_hits: list[int] = []
+        for pattern, hits in candidates.items():
+            if (rule := self._active.get(pattern)) is None:  # type: ignore[call-overload]
+                continue
+            locate, pii_type = rule.locate, rule.type
+            new = [(*at, pii_type) for match in rule.matches(text, hits) if (at := locate(match))]
+            found += new
+            if rule.unless_key and new and new[0][:2] == (0, len(text)):
+                found.excuse = new[0], rule.excusing_key
+            if isinstance(rule, CuedRule):
+                cue_hits += hits
+        if cue_hits and "\n" in text:
+            found.tables = list(tables(text, cue_hits, self._cue_of))
+        if INSERT in candidates:
+            statements = inserts(text, candidates[INSERT], self._cue_of)
+            found.tables = sorted([*found.tables, *statements], key=lambda each: each.last_row)
+        for table in found.tables:
+            found += table.findings
+        if layers and BASE64_TEXT in candidates and BASE64_TEXT in self.rules:
+            found += self._in_base64(text, candidates[BASE64_TEXT], layers - 1)
+        return found
+
+    def settle(
+        self, text: str, confirmed: Confirmed, key: str | None = None, cue: CuedRule | None = None
+    ) -> list[PiiFinding]:
+        """The ascending, disjoint findings to act on. `cue` is what the text's `key` names."""
+        found = list(confirmed)
+        if key is not None and confirmed.excuse and confirmed.excuse[1].search(key[-_LONGEST_KEY:]):
+            found.remove(confirmed.excuse[0])
+        if cue and (match := cue.value_pattern.match(text)) and (located := cue.locate(match)):
+            found.append((*located, cue.type))
+        if len(found) > 1:
+            found = disjoint(text, found)
+        types, allow = self._types, self._allow
+        found = [each for each in found if each[2] in types]
+        if allow:
+            found = [each for each in found if not allow.allows(text[each[0] : each[1]], each[2])]
+        return _outside_masks(text, found) if found and "[" in text else found
+
+    def secret_files(self, text: str, files: Iterable[Range], key: str | None) -> list[Range]:
+        """Return those of `files` that their key, or the name before them, calls a secret."""
+        if "SECRET" not in self._types:
+            return []
+        return [
+            file
+            for file in files
+            if not text.startswith(_IMAGES, file[0])
+            and credentials.names_key_material(text, file[0], key)
+        ]
+
+    def _find_cue(self, label: str) -> CuedRule | None:
+        return next((rule for rule in self._cued if rule.key_pattern.match(label)), None)
+
+    def _in_base64(self, text: str, hits: Sequence[int], layers: int) -> Iterable[PiiFinding]:
+        runs = list(decoded_texts(text, hits))
+        decoded = [fold(inner).text for _, _, inner in runs]
+        for index, candidates in (self._matcher.candidates(decoded) if runs else {}).items():
+            inner = decoded[index]
+            if found := self.settle(inner, self.find(inner, candidates, layers)):
+                yield *runs[index][:2], min((pii_type for _, _, pii_type in found), key=rank)
+
+
+def _outside_masks(text: str, found: list[PiiFinding]) -> list[PiiFinding]:
+    """Drop what lies inside one of our own masks, so that masking twice changes nothing more."""
+    kept = []
+    for finding in found:
+        start, end, _ = finding
+        # The quick test: a mask ends soon after anything inside it.
+        if "]" in text[end - 1 : end + 20]:
+            opening = text.rfind("[", max(start - 60, 0), start + 1)
+            if opening >= 0 and (mask := _MASKS.match(text, opening)) and mask.end() >= end:
+                continue
+        kept.append(finding)
+    return kept

@@ -1,0 +1,70 @@
+"""How a person's name is written, and how much of a run of words is one."""
+
+import regex
+
+from guardrail.detectors.pii.lexicon import GIVEN_NAMES, NOT_NAMES, THING_WORDS, bare, word_set
+from guardrail.detectors.pii.rule import Range
+
+PARTICLES = word_set("""
+    af al bin bint binti da das de degli del della den der di dos du el ibn la las le los ten ter
+    van von zu
+""")
+TITLES = "Mr|Mrs|Ms|Mx|Miss|Dr|Prof|Professor|Doctor|Rev|Herr|Frau|Mme|Mlle|Sra|Srta"
+
+_LETTER = r"[\p{Lu}\p{Ll}\p{M}]"
+_REST_OF_WORD = rf"(?:{_LETTER}|(?:-|'(?!(?:[sSdmt]|ll|re|ve)\b))(?={_LETTER})){{0,29}}+"
+# Part of an identifier, a path, a host name or a call is no name.
+_WORD_END = rf"(?!{_LETTER}|[0-9_@(=]|[./-][A-Za-z0-9])"
+_INITIALS = r"(?:\p{Lu}\.){1,3}+(?:\p{Lu}\p{Ll}{1,17}+)?"
+_CAPITALISED = rf"(?:{_INITIALS}|(?:d'|[ae]l-)?\p{{Lu}}{_REST_OF_WORD}{_WORD_END})"
+_ANY_CASE = rf"(?:{_INITIALS}|\p{{L}}[\p{{Lo}}\p{{Lm}}]{{0,8}}+{_REST_OF_WORD}{_WORD_END})"
+_PARTICLES = rf"(?:(?:{'|'.join(sorted(PARTICLES))}) ){{0,2}}"
+# These open the next match, which must not be swallowed.
+_NOT_A_CUE = (
+    rf"(?!(?:{TITLES}|Dear|Hi|Hello|IP|Ip|MAC"
+    r"|(?i:first|last|middle|full|family|given|name|surname|address|email))\b)"
+)
+
+NAME = rf"{_PARTICLES}{_CAPITALISED}(?: {_NOT_A_CUE}{_PARTICLES}{_CAPITALISED}){{0,3}}"
+NAME_IN_ANY_CASE = rf"{_ANY_CASE}(?: {_NOT_A_CUE}{_PARTICLES}{_ANY_CASE}){{0,3}}"
+
+_WORD = regex.compile(r"[^ ,]+")
+_SURNAME = regex.compile(
+    r"(?:Mc|O')\p{Lu}.+|.{2,}(?:sson|ssen|[sc]k[iy]|ska|ov|ova|eva|enko|escu|i[cć]z|ić|dóttir"
+    r"|poulos|mann|berg|stein|[nrpm]ez)"
+)
+
+
+def words_in(match: regex.Match[str]) -> list[regex.Match[str]]:
+    return list(_WORD.finditer(match.string, *match.span("value")))
+
+
+def leading_name(words: list[regex.Match[str]]) -> list[regex.Match[str]]:
+    """The words up to the first that can't be part of a name; none if they name a thing."""
+    name: list[regex.Match[str]] = []
+    for word in words:
+        spelling = bare(word[0])
+        if spelling in THING_WORDS and word[0][0].isupper():
+            return []
+        # In "Ann called", the change of case ends the name.
+        changes_case = bool(name) and name[-1][0][0].isupper() and word[0].islower()
+        if spelling in NOT_NAMES or (changes_case and spelling not in PARTICLES):
+            break
+        name.append(word)
+    while len(name) > 1 and (name[-1][0] in PARTICLES or name[-1][0] in ("I", "i", "a")):
+        name.pop()
+    return name if any(len(word[0].rstrip(".")) > 1 or word[0] > "\u2e7f" for word in name) else []
+
+
+def is_familiar(name: list[regex.Match[str]]) -> bool:
+    """Whether the words would be taken for a name with next to no context."""
+    if not name:
+        return False
+    return bare(name[0][0]).partition("-")[0] in GIVEN_NAMES or (
+        len(name) > 1
+        and (any(word[0][-1] == "." for word in name[:-1]) or bool(_SURNAME.fullmatch(name[-1][0])))
+    )
+
+
+def extent(name: list[regex.Match[str]]) -> Range | None:
+    return (name[0].start(), name[-1].end()) if name else None

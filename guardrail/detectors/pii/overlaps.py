@@ -1,0 +1,46 @@
+"""Decide which finding owns the characters that several claim."""
+
+from collections.abc import Iterable
+from typing import get_args
+
+from guardrail.detectors.pii.rule import PiiFinding, PiiType
+
+_RANKS: dict[str, int] = {pii_type: rank for rank, pii_type in enumerate(get_args(PiiType))}
+
+
+def rank(pii_type: str) -> int:
+    """Lower is more specific. The user's own types come first."""
+    return _RANKS.get(pii_type, -1)
+
+
+def disjoint(text: str, findings: Iterable[PiiFinding]) -> list[PiiFinding]:
+    """Of two that overlap, the more specific stays whole and the other keeps what sticks out."""
+    kept: list[PiiFinding] = []
+    last_end = 0
+    for finding in sorted(findings):
+        start, end, kind = finding
+        if last_end <= start:
+            kept.append(finding)
+        else:
+            last_start, last_end, last_kind = kept[-1]
+            start = max(start, last_start)
+            if kind == last_kind:
+                kept[-1] = last_start, max(last_end, end), kind
+            elif rank(last_kind) <= rank(kind):
+                kept += _remainder(text, last_end, end, kind)
+            else:
+                kept[-1:] = [
+                    *_remainder(text, last_start, start, last_kind),
+                    (start, end, kind),
+                    *_remainder(text, end, last_end, last_kind),
+                ]
+        last_end = kept[-1][1]
+    return kept
+
+
+def _remainder(text: str, start: int, end: int, kind: str) -> list[PiiFinding]:
+    while start < end and not text[start].isalnum():
+        start += 1
+    while start < end and not text[end - 1].isalnum():
+        end -= 1
+    return [(start, end, kind)] if start < end else []

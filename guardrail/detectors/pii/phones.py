@@ -1,0 +1,192 @@
+"""Phone numbers: international, North American, and national ones with a cue or a known region."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import regex
+
+from guardrail.detectors.pii.rule import (
+    NOT_IN_A_ROW,
+    NUMBER_END,
+    NUMBER_START,
+    OTHER_NUMBERS,
+    PiiRule,
+    Range,
+    cued,
+    digits_of,
+    key_ending_in,
+    not_after,
+)
+
+_EXTENSION = r"(?:(?i:x| ?ext\.? ?)[0-9]{1,6})?"
+# An amount or a time beside a number that is long enough to be whole. Before the tenth digit it may
+# be the number's own end, as in "044 668 18.00".
+_NEIGHBOUR = (
+    r"(?= (?:[0-9]{1,9}+\.[0-9]{1,3}+(?!\.?[0-9])|[0-9]{1,2}+:[0-5][0-9]"
+    r"|(?<=[.-][0-9]{4} )[0-9]{1,3}+,[0-9]{2}))(?<=(?:[0-9][ ()./-]{0,3}?){10})"
+)
+_GROUPS = (
+    rf"[0-9]{{1,15}}+(?:(?!{_NEIGHBOUR})(?:[ ./-]| [/-] |[ .-]?\(|\)[ .-]?)[0-9]{{1,12}}+){{0,7}}"
+)
+_NATIONAL = rf"(?P<value>\+?\(?(?P<number>{_GROUPS}){_EXTENSION})"
+_SEVEN_DIGITS = r"[0-9](?:[ ()./-]{0,3}[0-9]){6}"
+_GROUP = regex.compile(r"[0-9]+")
+_NOT_A_PHONE = regex.compile(
+    r"(?:19|20)\d\d([-./])[01]\d\1[0-3]\d(?!\d)|\d\d?([-./])\d\d?\2(?:19|20)\d\d\b"
+    r"|\d{1,3}(?:\.\d{1,3}){3}(?![\d.])|\d{1,3}\.\d+\Z"
+)
+_DECIMAL = regex.compile(r"\d{1,3}\.\d+\Z")
+_NORTH_AMERICAN = (
+    r"(?:(?:\+|00)?1[ .-]?)?"
+    r"(?:\([0-9]{3}\)[ .+-]?[0-9]{3}[ .-]?|[0-9]{3}-[0-9]{3}-|[0-9]{3}\.[0-9]{3}\."
+    rf"|{NOT_IN_A_ROW}[2-9][0-9]{{2}} [2-9][0-9]{{2}}[ -](?![0-9]{{4}} [0-9]))[0-9]{{4}}"
+)
+_LINE_KINDS = "office|home|work|mobile|cell|fax|desk|direct"
+
+
+@cache
+def _national_lengths(country_code: int) -> frozenset[int]:
+    from phonenumbers import COUNTRY_CODE_TO_REGION_CODE, PhoneMetadata
+
+    lengths: set[int] = set()
+    for region in COUNTRY_CODE_TO_REGION_CODE.get(country_code, ()):
+        metadata = PhoneMetadata.metadata_for_region_or_calling_code(country_code, region)
+        if metadata and metadata.general_desc:
+            lengths.update(metadata.general_desc.possible_length)
+    return frozenset(lengths)
+
+
+def _is_dialable(digits: str) -> bool:
+    if len(digits) < 7 or digits[0] == "0":
+        return False
+    for size in (1, 2, 3):
+        if lengths := _national_lengths(int(digits[:size])):
+            national = digits[size:]
+            # People keep the trunk prefix, as in +44 (0)20.
+            return len(national) in lengths or len(national.removeprefix("0")) in lengths
+    return False
+
+
+def _international(match: regex.Match[str]) -> Range | None:
+    """The longest run of groups that has one of its country's lengths."""
+    text, (start, end) = match.string, match.span("number")
+    # "+37.7749295" is a coordinate, but registrars write phones as "+1.4155550142".
+    if _DECIMAL.match(match["number"]) and end - start < 12:
+        return None
+    for group in reversed(list(_GROUP.finditer(text, start, end))):
+        if _is_dialable(digits_of(text[start : group.end()])):
+            return match.start(), match.end() if group.end() == end else group.end()
+    return None
+
+
+def _with_digits(match: regex.Match[str], fewest: int) -> Range | None:
+    number = match["number"]
+    if _NOT_A_PHONE.match(number) or not fewest <= len(digits_of(number)) <= 15:
+        return None
+    if match["value"][0] == "+" and _is_dialable(digits_of(number.rpartition(" ")[0])):
+        return None  # The international rule knows better where this one ends.
+    start, end = match.span("value")
+    return start + (match["value"][0] == "(" and ")" not in number), end
+
+
+def _named(match: regex.Match[str]) -> Range | None:
+    """Small countries have numbers of four to six digits."""
+    return _with_digits(match, 4 if "number" in match[0].lower() else 5)
+
+
+def _hinted(match: regex.Match[str]) -> Range | None:
+    """After a word with other meanings, such as "call", an id or a time is as likely."""
+    number = match["number"]
+    if match.string.endswith(("system ", "function "), 0, match.start()):
+        return None
+    if number.isdigit() and number[0] == "1" and len(number) in (10, 13):
+        return None
+    return _with_digits(match, 7 if number.isdigit() else 6)
+
+
+def regional_rule(regions: Sequence[str]) -> PiiRule:
+    """Numbers that are valid as they are dialled inside one of `regions`."""
+    import phonenumbers
+
+    def valid_somewhere(match: regex.Match[str]) -> Range | None:
+        if not (located := _with_digits(match, 7)):
+            return None
+        for region in regions:
+            for found in phonenumbers.PhoneNumberMatcher(match["value"], region):
+                if found.start <= 1:
+                    return located[0], match.start("value") + found.end
+        return None
+
+    return PiiRule(
+        type="PHONE",
+        trigger=rf"[^0-9]{_SEVEN_DIGITS}",
+        confirm=(
+            rf"(?=\(?{_SEVEN_DIGITS}){NUMBER_START}(?<![_/+]|[0-9]:){not_after(OTHER_NUMBERS)}"
+            rf"{_NATIONAL}{NUMBER_END}(?!:[0-9])"
+        ),
+        opening=rf"{NUMBER_START}{_NATIONAL}{NUMBER_END}(?!:[0-9])",
+        before=26,
+        locate=valid_somewhere,
+        unless_key=key_ending_in(OTHER_NUMBERS),
+    )
+
+
+RULES = (
+    PiiRule(
+        type="PHONE",
+        trigger=rf"\+[ (]?{_SEVEN_DIGITS}",
+        confirm=(
+            rf"(?:\((?=\+[0-9]{{1,4}}\)))?(?<![0-9A-Za-z+/])\+[ (]?(?={_SEVEN_DIGITS})"
+            rf"(?P<number>{_GROUPS}){_EXTENSION}(?![0-9A-Za-z]| bytes)"
+        ),
+        before=28,
+        locate=_international,
+    ),
+    PiiRule(
+        type="PHONE",
+        trigger=r"[0-9]{3}(?:\)[ .+-]?[0-9]{3}[ .-]?|[ .-][0-9]{3}[ .-])[0-9]{4}",
+        confirm=rf"(?=[0-9(+]){NUMBER_START}(?P<value>{_NORTH_AMERICAN}{_EXTENSION}){NUMBER_END}",
+        before=20,
+    ),
+    # The same, dialled with 00 and written in groups.
+    PiiRule(
+        type="PHONE",
+        trigger=r"[\s(]00[1-9][0-9]{0,2} [(0-9]",
+        confirm=(
+            rf"(?<![^\s(]|[0-9] )00(?=[1-9][0-9]{{0,2}} [(0-9])(?P<number>{_GROUPS}){NUMBER_END}"
+        ),
+        before=7,
+        locate=_international,
+    ),
+    # As in a signature: "020 7946 0958 (office)".
+    PiiRule(
+        type="PHONE",
+        trigger=rf"[0-9](?: ?\(| ?- ?)(?:{_LINE_KINDS})",
+        confirm=(
+            rf"(?=[0-9(+]){NUMBER_START}{_NATIONAL}"
+            rf"(?=(?: ?\(| ?- ?)(?i:{_LINE_KINDS})(?![0-9A-Za-z_.-]))"
+        ),
+        before=40,
+        locate=_hinted,
+    ),
+    cued(
+        "PHONE",
+        "phone|telephone|cellphone|mobile|fax|whatsapp|msisdn|landline|hotline"
+        "|contact[ _-]?n(?:o|umber)"
+        "|telefon[eo]?|t(?:é|É)l(?:é|É|e)phone|tel(?:é|É)fono|celular|m(?:ó|Ó)vil"
+        "|handy|rufnummer|電話(?:番号)?|电话(?:号码)?|手机(?:号码?)?|전화(?:번호)?|(?:Т|т)елефон",
+        _NATIONAL + NUMBER_END,
+        _named,
+        acronyms="tel|mob|ph",
+        distant=r"[(+0]|[0-9]{2,5}[ .-][0-9]{2}",
+    ),
+    cued(
+        "PHONE",
+        "call|calling|called|caller|cell|dial|desk|sms|text (?:me|my [a-z]{2,10})|portable"
+        "|reach(?:ed)?|contact"
+        "|(?:messages?|texts?) to|my (?:[a-z]{2,12} )?number|m(?:on|i|eu) n(?:u|ú|Ú)m(?:é|É|e)ro",
+        _NATIONAL + NUMBER_END,
+        _hinted,
+        everyday=True,
+    ),
+)

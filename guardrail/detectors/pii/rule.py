@@ -1,0 +1,213 @@
+"""What a PII rule is, and the pieces that rules are built from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, get_args
+
+import regex
+
+from guardrail.detectors.text.matcher import Pattern
+
+# From the most specific shape to the broadest: where two overlap, the earlier one wins.
+PiiType = Literal[
+    "SECRET",
+    "EMAIL",
+    "IBAN",
+    "CREDIT_CARD",
+    "SSN",
+    "NATIONAL_ID",
+    "PASSPORT",
+    "DRIVER_LICENSE",
+    "IP_ADDRESS",
+    "DATE_OF_BIRTH",
+    "PHONE",
+    "ADDRESS",
+    "PERSON",
+]
+# Start, end and type. A plain tuple: a log file has millions.
+PiiFinding = tuple[int, int, str]
+Range = tuple[int, int]
+Locate = Callable[[regex.Match[str]], Range | None]
+
+# Boundaries are ASCII: in Chinese or Korean a value touches the words beside it.
+# A number inside a decimal, a version or a hyphenated id belongs to that.
+NUMBER_START = r"(?<![0-9A-Za-z]|[0-9][-.]|(?<![A-Za-z])[0-9A-Fa-f]{4}-)"
+NUMBER_END = r"(?![0-9A-Za-z]|\.0*[1-9]|-[0-9A-Fa-f]{4}|-[0-9])"
+# In a row of other numbers, a few with spaces between them are just columns.
+NOT_IN_A_ROW = r"(?<![0-9\"] |[0-9]/)"
+ROW_ENDS = r"(?! [0-9])"
+# No rule needs more of the text before a value than this.
+LONGEST_LOOK_BACK = 320
+_NOT_DIGITS = bytes(set(range(128)) - set(b"0123456789"))
+# A word of prose, snake_case or camelCase begins here; the "tel" of "hotel" is none.
+WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+# Follows a cue: the type in one of our own masks names nothing after it.
+NOT_IN_A_MASK = rf"(?<!\[(?:{'|'.join(get_args(PiiType))}))"
+# Words that say that the number after them is something else.
+OTHER_NUMBERS = (
+    "id|uid|uuid|guid|ord|order|invoice|tracking|trace|span|txn|tx|transaction|ref|reference|imei"
+    "|ts|time|timestamp|nano|nanos|ms|ns|epoch|size|bytes|offset|seq|sequence|nonce|serial|seed"
+    "|hash|checksum|crc|isbn|ean|sku|barcode|ticket|part|total|count|amount|balance|version"
+)
+
+_QUALIFIER = r"(?i:s?(?:[ _.-]?(?:numbers?|n?nummer|num|nbr|no|nr))?)(?![a-z])"
+_LINKS = (
+    r"(?i:[ ,]{1,2}(?:is|was|are|at|on|to|me|us|him|her|them|back|of|file|now|it's"
+    r"|ist|lautet|est|le|es|el|é|è)\b){0,4}(?: ?\([A-Za-z][\w ,.]{1,30}\)|[是为はが])?"
+)
+# A pair that spells out its halves, in YAML, XML or JSON: name: PIN, value: 1234.
+THEN_VALUE = r"""["']?,?\s{1,40}+["']?(?i:value)["']? ?[:=] ?|["'],["']value["']:|\)=\("""
+_ANY_WORDS = (
+    r"(?:(?:[ ,]{1,2}|[.?] (?=(?i:it\b)))\(?[A-Za-z][A-Za-z'/]{0,13}+\)?){1,6}?"
+    rf"(?<!\b(?i:{OTHER_NUMBERS}))"
+)
+_PADDING = r"[ \t]{0,40}+"
+# A label may have its value on the next line, but the next line of a log is no value.
+NEXT_LINE = rf"(?<=[:*?]{_PADDING})(?:\r?\n){{1,2}}{_PADDING}(?=[^\n]{{1,40}}+(?:\n|\Z))"
+
+
+def _separator(marks: str) -> str:
+    return rf"(?:{_PADDING}[{marks}]){{0,8}}?{_PADDING}(?:{NEXT_LINE})?"
+
+
+def whole_value(match: regex.Match[str]) -> Range | None:
+    return match.span("value")
+
+
+def until_the_end(expression: str) -> regex.Pattern[str]:
+    """Never matches, so that a partial search tries every way and tells if one ran out of text."""
+    return regex.compile(rf"(?:{expression})[^\s\S]")
+
+
+def unfinished(pattern: regex.Pattern[str], text: str, position: int) -> int:
+    match = pattern.search(text, position, partial=True, concurrent=False)
+    return match.start() if match else len(text)
+
+
+def digits_of(text: str) -> str:
+    return text.encode("ascii", "ignore").translate(None, _NOT_DIGITS).decode()
+
+
+def not_after(words: str) -> str:
+    """A look-behind that fails after one of `words` as a key or a label."""
+    separator = r"""(?:__|["']|(?<=[Nn]o)\.)?(?: is)?[ :=#]{1,3}?["']?"""
+    return rf"(?<!{WORD_START}(?i:{words}){_QUALIFIER}{separator})"
+
+
+def key_ending_in(words: str) -> str:
+    return rf"{WORD_START}(?i:{words}){_QUALIFIER}\Z"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PiiRule(Pattern):
+    """`confirm` captures `value`; `locate` checks it and gives the range to mask, or None.
+
+    Streamed text is held back wherever `opening`, or else `confirm`, runs into the end of what has
+    arrived. So `locate` may look to the left of the match, but never to its right. Make a repeat
+    inside a look-behind lazy: a greedy one can make a partial search hold text back for ever.
+    """
+
+    type: str
+    locate: Locate = whole_value
+    opening: str | None = None
+    # Under a key that this finds, a value that is just such a match is something else.
+    unless_key: str | None = None
+    # Whether the shape alone leaves no doubt.
+    certain: bool = False
+
+    @cached_property
+    def excusing_key(self) -> regex.Pattern[str] | None:
+        return regex.compile(self.unless_key) if self.unless_key else None
+
+    def unfinished(self, text: str, position: int, searched: dict["PiiRule", int]) -> int:
+        """Where, from `position` on, a value may begin that more text could still change.
+
+        A rule may note in `searched` how much of `text` it need not read again once that has grown.
+        """
+        return unfinished(self._hits_the_end, text, position)
+
+    @cached_property
+    def _hits_the_end(self) -> regex.Pattern[str]:
+        return until_the_end(self.opening or self.confirm)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CuedRule(PiiRule):
+    """A loose shape that counts only after a word, or under a key, that names its type."""
+
+    cue: str
+    value: str
+
+    @cached_property
+    def key_pattern(self) -> regex.Pattern[str]:
+        """Its `match` reads backwards from the end of a key, so a sentence fails at once."""
+        return regex.compile(rf"(?:{self.cue}){_QUALIFIER}(?:[ _.-]?[0-9])?\Z", regex.REVERSE)
+
+    @cached_property
+    def value_pattern(self) -> regex.Pattern[str]:
+        return regex.compile(rf"\s*+{self.value}")
+
+    def compile(self) -> None:
+        super().compile()
+        _ = self.key_pattern, self.value_pattern
+
+    def unfinished(self, text: str, position: int, searched: dict[PiiRule, int]) -> int:
+        # The cue is never masked, so only what could be its value has to wait.
+        value_start = unfinished(self._value_start, text, position)
+        if value_start == len(text):
+            return value_start
+        first = max(position - LONGEST_LOOK_BACK, searched.get(self, 0), 0)
+        cue_start = searched[self] = unfinished(self._hits_the_end, text, first)
+        if cue_start <= value_start:
+            return value_start
+        return unfinished(self._value_start, text, cue_start)
+
+    @cached_property
+    def _value_start(self) -> regex.Pattern[str]:
+        return regex.compile(self.value)
+
+
+def cued(
+    pii_type: PiiType,
+    words: str,
+    value: str,
+    locate: Locate = whole_value,
+    *,
+    acronyms: str | None = None,
+    distant: str | None = None,
+    everyday: bool = False,
+) -> CuedRule:
+    """A rule for `value` after one of `words`, or of `acronyms`, which don't count in camelCase.
+
+    A value that begins like `distant` may be a few words of any kind away from its cue.
+    `everyday` words are so common that they are looked at only if a number follows soon.
+    """
+    cue, trigger = rf"{WORD_START}(?i:{words})", words
+    if acronyms:
+        cue = rf"(?:{cue}|(?<![A-Za-z])(?i:{acronyms}))"
+        trigger += rf"|[^a-z](?:{acronyms})"
+    cue += NOT_IN_A_MASK
+    gap = _LINKS + _separator(r""":=#."'(\[\]>*|_-""")
+    # In a chat, the answer to a question is in the next turn.
+    answer = r"[a-z ,]{0,24}\?\s{1,4}(?:[A-Za-z]{2,12}: )?"
+    answer += r"(?i:(?:sure|yes|yeah|ok)[,.]? )?(?i:it's |it is )?"
+    gap = rf"""(?:{gap}|(?:{THEN_VALUE})["']?|{answer})"""
+    if distant:
+        gap = rf"(?:{gap}|(?:{_ANY_WORDS}{_separator(':#(*|-')}|, )(?={distant}))"
+    ends, soon = r"(?:[^a-z]|(?-i:[A-Z])|n[ubor])", ""
+    if everyday:
+        ends, soon = (
+            r"(?:[ -/:-~\s]{0,24}[0-9][0-9 ()./-]{5}|[a-z_ .-]{0,8}\n|[a-z_]{0,8}[;\t|]|,[^ ])",
+            r"(?=[ -/:-~\s]{0,24}[0-9][0-9 ()./-]{5})",
+        )
+    return CuedRule(
+        type=pii_type,
+        trigger=rf"(?:{trigger})s?{ends}",
+        confirm=rf"{cue}{soon}{_QUALIFIER}{gap}{value}",
+        opening=rf"{cue}{_QUALIFIER}{gap}{value}",
+        before=56 if everyday else 28,
+        locate=locate,
+        cue=cue,
+        value=value,
+    )

@@ -1,1 +1,0 @@
-"""What the worker says about itself: metrics and logs. Neither ever holds record content."""

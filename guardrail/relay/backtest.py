@@ -1,0 +1,104 @@
+"""What a candidate policy would do differently. The report holds no record content."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from guardrail.kafka.records import Inspected, Record
+from guardrail.relay.routing import Router
+from guardrail.results import Action, Decision
+
+
+class _Tally:
+    def __init__(self, router: Router) -> None:
+        self._router = router
+        self._actions = Counter(dict.fromkeys(get_args(Action), 0))
+        self._causes: Counter[str] = Counter()
+        self._masked: Counter[str] = Counter()
+
+    def inspect(self, records: Sequence[Record]) -> list[Inspected]:
+        inspected = self._router.inspect(records, b"")
+        for decision in (each.decision for each in inspected):
+            self._actions[decision.action] += 1
+            self._masked.update(_masked_types(decision))
+            if decision.cause:
+                self._causes[decision.cause] += 1
+        return inspected
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "policy": self._router.policy.version,
+            "actions": dict(self._actions),
+            "causes": dict(self._causes.most_common()),
+            "masked": dict(self._masked.most_common()),
+        }
+
+
+class Comparison:
+    def __init__(self, current: Router, candidate: Router, examples: int) -> None:
+        """Up to `examples` records are named for each kind of change."""
+        self.records = 0
+        self._current, self._candidate = _Tally(current), _Tally(candidate)
+        self._changes: Counter[str] = Counter()
+        self._most_examples = examples
+        self._examples: list[dict[str, Any]] = []
+
+    def add(self, records: Sequence[Record]) -> None:
+        self.records += len(records)
+        pairs = zip(self._current.inspect(records), self._candidate.inspect(records), strict=True)
+        for old, new in pairs:
+            if change := _change(old, new):
+                self._changes[change] += 1
+                if self._changes[change] <= self._most_examples:
+                    self._examples.append(_example(change, old, new))
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "records": self.records,
+            "changed": self._changes.total(),
+            "changes": dict(self._changes.most_common()),
+            "current": self._current.report(),
+            "candidate": self._candidate.report(),
+            "examples": self._examples,
+        }
+
+
+def _change(old: Inspected, new: Inspected) -> str | None:
+    before, after = _outcome(old.decision), _outcome(new.decision)
+    if before != after:
+        return f"{before}->{after}"
+    if old.decision.action in ("pass", "flag") and _content(old) != _content(new):
+        return "masking"
+    return None
+
+
+def _outcome(decision: Decision) -> str:
+    return "shadow_block" if decision.shadow else decision.action
+
+
+def _content(record: Inspected) -> object:
+    return record.decision.output, record.key, list(record.headers)
+
+
+def _masked_types(decision: Decision) -> list[str]:
+    return [span.type for span in decision.spans if span.masked]
+
+
+def _example(change: str, old: Inspected, new: Inspected) -> dict[str, Any]:
+    def summary(decision: Decision) -> dict[str, Any]:
+        return {
+            "action": decision.action,
+            "cause": decision.cause,
+            "score": decision.score,
+            "groups": sorted({reason.group for reason in decision.reasons}),
+            "masked": dict(Counter(_masked_types(decision))),
+        }
+
+    return {
+        "change": change,
+        "partition": old.source.partition,
+        "offset": old.source.offset,
+        "timestamp": old.source.timestamp,
+        "current": summary(old.decision),
+        "candidate": summary(new.decision),
+    }

@@ -1,0 +1,82 @@
+"""The records of the audit topic: what a relay tells the monitor. They hold no content."""
+
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from guardrail.spikes.alerts import Milliseconds
+
+# A relay reports its first records in the order of their timestamps, this many at a time.
+PIECE_RECORDS = 100
+
+Count = Annotated[int, Field(ge=0, lt=2**40)]
+Pseudonym = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+
+
+class _Report(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+
+class Hits(NamedTuple):
+    """Injections that look alike."""
+
+    # One of their ids.
+    id: str
+    tenant: Pseudonym | None
+    groups: tuple[str, ...]
+    # A checksum of the tenant and of the heaviest reason's rule, weight and offsets.
+    mark: int
+    # Whether they are in turns that an earlier request may have carried.
+    resent: bool
+    records: Count
+
+
+class OffsetRangeCounts(_Report):
+    """Neighbouring records of one source partition. HTTP calls have no partition."""
+
+    partition: int | None = None
+    first: int = 0
+    last: int = 0
+    records: Count
+    tenants: dict[Pseudonym, Count] = {}
+    hits: tuple[Hits, ...] = ()
+    # The positions in `hits` of the blocks, shadow blocks and removed turns, each with whether only
+    # resent turns made it one. None if the relay does not say.
+    blocks: dict[int, bool] | None = None
+
+    @property
+    def flags(self) -> list[Hits]:
+        """The hits that are not known to be blocks."""
+        return [each for at, each in enumerate(self.hits) if at not in (self.blocks or ())]
+
+    def only_blocks(self) -> Self:
+        """Return the same records, with only their blocks as hits."""
+        blocks = self.blocks or {}
+        hits = (it._replace(resent=blocks[at]) for at, it in enumerate(self.hits) if at in blocks)
+        return self.model_copy(update={"hits": tuple(hits), "blocks": None})
+
+
+class Counts(_Report):
+    """With no stretch, it only says that time has passed."""
+
+    v: Literal[1] = 1
+    kind: Literal["counts"] = "counts"
+    pipeline: str
+    at: Milliseconds
+    stretches: tuple[OffsetRangeCounts, ...] = ()
+
+
+class AuditRequest(_Report):
+    """Published records that were drawn for the auditor."""
+
+    v: Literal[1] = 1
+    kind: Literal["pointers"] = "pointers"
+    pipeline: str
+    topic: str
+    partition: int
+    # The id at each offset.
+    records: dict[int, str]
+
+
+Report = Annotated[Counts | AuditRequest, Field(discriminator="kind")]
+parse_report = TypeAdapter[Counts | AuditRequest](Report).validate_json

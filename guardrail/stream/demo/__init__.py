@@ -1,1 +1,0 @@
-"""A broker inside this process, and the applications around it, for the demo."""

@@ -1,0 +1,35 @@
+"""Make the metrics of several worker processes look like those of one."""
+
+from collections.abc import Iterable, Iterator
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.parser import text_string_to_metric_families
+from prometheus_client.registry import Collector
+
+from guardrail.pipeline.metrics import NOT_ADDITIVE
+
+
+class _Merged(Collector):
+    def __init__(self, pages: Iterable[str]) -> None:
+        self._pages = pages
+
+    def collect(self) -> Iterator[Metric]:
+        families: dict[str, Metric] = {}
+        values: dict[tuple[str, str, tuple[tuple[str, str], ...]], list[float]] = {}
+        for page in self._pages:
+            for family in text_string_to_metric_families(page):
+                families.setdefault(
+                    family.name, Metric(family.name, family.documentation, family.type)
+                )
+                for sample in family.samples:
+                    series = family.name, sample.name, tuple(sample.labels.items())
+                    values.setdefault(series, []).append(sample.value)
+        for (family_name, name, labels), found in values.items():
+            value = max(found) if name in NOT_ADDITIVE else sum(found)
+            families[family_name].add_sample(name, dict(labels), value)
+        yield from families.values()
+
+
+def merge(pages: Iterable[str]) -> bytes:
+    """The pages and the result are in Prometheus's text format."""
+    return generate_latest(_Merged(pages))
