@@ -3,7 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, TypeVar
+
+from typing_extensions import dataclass_transform
 
 from guardrail.detectors.injection.findings import Channel as Channel
 from guardrail.payloads.causes import Failure
@@ -18,6 +20,8 @@ Unscanned = Literal[
     "binary_key",
     "binary_header",
 ]
+
+T = TypeVar("T")
 
 _PLACEHOLDER = re.compile(r"\[[A-Z_]+[0-9]+\]")
 
@@ -60,8 +64,16 @@ class ReviewCopy:
     reasons: tuple[Reason, ...]
 
 
-@dataclass(slots=True)
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def _frozen_for_the_type_checker(cls: type[T]) -> type[T]:
+    """A dataclass that is really frozen takes four times as long to make."""
+    return dataclass(slots=True)(cls)
+
+
+@_frozen_for_the_type_checker
 class Decision:
+    """A decision says what is to become of a payload, and why. Nothing changes it later."""
+
     action: Action
     # The masked payload, of the type that came in. None if it was unreadable.
     output: Any = field(repr=False)
@@ -92,6 +104,7 @@ class Decision:
         """`reply`, with this payload's numbered placeholders turned back into their values."""
         return _PLACEHOLDER.sub(lambda found: self.placeholders.get(found[0], found[0]), reply)
 
-    @classmethod
-    def unreadable(cls, policy: str, cause: str, failure: Failure | None = None) -> Self:
-        return cls("unreadable", None, None, policy, cause=cause, failure=failure)
+
+def unreadable(policy: str, cause: str, failure: Failure | None = None) -> Decision:
+    """Return the decision on a payload that could not be inspected."""
+    return Decision("unreadable", None, None, policy, cause=cause, failure=failure)

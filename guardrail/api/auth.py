@@ -8,6 +8,8 @@ from guardrail.config.http import HttpSettings
 
 
 class ApiAuth:
+    """It raises `RefusedError` for a caller who may not use the API."""
+
     def __init__(self, settings: HttpSettings) -> None:
         self._settings = settings
         self.is_closed = settings.token is None and not is_loopback(settings.host)

@@ -17,7 +17,7 @@ Model = TypeVar("Model", bound=BaseModel)
 # The parser holds the GIL throughout, for about 0.1 µs a value.
 MOST_VALUES = 500_000
 # The memory that a body's text may take once decoded, unless the largest body is raised.
-MOST_DECODED_BYTES = 80 * 1024 * 1024
+_MOST_DECODED_BYTES = 80 * 1024 * 1024
 _MOST_FIELDS = 100
 
 
@@ -30,7 +30,12 @@ class RefusedError(Exception):
         self.cause = cause
 
 
-def parse(body: bytes, model: type[Model], most_bytes: int = MOST_DECODED_BYTES) -> Model:
+def most_decoded_bytes(largest_body: int) -> int:
+    return max(2 * largest_body, _MOST_DECODED_BYTES)
+
+
+def parse(body: bytes, model: type[Model], largest_body: int = 0) -> Model:
+    most_bytes = most_decoded_bytes(largest_body)
     if (too_much := excess(body, MOST_VALUES, most_bytes)) == "values":
         raise RefusedError(413, "too_many_values", f"a body may hold {MOST_VALUES:,} JSON values")
     if too_much:

@@ -1,47 +1,67 @@
-"""Check parsed JSON by way of its text.
+"""These are the routes `/v1/check` and `/v1/check/batch`."""
 
-A guard accepts parsed JSON too, but then writes and reads it with the slower standard library, and
-takes none of its shortcuts for chat requests.
-"""
+from collections.abc import Iterator
 
-from collections.abc import Iterator, Sequence
-
-from pydantic_core import from_json, to_json
-
-from guardrail.api.bodies import RefusedError, serialise
+from guardrail.api.bodies import RefusedError, most_decoded_bytes, parse, serialise
+from guardrail.api.models import BatchRequest, CheckRequest, result_of
+from guardrail.api.policies import Policies
+from guardrail.api.scheduling import Scheduler, Turn
 from guardrail.engine.reading import Payload
-from guardrail.guard import Guard
-from guardrail.payloads.causes import SCORER_UNAVAILABLE
-from guardrail.results import Channel, Decision
-from guardrail.telemetry.logs import log_failure
+from guardrail.pipeline.executor import LARGE_BYTES
+from guardrail.pipeline.interfaces import Observer
+from guardrail.pipeline.outcomes import Envelope, Outcome
 
 
-def check_many(
-    guard: Guard, payloads: Sequence[Payload], channel: Channel = "user"
-) -> list[Decision]:
-    """As `guard.check_many`, but for the offsets of the spans, which the API does not use."""
-    written = payloads if guard.policy.format == "text" else list(map(_written, payloads))
-    decisions = guard.check_many(written, channel=channel)
-    for payload, text, decision in zip(payloads, written, decisions, strict=True):
-        require_scorer(decision)
-        if text is not payload and decision.output is not None:
-            decision.output = payload if decision.output is text else from_json(decision.output)
-    return decisions
+class CheckRoutes:
+    """Each takes a body and its turn, and returns the answer in pieces."""
+
+    def __init__(self, policies: Policies, scheduler: Scheduler, observer: Observer) -> None:
+        self._policies, self._scheduler, self._observer = policies, scheduler, observer
+        self._limits = policies.config.http.limits
+
+    async def check(self, body: bytes, turn: Turn) -> list[bytes]:
+        asked = await turn.run(lambda: parse(body, CheckRequest, self._limits.body_bytes))
+        pipeline = (await self._policies.get(asked.policy)).main
+        turn.require(len(body), pipeline.may_wait)
+        envelope = Envelope.of_call(asked.input, asked.tenant)
+        outcome = await self._scheduler.process(turn, pipeline, envelope, asked.channel)
+        self._observer.settled([outcome], pipeline)
+        return [serialise(result_of(outcome))]
+
+    async def batch(self, body: bytes, turn: Turn) -> list[bytes]:
+        """A large batch is inspected a slice at a time, and only its answer's bytes are kept."""
+        asked = await turn.run(lambda: parse(body, BatchRequest, self._limits.body_bytes))
+        if len(asked.inputs) > (most := self._limits.batch_inputs):
+            message = f"inputs: a batch may have {most:,} (http.limits.batch_inputs)"
+            raise RefusedError(413, "too_many_inputs", message)
+        pipeline = (await self._policies.get(asked.policy)).main
+        turn.require(len(body), pipeline.may_wait)
+        inputs: list[Payload] = asked.inputs  # type: ignore[assignment]
+        is_large = len(body) > LARGE_BYTES
+        slices = _in_slices(inputs, LARGE_BYTES) if is_large else iter([inputs])
+
+        def inspect() -> tuple[list[Outcome], bytes]:
+            envelopes = [Envelope.of_call(each, asked.tenant) for each in next(slices)]
+            outcomes = pipeline.process(envelopes, asked.channel)
+            return outcomes, serialise(list(map(result_of, outcomes)))[1:-1]
+
+        answer = [b'{"results":[']
+        while True:
+            outcomes, results = await turn.run(inspect)
+            self._observer.settled(outcomes, pipeline)
+            outcomes.clear()
+            answer.append(results)
+            if not (is_large and inputs):
+                return [*answer, b"]}"]
+            if sum(map(len, answer)) > (most := most_decoded_bytes(self._limits.body_bytes)):
+                message = f"an answer may have {most:,} bytes; send smaller batches"
+                raise RefusedError(413, "too_large", message)
+            answer.append(b",")
+            await turn.pause()
 
 
-def check(guard: Guard, payload: Payload, channel: Channel = "user") -> Decision:
-    return check_many(guard, [payload], channel)[0]
-
-
-def require_scorer(decision: Decision) -> None:
-    """Raise `RefusedError` if the user's scorer was down, which says nothing about the payload."""
-    if decision.action == "unreadable" and decision.cause == SCORER_UNAVAILABLE:
-        log_failure(decision)
-        raise RefusedError(503, SCORER_UNAVAILABLE, "injection.scorer is down; try again")
-
-
-def in_slices(payloads: list[Payload], most_bytes: int) -> Iterator[list[Payload]]:
-    """Runs of `payloads` of about `most_bytes`, or of one larger payload. The list is used up."""
+def _in_slices(payloads: list[Payload], most_bytes: int) -> Iterator[list[Payload]]:
+    """Yield runs of about `most_bytes`, or of one larger payload. The list is used up."""
     payloads.reverse()
     some: list[Payload] = []
     total = 0
@@ -53,11 +73,3 @@ def in_slices(payloads: list[Payload], most_bytes: int) -> Iterator[list[Payload
         some.append(payloads.pop())
         total += size
     yield some
-
-
-def _written(payload: Payload) -> Payload:
-    try:
-        return payload if isinstance(payload, str | bytes) else to_json(payload)
-    except ValueError:
-        # Half of a surrogate pair, or deep nesting.
-        return payload

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 from typing_extensions import TypedDict
 
-from guardrail.results import Action, Channel, Decision, Reason, Unscanned
+from guardrail.pipeline.outcomes import Outcome
+from guardrail.results import Action, Channel, Reason, Unscanned
 
 Object = dict[str, Any]
 _Payload = str | Object | list[Any]
@@ -102,15 +103,15 @@ class LiteLlmAnswer(TypedDict):
     stream_holdback_chars: NotRequired[list[int]]
 
 
-def result_of(record_id: str, decision: Decision) -> CheckResult:
-    spans = decision.spans
+def result_of(outcome: Outcome) -> CheckResult:
+    decision, spans = outcome.decision, outcome.decision.spans
     reasons: list[Any] = [asdict(reason) for reason in decision.reasons]
     return {
-        "id": record_id,
+        "id": outcome.envelope.id.decode(),
         "action": decision.action,
         "score": decision.score,
         "reasons": reasons,
-        "output": decision.output,
+        "output": outcome.output,
         "cause": decision.cause,
         "masked": dict(Counter(span.type for span in spans if span.masked)) if spans else {},
         "unscanned": list(decision.unscanned),
@@ -120,7 +121,7 @@ def result_of(record_id: str, decision: Decision) -> CheckResult:
     }
 
 
-def blocked(record_id: str, cause: str | None) -> LiteLlmAnswer:
+def blocked(record_id: bytes, cause: str | None) -> LiteLlmAnswer:
     """LiteLLM shows the reason to its caller, who may be the attacker, so it names no rule."""
-    reason = f"Blocked by the guardrail ({cause}). Reference: {record_id}"
+    reason = f"Blocked by the guardrail ({cause}). Reference: {record_id.decode()}"
     return {"action": "BLOCKED", "blocked_reason": reason}

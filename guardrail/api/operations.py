@@ -15,7 +15,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 from guardrail.api.connections import Connections
 from guardrail.config.http import HttpSettings
 from guardrail.kafka.errors import StartupError
-from guardrail.pipeline.metrics import Metrics
+from guardrail.telemetry.registry import Registry
 
 # For the requests in hand. aiohttp may wait this long twice.
 _DRAIN_SECONDS = 2
@@ -34,14 +34,14 @@ class Endpoints(NamedTuple):
 
 
 def endpoints_of(
-    metrics: Metrics,
+    registry: Registry,
     unhealthy: Callable[[], list[str]] = list,
     unready: Callable[[], list[str]] = list,
 ) -> Endpoints:
     """Those of one process."""
 
     async def page() -> str:
-        return generate_latest(metrics.registry).decode()
+        return generate_latest(registry).decode()
 
     async def why_unhealthy() -> list[str]:
         return unhealthy()
@@ -50,7 +50,7 @@ def endpoints_of(
         return unready()
 
     disable_created_metrics()  # type: ignore[no-untyped-call]
-    return Endpoints(make_aiohttp_handler(metrics.registry), page, why_unhealthy, why_unready)
+    return Endpoints(make_aiohttp_handler(registry), page, why_unhealthy, why_unready)
 
 
 def operations_application(endpoints: Endpoints) -> web.Application:

@@ -6,29 +6,33 @@ from collections.abc import Callable, Iterable
 from guardrail.api.bodies import RefusedError
 from guardrail.api.pipelines import PolicyPipelines
 from guardrail.config.model import Config
-from guardrail.pipeline.metrics import Metrics
+from guardrail.pipeline.metrics import DecisionCounter
+from guardrail.telemetry.registry import Registry
 
 
 class Policies:
-    def __init__(self, config: Config, metrics: Metrics, preloaded: Iterable[str]) -> None:
+    """It holds the pipelines of each policy in use, and swaps them all at once on a reload."""
+
+    def __init__(self, config: Config, registry: Registry, preloaded: Iterable[str]) -> None:
         """A policy that neither `preloaded` nor `http` names is loaded when first asked for."""
         self.config = config
-        self._metrics = metrics
+        self.counter = DecisionCounter(registry)
         self._loaded: dict[str, PolicyPipelines] = {}
         self._loading = asyncio.Lock()
         for name in sorted({*preloaded, *_chosen_policies(config)}):
             self._use(name, PolicyPipelines(name, config))
 
-    async def get(self, name: str) -> PolicyPipelines:
+    async def get(self, name: str | None) -> PolicyPipelines:
+        name = self.config.http.policy if name is None else name
         while name not in self._loaded:
             if name not in (names := self.config.policy_names()):
                 message = f"policy: unknown policy; choose from {', '.join(names)}"
                 raise RefusedError(404, "unknown_policy", message)
             async with self._loading:
                 if name not in self._loaded and name in (config := self.config).policy_names():
-                    guards = await asyncio.to_thread(PolicyPipelines, name, config)
+                    pipelines = await asyncio.to_thread(PolicyPipelines, name, config)
                     if config is self.config:
-                        self._use(name, guards)
+                        self._use(name, pipelines)
         return self._loaded[name]
 
     def prepare(self, new: Config) -> Callable[[], dict[str, str]]:
@@ -40,16 +44,15 @@ class Policies:
 
         def apply() -> dict[str, str]:
             self.config, self._loaded = config, {}
-            for name, guards in loaded.items():
-                self._use(name, guards)
-            return {guards.pipeline: guards.version for guards in loaded.values()}
+            for name, pipelines in loaded.items():
+                self._use(name, pipelines)
+            return {each.main.name: each.policy.version for each in loaded.values()}
 
         return apply
 
-    def _use(self, name: str, guards: PolicyPipelines) -> None:
-        self._loaded[name] = guards
-        self._metrics.declare(guards.pipeline)
-        self._metrics.show_policy(guards.pipeline, guards.version)
+    def _use(self, name: str, pipelines: PolicyPipelines) -> None:
+        self._loaded[name] = pipelines
+        self.counter.use(pipelines.main)
 
 
 def _chosen_policies(config: Config) -> set[str]:

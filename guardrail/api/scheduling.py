@@ -1,4 +1,4 @@
-"""Where and when inspection runs: small payloads together on the event loop, the rest on threads.
+"""This module says when a request may be inspected. The executor says on what thread.
 
 Inspection takes time and memory in proportion to a payload's size, so the bytes in work are limited
 in each of three places: the loop, a pool for ordinary requests, and one thread for large ones. A
@@ -9,20 +9,21 @@ import asyncio
 import time
 from bisect import insort
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from aiohttp import web
 
 from guardrail.api.bodies import RefusedError
-from guardrail.api.checks import check, check_many
 from guardrail.api.responses import busy
 from guardrail.api.transfers import SMALL_BYTES
-from guardrail.engine.reading import Payload
-from guardrail.guard import Guard
-from guardrail.pipeline.executor import LARGE_BYTES, alone_if_large
-from guardrail.results import Channel, Decision
+from guardrail.payloads.causes import SCORER_UNAVAILABLE
+from guardrail.pipeline.executor import LARGE_BYTES, Executor
+from guardrail.pipeline.interfaces import TryAgainLaterError
+from guardrail.pipeline.outcomes import Envelope, Outcome
+from guardrail.pipeline.pipeline import Pipeline
+from guardrail.results import Channel
+from guardrail.telemetry.logs import log_failure
 
 T = TypeVar("T")
 
@@ -35,7 +36,7 @@ _CONVERSATION_BYTES = 2 * 1024 * 1024
 _CALLER_CHECK_SECONDS = 0.2
 _FEW = 4
 
-_Waiting = list[tuple[Payload, asyncio.Future[Decision]]]
+_Waiting = list[tuple[Envelope, asyncio.Future[Outcome]]]
 
 
 @dataclass(eq=False)
@@ -46,10 +47,9 @@ class _Ticket:
 
 
 class _Pool:
-    """Threads for requests of `capacity` bytes in all, or for one alone, and their queue."""
+    """It admits requests of `capacity` bytes in all, or one alone, and queues the others."""
 
     def __init__(self, threads: int, capacity: int, queue_seconds: float) -> None:
-        self.threads = ThreadPoolExecutor(threads, "inspection")
         self._most_running = threads
         self._capacity = capacity
         self._queue_seconds = queue_seconds
@@ -98,26 +98,27 @@ class TooHeavyError(Exception):
 
 
 class Turn:
-    """One request's leave to work. Without a pool, it works on the loop."""
+    """A turn is one request's leave to work. Without a pool, it works on the loop."""
 
-    def __init__(self, request: web.BaseRequest, size: int, pool: _Pool | None = None) -> None:
+    def __init__(
+        self, request: web.BaseRequest, size: int, executor: Executor, pool: _Pool | None
+    ) -> None:
+        self._executor = executor
         self._request = request
         self._size = size
         self._pool = pool
         self._ticket: _Ticket | None = None
         self.is_on_loop = pool is None
 
-    def require(self, size: int, may_be_slow: bool) -> None:
+    def require(self, size: int, may_wait: bool) -> None:
         """Call this after parsing, before anything is changed or counted."""
-        if size > max(self._size * 5 // 4, SMALL_BYTES) or (may_be_slow and self.is_on_loop):
+        leaves_loop = self.is_on_loop and not self._executor.uses_loop(self._size, may_wait)
+        if leaves_loop or size > max(self._size * 5 // 4, SMALL_BYTES):
             raise TooHeavyError(max(size, self._size))
         self._require_caller()
 
     async def run(self, work: Callable[[], T]) -> T:
-        if self._pool is None:
-            return work()
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._pool.threads, alone_if_large, self._size, work)
+        return await self._executor.run(work, self._size, may_wait=not self.is_on_loop)
 
     async def pause(self) -> None:
         """Call this between the steps of long work. It raises as waiting for a turn does."""
@@ -145,41 +146,48 @@ class Turn:
 
 
 class Scheduler:
+    """It gives each request a turn, or refuses it within `queue_seconds`."""
+
     def __init__(self, queue_seconds: float) -> None:
+        self._executor = Executor(SMALL_BYTES, _THREADS + 1)
         capacity = LARGE_BYTES + 4 * SMALL_BYTES
         self._ordinary = _Pool(_THREADS, capacity, queue_seconds)
         self._large = _Pool(1, 0, queue_seconds)
-        self._waiting: dict[tuple[Guard, Channel], _Waiting] = {}
+        self._waiting: dict[tuple[Pipeline, Channel], _Waiting] = {}
         self._asking = self._crowd = self._on_loop = 0
 
     async def in_turn(
         self, request: web.BaseRequest, size: int, work: Callable[[Turn], Awaitable[T]]
     ) -> T:
         """Raises `RefusedError` if the turn does not come in time, or the caller goes first."""
-        may_use_loop = size <= SMALL_BYTES and self._has_room_on_loop(size)
+        may_use_loop = self._executor.uses_loop(size) and self._has_room_on_loop(size)
         while True:
             pool = self._large if size > LARGE_BYTES else self._ordinary
-            turn = Turn(request, size, None if may_use_loop else pool)
+            turn = Turn(request, size, self._executor, None if may_use_loop else pool)
             try:
                 if not may_use_loop:
                     await turn.begin(size)
                 return await work(turn)
             except TooHeavyError as heavier:
                 size, may_use_loop = heavier.size, False
+            except TryAgainLaterError as error:
+                log_failure(error.decision)
+                message = "injection.scorer is down; try again"
+                raise RefusedError(503, SCORER_UNAVAILABLE, message) from None
             finally:
                 turn.end()
 
-    async def check(
-        self, turn: Turn, guard: Guard, payload: Payload, channel: Channel = "user"
-    ) -> Decision:
+    async def process(
+        self, turn: Turn, pipeline: Pipeline, envelope: Envelope, channel: Channel = "user"
+    ) -> Outcome:
         """Requests that arrive in one turn of the loop share a batch. None waits for company."""
         if not turn.is_on_loop:
-            return await turn.run(lambda: check(guard, payload, channel))
+            return await turn.run(lambda: pipeline.process([envelope], channel)[0])
         loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._check_waiting)
-        decided: asyncio.Future[Decision] = loop.create_future()
-        self._waiting.setdefault((guard, channel), []).append((payload, decided))
+            loop.call_soon(self._process_waiting)
+        decided: asyncio.Future[Outcome] = loop.create_future()
+        self._waiting.setdefault((pipeline, channel), []).append((envelope, decided))
         return await decided
 
     async def has_time_to_spare(self) -> bool:
@@ -195,8 +203,7 @@ class Scheduler:
         return self._crowd <= _FEW
 
     def close(self) -> None:
-        for pool in (self._ordinary, self._large):
-            pool.threads.shutdown(wait=False, cancel_futures=True)
+        self._executor.close()
 
     def _has_room_on_loop(self, size: int) -> bool:
         if self._on_loop + size > _LOOP_BYTES:
@@ -209,15 +216,15 @@ class Scheduler:
     def _free_the_loop(self) -> None:
         self._on_loop = 0
 
-    def _check_waiting(self) -> None:
+    def _process_waiting(self) -> None:
         batches, self._waiting = self._waiting, {}
-        for (guard, channel), batch in batches.items():
-            payloads, futures = zip(*batch, strict=True)
+        for (pipeline, channel), batch in batches.items():
+            envelopes, futures = zip(*batch, strict=True)
             try:
-                decisions = check_many(guard, payloads, channel)
-                for future, decision in zip(futures, decisions, strict=True):
+                outcomes = pipeline.process(envelopes, channel)
+                for future, outcome in zip(futures, outcomes, strict=True):
                     if not future.done():
-                        future.set_result(decision)
+                        future.set_result(outcome)
             except Exception as error:
                 for future in futures:
                     if not future.done():

@@ -8,13 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from guardrail.cli.moments import TIME_HELP, milliseconds
-from guardrail.cli.options import (
-    CommandGuard,
-    InputError,
-    load_config,
-    model_errors_reported,
-    required_config,
-)
+from guardrail.cli.options import InputError, load_config, model_errors_reported, required_config
 from guardrail.config.model import Config, KafkaSettings, PipelineSettings
 from guardrail.config.problems import suggest
 from guardrail.kafka.errors import StartupError
@@ -53,6 +47,7 @@ def backtest(
     examples: int,
 ) -> None:
     """Report what a candidate policy would change on past records. Writes and commits nothing."""
+    from guardrail.pipeline.interfaces import TryAgainLaterError
     from guardrail.relay.backtest import Comparison
     from guardrail.relay.routing import Router
     from guardrail.telemetry.logs import libraries_silenced
@@ -73,9 +68,9 @@ def backtest(
     if policy not in proposed.policy_names():
         raise InputError(f"--policy: unknown policy; {suggest(policy, proposed.policy_names())}")
     with model_errors_reported():
-        current = Router(pipeline, config, guard=CommandGuard)
+        current = Router(pipeline, config)
         changed = pipeline.model_copy(update={"policy": policy})
-        comparison = Comparison(current, Router(changed, proposed, guard=CommandGuard), examples)
+        comparison = Comparison(current, Router(changed, proposed), examples)
     try:
         with libraries_silenced():
             asyncio.run(
@@ -83,6 +78,10 @@ def backtest(
             )
     except StartupError as error:
         raise InputError(str(error)) from None
+    except TryAgainLaterError as error:
+        raise InputError(f"injection.scorer is down: {error.decision.failure}") from None
+    for failure in comparison.failures:
+        click.echo(f"A detector failed: {failure}", err=True)
     report = {"pipeline": pipeline.name, "source": pipeline.source, **comparison.report()}
     click.echo(json.dumps(report, indent=2))
     click.echo(f"{report['changed']:,} of {report['records']:,} records would change.", err=True)

@@ -72,7 +72,7 @@ async def _demonstrate(address: str, keep: bool) -> None:
                     _show(sample, await _next(client, _is_an_outcome))
                 await _show_a_release(client, config)
                 await _show_a_spike(client)
-                _show_counters(worker.metrics.registry)
+                _show_counters(worker.registry)
         except TimeoutError:
             raise click.ClickException("the worker did not answer in time") from None
         if keep:
@@ -99,11 +99,11 @@ async def _show_a_release(client: "DemoClient", config: Config) -> None:
     _show(MISTAKE, blocked := await _next(client, _is_an_outcome))
     if blocked.topic != _QUARANTINE:
         raise click.ClickException("the sample that is there to be released was not blocked")
-    async with open_review_service(config, [_QUARANTINE, config.topics.reviews]) as desk:
-        rows = desk.index.starting_with(item_id := json.loads(blocked.value or b"")["id"])
+    async with open_review_service(config, [_QUARANTINE, config.topics.reviews]) as service:
+        rows = service.index.starting_with(item_id := json.loads(blocked.value or b"")["id"])
         click.echo(f"\n  $ guardrail quarantine release {item_id[:12]} --why 'a quotation'")
         # The embedded broker can't say whether a topic is compacted.
-        await desk.decide(rows, "release", "demo", "a quotation", force=True)
+        await service.decide(rows, "release", "demo", "a quotation", force=True)
     released = await _next(client, lambda each: "guardrail-released" in dict(each.headers))
     click.echo(f"  {click.style('released', fg='green', bold=True)} -> {released.topic}")
 
@@ -126,9 +126,9 @@ async def _show_a_spike(client: "DemoClient") -> None:
 
 
 async def _open_in_a_browser(url: str) -> None:
-    # With no desktop, Python would start a text browser in this very terminal.
-    has_desktop = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
-    if has_desktop and sys.stdout.isatty():
+    # With no servicetop, Python would start a text browser in this very terminal.
+    has_servicetop = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    if has_servicetop and sys.stdout.isatty():
         await asyncio.to_thread(webbrowser.open, url)
 
 

@@ -33,7 +33,7 @@ class InputError(click.ClickException):
     exit_code = 2
 
 
-class CommandGuard(Guard):
+class _CommandGuard(Guard):
     """Says on standard error what a detector raised, and ends the command if the scorer is down."""
 
     def check_many(
@@ -60,7 +60,7 @@ def load_guard(config_path: Path | None, name: str, changes: Mapping[str, Any]) 
     if name not in config.policy_names():
         raise InputError(f"--policy: unknown policy; {suggest(name, config.policy_names())}")
     with model_errors_reported():
-        return CommandGuard(config.policy(name).extend(changes), secret=config.secret)
+        return _CommandGuard(config.policy(name).extend(changes), secret=config.secret)
 
 
 @contextmanager

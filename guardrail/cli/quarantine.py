@@ -59,7 +59,7 @@ def list_items(config_path: Path, limit: int, as_json: bool, **filters: Any) -> 
     """List items, the newest first."""
     from guardrail.cli import reviewing
 
-    reviewing.at_desk(config_path, reviewing.list_items, filters, limit, as_json)
+    reviewing.with_service(config_path, reviewing.list_items, filters, limit, as_json)
 
 
 @quarantine.command()
@@ -70,7 +70,7 @@ def show(config_path: Path, item_id: str, as_json: bool) -> None:
     """Show an item's masked text, reasons and verdicts. The start of an id is enough."""
     from guardrail.cli import reviewing
 
-    reviewing.at_desk(config_path, reviewing.show, item_id, as_json)
+    reviewing.with_service(config_path, reviewing.show, item_id, as_json)
 
 
 @quarantine.command()
@@ -80,7 +80,7 @@ def export(config_path: Path, **filters: Any) -> None:
     """Write the reviewed items as labelled rows for eval, tune and train."""
     from guardrail.cli import reviewing
 
-    reviewing.at_desk(config_path, reviewing.export, filters)
+    reviewing.with_service(config_path, reviewing.export, filters)
 
 
 @quarantine.command()
@@ -90,8 +90,10 @@ def export(config_path: Path, **filters: Any) -> None:
 def alerts(config_path: Path, limit: int, as_json: bool) -> None:
     """List spikes, mostly flagged pipelines and suspected leaks, the newest first."""
     from guardrail.cli import reviewing
+    from guardrail.console.alerts import AlertLog
 
-    reviewing.at_desk(config_path, reviewing.list_alerts, limit, as_json, alerts=True)
+    log = AlertLog()
+    reviewing.with_service(config_path, reviewing.list_alerts, log, limit, as_json, alerts=log)
 
 
 def _add_deed(name: str, meaning: str, delivers: bool) -> None:
@@ -101,7 +103,7 @@ def _add_deed(name: str, meaning: str, delivers: bool) -> None:
         from guardrail.cli import reviewing
 
         request = reviewing.ReviewCommand(name, ids, force=force, wait=wait, **more)  # type: ignore[arg-type]
-        reviewing.at_desk(config_path, reviewing.decide, request)
+        reviewing.with_service(config_path, reviewing.decide, request)
 
     options = [
         required_config,

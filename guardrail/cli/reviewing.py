@@ -11,12 +11,13 @@ import click
 
 from guardrail.cli.moments import iso
 from guardrail.cli.options import InputError, load_config
+from guardrail.console.alerts import AlertLog
 from guardrail.kafka.errors import StartupError
 from guardrail.pipeline.quarantine import QuarantineRecord
 from guardrail.review.conversation import labelled_rows, passages
 from guardrail.review.index import Filter, Row
 from guardrail.review.service import ReviewService, open_review_service
-from guardrail.review.verdicts import OUTCOMES, SUCCESSES, ReviewAction, ReviewVerdict, is_injection
+from guardrail.review.verdicts import OUTCOMES, ReviewAction, ReviewVerdict, is_injection
 from guardrail.telemetry.logs import libraries_silenced
 
 _SHOWN_ID = 12
@@ -26,7 +27,7 @@ _UNANSWERED = "asked for, but no monitor has answered; one will when `guardrail 
 
 @dataclass(frozen=True)
 class ReviewCommand:
-    deed: ReviewAction
+    action: ReviewAction
     ids: tuple[str, ...]
     who: str
     why: str
@@ -35,8 +36,11 @@ class ReviewCommand:
     as_json: bool
 
 
-def at_desk(
-    path: Path, work: Callable[..., Awaitable[None]], *arguments: Any, alerts: bool = False
+def with_service(
+    path: Path,
+    work: Callable[..., Awaitable[None]],
+    *arguments: Any,
+    alerts: AlertLog | None = None,
 ) -> None:
     config = load_config(path)
     if config.kafka is None:
@@ -44,44 +48,44 @@ def at_desk(
     names = config.topics
     topics = [names.alerts] if alerts else [names.quarantine, names.samples, names.reviews]
 
-    async def sit() -> None:
-        async with open_review_service(config, topics) as desk:
-            if missing := ", ".join(sorted(desk.follower.missing)):
+    async def run() -> None:
+        async with open_review_service(config, topics, alerts and alerts.take) as service:
+            if missing := ", ".join(sorted(service.tailer.missing)):
                 problem = f"no such topic, or no right to see it: {missing}"
                 # Without the reviews, every item would look open.
-                if desk.follower.missing != {names.samples}:
+                if service.tailer.missing != {names.samples}:
                     raise InputError(f"{problem}. `guardrail run` creates missing topics.")
                 click.echo(f"Warning: {problem}.", err=True)
-            if desk.skipped:
-                click.echo(f"Skipped {desk.skipped:,} records in an unknown format.", err=True)
-            await work(desk, *arguments)
+            if service.skipped:
+                click.echo(f"Skipped {service.skipped:,} records in an unknown format.", err=True)
+            await work(service, *arguments)
 
     try:
         with libraries_silenced():
-            asyncio.run(sit())
+            asyncio.run(run())
     except StartupError as error:
         raise InputError(str(error)) from None
 
 
 async def list_items(
-    desk: ReviewService, filters: dict[str, Any], limit: int, as_json: bool
+    service: ReviewService, filters: dict[str, Any], limit: int, as_json: bool
 ) -> None:
     # Passed and flagged records are only in the sample.
     is_about_passes = filters["status"] == "missed_injection"
     in_sample = filters["drawn"] or is_about_passes or filters["action"] in ("pass", "flag")
-    wanted = _filter(desk, filters, quarantined=None if in_sample else True)
-    rows = desk.index.rows(wanted, limit or -1)
+    wanted = _filter(service, filters, quarantined=None if in_sample else True)
+    rows = service.index.rows(wanted, limit or -1)
     for row in rows:
         click.echo(json.dumps(_described(row)) if as_json else _line(row))
-    click.echo(f"{len(rows):,} of {desk.index.count(wanted):,} items.", err=True)
+    click.echo(f"{len(rows):,} of {service.index.count(wanted):,} items.", err=True)
 
 
-async def show(desk: ReviewService, prefix: str, as_json: bool) -> None:
-    row = _find(desk, prefix)
-    ((_, item),) = [each async for each in desk.items([row])]
+async def show(service: ReviewService, prefix: str, as_json: bool) -> None:
+    row = _find(service, prefix)
+    ((_, item),) = [each async for each in service.items([row])]
     if item is None:
         raise InputError(f"{row.id}: {OUTCOMES['gone']}")
-    reviews = desk.index.reviews(row.id)
+    reviews = service.index.reviews(row.id)
     if as_json:
         history = [each.model_dump(mode="json") for each in reviews]
         stored = item.model_dump(mode="json", exclude={"record"})
@@ -98,46 +102,35 @@ async def show(desk: ReviewService, prefix: str, as_json: bool) -> None:
         click.echo(_inert(f"{iso(each.at)}  {said}"))
 
 
-async def decide(desk: ReviewService, request: ReviewCommand) -> None:
-    rows = list({(row := _find(desk, each)).id: row for each in request.ids}.values())
-    results = await desk.decide(rows, request.deed, request.who, request.why, request.force)
-    asked = [each for each in results.values() if isinstance(each, ReviewVerdict) and each.deliver]
-    receipts = await desk.receipts(asked, request.wait) if request.wait else {}
-    has_failed = False
+async def decide(service: ReviewService, request: ReviewCommand) -> None:
+    rows = list({(row := _find(service, each)).id: row for each in request.ids}.values())
+    results = await service.decide(rows, request.action, request.who, request.why, request.force)
+    outcomes = await service.outcomes(results, request.wait)
     for row in rows:
-        result = results[row.id]
-        if isinstance(result, str):
-            outcome, is_done = result, False
-        elif receipt := receipts.get(row.id):
-            outcome, is_done = receipt.outcome, receipt.outcome in SUCCESSES
-        elif result.deliver:
-            outcome, is_done = "pending", not request.wait
-        else:
-            outcome, is_done = str(result.verdict), True
-        has_failed |= not is_done
+        outcome, is_done = outcomes[row.id]
         if request.as_json:
             click.echo(json.dumps({"id": row.id, "outcome": outcome, "ok": is_done}))
         else:
             meanings = OUTCOMES | {"pending": _UNANSWERED if request.wait else "asked for"}
             click.echo(_inert(f"{row.id}  {meanings.get(outcome, outcome.replace('_', ' '))}"))
-    if has_failed:
+    if not all(each.succeeded for each in outcomes.values()):
         raise click.exceptions.Exit(1)
 
 
-async def export(desk: ReviewService, filters: dict[str, Any]) -> None:
-    rows = [row for row in desk.index.rows(_filter(desk, filters)) if row.status != "open"]
+async def export(service: ReviewService, filters: dict[str, Any]) -> None:
+    rows = [row for row in service.index.rows(_filter(service, filters)) if row.status != "open"]
     count = 0
-    async for row, item in desk.items(rows):
+    async for row, item in service.items(rows):
         # A block for PII or media says nothing about injection.
-        if item and item.stratum and (verdict := desk.index.verdict(row.id)):
+        if item and item.stratum and (verdict := service.index.verdict(row.id)):
             for labelled in labelled_rows(item, is_injection(verdict, item.stratum)):
                 click.echo(json.dumps(labelled))
                 count += 1
     click.echo(f"{count:,} rows from {len(rows):,} reviewed items.", err=True)
 
 
-async def list_alerts(desk: ReviewService, limit: int, as_json: bool) -> None:
-    alerts = sorted(desk.alerts, key=lambda each: -each.at)[:limit]
+async def list_alerts(_: ReviewService, log: AlertLog, limit: int, as_json: bool) -> None:
+    alerts = sorted(log.recent, key=lambda each: -each.at)[:limit]
     width = max((len(each.kind) for each in alerts), default=0)
     for alert in alerts:
         state = getattr(alert, "status", "")
@@ -145,17 +138,15 @@ async def list_alerts(desk: ReviewService, limit: int, as_json: bool) -> None:
         click.echo(alert.model_dump_json() if as_json else _inert(line))
 
 
-def _filter(desk: ReviewService, filters: dict[str, Any], **more: Any) -> Filter:
+def _filter(service: ReviewService, filters: dict[str, Any], **more: Any) -> Filter:
     filters = {key: _valid(it) if isinstance(it, str) else it for key, it in filters.items()}
-    tenant = filters["tenant"]
-    if tenant and not desk.index.count(Filter(tenant=tenant)):
-        tenant = desk.tenant(tenant)
+    tenant = filters["tenant"] and service.tenant(filters["tenant"])
     return Filter(**{**filters, "tenant": tenant, **more})
 
 
-def _find(desk: ReviewService, prefix: str) -> Row:
+def _find(service: ReviewService, prefix: str) -> Row:
     start = _valid(prefix).strip().lower()
-    found = desk.index.starting_with(start) if start else []
+    found = service.index.starting_with(start) if start else []
     if len(found) != 1:
         problem = "several items' ids start so" if found else "no item has this id"
         raise InputError(f"{_inert(prefix[:64])}: {problem}")

@@ -113,30 +113,28 @@ async def started(
 ) -> AsyncIterator[tuple["Worker", str]]:
     """Run the worker, and yield it with its URL. Behind a supervisor it serves no API."""
     from guardrail.api.operations import endpoints_of, operations_application, serving
-    from guardrail.api.routes import Api
     from guardrail.telemetry import logs
     from guardrail.worker.reloading import relays_of
-    from guardrail.worker.server import serving_publicly
+    from guardrail.worker.server import Server
     from guardrail.worker.worker import Worker
 
     logs.configure(config.log_level)
     prepare_to_serve()
-    with model_errors_reported():
-        worker = Worker(config, roles)
-        endpoints = endpoints_of(worker.metrics, worker.unhealthy, worker.unready)
-        parts = [relays_of(worker)]
-        if listener:
-            server = serving(operations_application(endpoints), listener)
-        else:
-            api = Api(config, worker.metrics)
-            server = serving_publicly(config, endpoints, api)
-            parts.append(api.policies.prepare)
+    worker = Worker(config, roles)
+    endpoints = endpoints_of(worker.registry, worker.unhealthy, worker.unready)
+    parts = [relays_of(worker)]
+    if listener:
+        server = serving(operations_application(endpoints), listener)
+    else:
+        public = Server(config, worker.registry)
+        server = public.running(endpoints)
+        parts.append(public.api.policies.prepare)
     try:
         async with server as url, worker.running():
             logs.get_logger().info("started", **({} if listener else {"url": url}))
             collect_rarely()
             reloading = reloader and asyncio.create_task(
-                reloader.run(config, parts, worker.metrics)
+                reloader.run(config, parts, worker.registry)
             )
             try:
                 yield worker, url
@@ -167,6 +165,7 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> None:
             await task
 
     try:
-        asyncio.run(supervise())
+        with model_errors_reported():
+            asyncio.run(supervise())
     except StartupError as error:
         raise InputError(str(error)) from None

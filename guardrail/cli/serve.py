@@ -7,7 +7,6 @@ import click
 
 from guardrail.cli.options import (
     load_config,
-    model_errors_reported,
     optional_config,
 )
 from guardrail.cli.run import on_hangup, until_signalled
@@ -27,11 +26,10 @@ def serve(config_path: Path | None, port: int | None) -> None:
 
 async def _serve(config_path: Path | None, port: int | None) -> None:
     from guardrail.api.operations import endpoints_of
-    from guardrail.api.routes import Api
-    from guardrail.pipeline.metrics import Metrics
     from guardrail.telemetry import logs
+    from guardrail.worker.metrics import new_registry
     from guardrail.worker.reloading import Reloader
-    from guardrail.worker.server import serving_publicly
+    from guardrail.worker.server import Server
 
     reloader = Reloader(config_path) if config_path else None
     on_hangup(reloader.request if reloader else lambda: None)
@@ -40,15 +38,13 @@ async def _serve(config_path: Path | None, port: int | None) -> None:
         config = config.model_copy(update={"http": config.http.model_copy(update={"port": port})})
     logs.configure(config.log_level)
     prepare_to_serve()
-    metrics = Metrics()
-    with model_errors_reported():
-        api = Api(config, metrics, preloaded=config.policy_names())
-    async with serving_publicly(config, endpoints_of(metrics), api) as url:
+    server = Server(config, registry := new_registry(), preloaded=config.policy_names())
+    async with server.running(endpoints_of(registry)) as url:
         log = logs.get_logger()
         log.info("started", url=url)
-        if api.is_closed:
+        if server.api.is_closed:
             log.warning("only health and metrics are served; set GUARDRAIL_HTTP_TOKEN")
         collect_rarely()
         if reloader:
-            await reloader.run(as_written, [api.policies.prepare], metrics)
+            await reloader.run(as_written, [server.api.policies.prepare], registry)
         await asyncio.Event().wait()

@@ -1,4 +1,4 @@
-"""Keep a desk in step with the topics, but only while somebody uses the console."""
+"""The console follows the topics only while somebody uses it."""
 
 import asyncio
 import time
@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Literal
 
 from guardrail.api.bodies import RefusedError
 from guardrail.config.model import Config
+from guardrail.console.alerts import AlertLog
 from guardrail.kafka.errors import CredentialsError, StartupError, TopicError
-from guardrail.kafka.retrying import Backoff, log_error
+from guardrail.kafka.retrying import keep_trying, log_error
 from guardrail.telemetry.logs import get_logger
 
 if TYPE_CHECKING:
@@ -25,32 +26,36 @@ _SILENT = "the broker does not answer"
 
 
 class ReviewIndexCache:
+    """It keeps a `ReviewService` in step with the topics, and drops it after an idle hour."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._desk: ReviewService | None = None
+        self._service: ReviewService | None = None
         self._task: asyncio.Task[None] | None = None
         self._used_at = 0.0
+        self.alerts = AlertLog()
         self.state: State = "loading" if config.kafka else "absent"
         # Why the broker is away.
         self.problem = ""
 
-    def desk(self) -> "ReviewService":
-        """As far as it has read."""
-        if (kafka := self._config.kafka) is None:
+    def service(self) -> "ReviewService":
+        """Return the service, as far as it has read."""
+        if self._config.kafka is None:
             raise RefusedError(404, "no_broker", "there is no queue without a kafka section")
         self._used_at = time.monotonic()
-        if self._desk is None:
+        if self._service is None:
             from guardrail.review.service import ReviewService
 
             topics = self._config.topics
             followed = topics.quarantine, topics.samples, topics.reviews, topics.alerts
-            self._desk, self.state = ReviewService(self._config, kafka, followed), "loading"
-            self._task = asyncio.create_task(self._keep(self._desk))
-        return self._desk
+            self.alerts, self.state = AlertLog(), "loading"
+            self._service = ReviewService(self._config, followed, self.alerts.take)
+            self._task = asyncio.create_task(self._keep(self._service))
+        return self._service
 
     @asynccontextmanager
     async def at_the_broker(self, doubt: str = "") -> AsyncIterator[None]:
-        """For the desk's calls that would wait out an outage. `doubt` is what a failure leaves."""
+        """For the service's calls that would wait out an outage. `doubt` is what a failure leaves."""
         if self.state == "away":
             raise RefusedError(503, "broker_away", self.problem)
         try:
@@ -70,41 +75,26 @@ class ReviewIndexCache:
             self._task.cancel()
             await asyncio.wait([self._task])
 
-    async def _keep(self, desk: "ReviewService") -> None:
-        following = asyncio.create_task(self._follow(desk))
+    async def _keep(self, service: "ReviewService") -> None:
+        following = asyncio.create_task(keep_trying(service.tailer.run, self._on_error))
         try:
             while time.monotonic() - self._used_at < IDLE_SECONDS:
-                await self._take_pulse(desk)
+                await self._take_pulse(service)
         finally:
-            self._desk = None
+            self._service = None
             following.cancel()
             await asyncio.wait([following])
 
-    async def _take_pulse(self, desk: "ReviewService") -> None:
-        """A consumer whose broker is gone looks like one with nothing to read, so we must ask."""
-        read = desk.follower.records
-        try:
-            async with asyncio.timeout(SILENT_SECONDS):
-                await desk.follower.catch_up()
-        except TimeoutError:
-            if desk.follower.records > read:
-                self.state, self.problem = "loading", ""
-            else:
-                self.state, self.problem = "away", self.problem or _SILENT
-        else:
-            self.state, self.problem = "ready", ""
+    async def _take_pulse(self, service: "ReviewService") -> None:
+        self.state = await service.tailer.pulse(SILENT_SECONDS)
+        self.problem = (self.problem or _SILENT) if self.state == "away" else ""
+        if self.state == "ready":
             await asyncio.sleep(PULSE_SECONDS)
 
-    async def _follow(self, desk: "ReviewService") -> None:
-        backoff = Backoff()
-        while True:
-            try:
-                await desk.follower.run()
-            except Exception as error:
-                if self.problem != _why(error):
-                    log_error(get_logger(), "the console can't read its topics", error)
-                self.state, self.problem = "away", _why(error)
-            await asyncio.sleep(backoff.next())
+    def _on_error(self, error: Exception) -> None:
+        if self.problem != _why(error):
+            log_error(get_logger(), "the console can't read its topics", error)
+        self.state, self.problem = "away", _why(error)
 
 
 def _why(error: Exception) -> str:

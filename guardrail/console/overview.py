@@ -12,10 +12,9 @@ from guardrail.config.model import Config
 from guardrail.console.cache import ReviewIndexCache
 from guardrail.evaluation.rates import wilson
 from guardrail.kafka.records import now
+from guardrail.leakage.formats import LeakAlert
 from guardrail.review.estimates import estimates
 from guardrail.review.index import Filter
-from guardrail.review.service import ReviewService
-from guardrail.spikes.alerts import LeakAlert, TrafficAlert
 
 # For each metric: its name in the answer, and the label that divides it.
 _SERIES = {
@@ -35,12 +34,12 @@ class Overview:
         self,
         config: Config,
         metrics_page: Callable[[], Awaitable[str]],
-        mirror: ReviewIndexCache,
+        cache: ReviewIndexCache,
         policies: Policies,
     ) -> None:
         self._config = config
         self._metrics_page = metrics_page
-        self._mirror = mirror
+        self._cache = cache
         self._policies = policies
 
     async def status(self, _body: bytes) -> dict[str, Any]:
@@ -54,8 +53,10 @@ class Overview:
         }
 
     async def quality(self, _body: bytes) -> dict[str, Any]:
-        desk = self._mirror.desk()
-        leaks = (each for each in reversed(desk.alerts) if isinstance(each, LeakAlert))
+        service = self._cache.service()
+        leaks = (
+            each for each in reversed(self._cache.alerts.recent) if isinstance(each, LeakAlert)
+        )
         return {
             "hours": self._config.monitor.review.estimate_hours,
             "pipelines": {
@@ -64,11 +65,11 @@ class Overview:
                     "reviewed": sum(each.reviewed for each in strata.values()),
                     "estimates": {name: each._asdict() for name, each in estimates(strata).items()},
                 }
-                for pipeline, strata in desk.evidence().items()
+                for pipeline, strata in service.evidence().items()
             },
             "spikes": [
                 {**each.model_dump(), "title": each.title, "summary": each.summary}
-                for each in _open_alerts(desk)
+                for each in self._cache.alerts.open
             ],
             "leaks": [
                 {"pipeline": each.pipeline, "at": each.at, "summary": each.summary}
@@ -77,31 +78,23 @@ class Overview:
         }
 
     def _queue(self) -> dict[str, Any]:
-        if self._mirror.state == "absent":
+        if self._cache.state == "absent":
             return {"state": "absent"}
-        desk = self._mirror.desk()
-        index = desk.index
+        service = self._cache.service()
+        index = service.index
         return {
-            "state": self._mirror.state,
-            "problem": self._mirror.problem,
-            "read": desk.follower.records,
-            "skipped": desk.skipped,
+            "state": self._cache.state,
+            "problem": self._cache.problem,
+            "read": service.tailer.records,
+            "skipped": service.skipped,
             "open": index.count(Filter(status="open")),
-            "spikes": len(_open_alerts(desk)),
+            "spikes": len(self._cache.alerts.open),
             "choices": {
                 "pipeline": sorted(index.pipelines),
                 "cause": sorted(index.causes),
                 "group": sorted(index.groups),
             },
         }
-
-
-def _open_alerts(desk: ReviewService) -> list[TrafficAlert]:
-    """Return them with the latest to open first."""
-    known = (*desk.open_spikes.values(), *desk.alerts)
-    latest = {(it.pipeline, it.name): it for it in known if isinstance(it, TrafficAlert)}
-    firing = (each for each in latest.values() if each.status == "firing")
-    return sorted(firing, key=lambda each: -each.started_at)
 
 
 def traffic(page: str) -> dict[str, dict[str, Any]]:

@@ -7,12 +7,12 @@ from aiohttp import web
 from pydantic import BaseModel, ConfigDict
 
 from guardrail.api.bodies import parse
-from guardrail.api.checks import require_scorer
 from guardrail.api.policies import Policies
 from guardrail.api.scheduling import Scheduler, Turn
 from guardrail.console.showing import shortened, shown
 from guardrail.detectors.injection.findings import score_of
-from guardrail.guard import Guard
+from guardrail.pipeline.outcomes import Envelope
+from guardrail.pipeline.pipeline import Pipeline
 from guardrail.pipeline.quarantine import StoredReason
 from guardrail.results import Channel
 
@@ -36,18 +36,17 @@ class Playground:
         """A trial takes its turn among the API's requests, and never runs on the loop."""
 
         async def inspect(turn: Turn) -> dict[str, Any]:
-            turn.require(len(body), may_be_slow=True)
+            turn.require(len(body), may_wait=True)
             trial = await turn.run(lambda: parse(body, Trial))
-            guards = await self._policies.get(trial.policy)
-            return await turn.run(lambda: _result(guards.main, trial))
+            pipelines = await self._policies.get(trial.policy)
+            return await turn.run(lambda: _result(pipelines.main, trial))
 
         return await self._scheduler.in_turn(request, len(body), inspect)
 
 
-def _result(guard: Guard, trial: Trial) -> dict[str, Any]:
-    decision = guard.check(trial.text, channel=trial.channel)
-    require_scorer(decision)
-    injection = guard.policy.injection
+def _result(pipeline: Pipeline, trial: Trial) -> dict[str, Any]:
+    decision = pipeline.process([Envelope.of_call(trial.text)], trial.channel)[0].decision
+    injection = pipeline.policy.injection
     reasons = [StoredReason.model_construct(**asdict(each)) for each in decision.reasons]
     return {
         "action": decision.action,

@@ -11,7 +11,8 @@ from guardrail.api.bodies import RefusedError, parse
 from guardrail.config.model import Config
 from guardrail.console.cache import ReviewIndexCache
 from guardrail.console.showing import shown
-from guardrail.pipeline.quarantine import Number, QuarantineRecord, StoredBytes
+from guardrail.kafka.formats import Number
+from guardrail.pipeline.quarantine import QuarantineRecord, StoredBytes
 from guardrail.results import Action
 from guardrail.review.conversation import masked_text
 from guardrail.review.index import Filter, Row, Status
@@ -19,6 +20,7 @@ from guardrail.review.verdicts import (
     LONGEST_NOTE,
     OUTCOMES,
     SUCCESSES,
+    Judgement,
     Receipt,
     ReviewAction,
     ReviewVerdict,
@@ -67,50 +69,46 @@ class ReviewRequest(_Body):
 
 
 class ReviewQueue:
-    def __init__(self, config: Config, mirror: ReviewIndexCache) -> None:
+    def __init__(self, config: Config, cache: ReviewIndexCache) -> None:
         self._config = config
-        self._mirror = mirror
+        self._cache = cache
 
     async def search(self, body: bytes) -> dict[str, Any]:
-        asked, desk = parse(body, SearchRequest), self._mirror.desk()
+        asked, service = parse(body, SearchRequest), self._cache.service()
         wanted = Filter(**asked.model_dump(exclude={"limit"}))
-        if asked.tenant and not desk.index.rows(Filter(tenant=asked.tenant), 1):
-            wanted = replace(wanted, tenant=desk.tenant(asked.tenant))
-        rows = desk.index.rows(wanted, asked.limit)
+        if asked.tenant:
+            wanted = replace(wanted, tenant=service.tenant(asked.tenant))
+        rows = service.index.rows(wanted, asked.limit)
         # From the page's first row to the end. A short page has just counted them.
-        count = len(rows) if len(rows) < asked.limit else desk.index.count(wanted)
+        count = len(rows) if len(rows) < asked.limit else service.index.count(wanted)
         return {"rows": [each._asdict() for each in rows], "count": count}
 
     async def item(self, body: bytes) -> dict[str, Any]:
-        wanted, desk = parse(body, ItemRequest), self._mirror.desk()
-        if (row := desk.index.row(wanted.id)) is None:
+        wanted, service = parse(body, ItemRequest), self._cache.service()
+        if (row := service.index.row(wanted.id)) is None:
             raise RefusedError(404, "unknown_item", "no item has this id")
-        async with self._mirror.at_the_broker():
-            ((_, item),) = [each async for each in desk.items([row])]
+        async with self._cache.at_the_broker():
+            ((_, item),) = [each async for each in service.items([row])]
         if item is None:
             raise RefusedError(410, "gone", OUTCOMES["gone"])
         details = await asyncio.to_thread(self._details, row, item)
         return {
             **details,
-            "row": (desk.index.row(row.id) or row)._asdict(),
-            "history": [_event(each) for each in desk.index.reviews(row.id)],
+            "row": (service.index.row(row.id) or row)._asdict(),
+            "history": [_event(each) for each in service.index.reviews(row.id)],
         }
 
     async def decide(self, body: bytes) -> dict[str, Any]:
-        asked, desk = parse(body, ReviewRequest), self._mirror.desk()
-        rows = list(filter(None, map(desk.index.row, dict.fromkeys(asked.ids))))
-        async with self._mirror.at_the_broker("; the verdicts may or may not be recorded"):
-            results = await desk.decide(rows, asked.deed, asked.who, asked.why, asked.force)
-        deliveries = [v for v in results.values() if isinstance(v, ReviewVerdict) and v.deliver]
-        receipts = await desk.receipts(deliveries, RECEIPT_SECONDS)
+        asked, service = parse(body, ReviewRequest), self._cache.service()
+        rows = list(filter(None, map(service.index.row, dict.fromkeys(asked.ids))))
+        async with self._cache.at_the_broker("; the verdicts may or may not be recorded"):
+            results = await service.decide(rows, asked.deed, asked.who, asked.why, asked.force)
+        outcomes = await service.outcomes(results, RECEIPT_SECONDS)
         answers = {}
         for item_id in asked.ids:
-            result = results.get(item_id, "gone")
-            if item_id in receipts:
-                result = receipts[item_id].outcome
-            elif isinstance(result, ReviewVerdict):
-                result = "pending" if result.deliver else "recorded"
-            row = desk.index.row(item_id)
+            result = outcomes[item_id].name if item_id in outcomes else "gone"
+            result = "recorded" if result in get_args(Judgement) else result
+            row = service.index.row(item_id)
             answers[item_id] = {**_outcome(result), "row": row and row._asdict()}
         return answers
 

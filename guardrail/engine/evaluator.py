@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from operator import itemgetter
+from typing import Any
 
 from guardrail.detectors.injection.findings import Channel, score_of
 from guardrail.detectors.pii.rule import PiiFinding
@@ -28,7 +29,7 @@ from guardrail.payloads.formats import Role
 from guardrail.payloads.rewriting import Edit, rewrite, shifted
 from guardrail.payloads.turns import Turns
 from guardrail.policy import Policy
-from guardrail.results import Action, Decision, Reason, ReviewCopy, Span, Unscanned
+from guardrail.results import Action, Decision, Reason, ReviewCopy, Span, Unscanned, unreadable
 
 # The operator's and the model's own words are masked but not scored.
 _CHANNELS: dict[Role, Channel | None] = {
@@ -55,13 +56,13 @@ _Found = tuple[Part, int, Sequence[PiiFinding]]
 
 class PolicyEvaluator:
     def __init__(
-        self, policy: Policy, secret: str | None, scanner: Scanner, may_block: bool = True
+        self, policy: Policy, secret: str | None, scanner: Scanner, may_block: bool, version: str
     ) -> None:
         self.scanner = scanner
         self.policy = policy
         self.may_block = may_block
         self.secret = secret
-        self.version = policy.version
+        self.version = version
         fields = policy.fields
         rules = [
             *((path, "skip") for path in fields.skip),
@@ -109,7 +110,7 @@ class PolicyEvaluator:
 
     def unreadable(self, error: Exception) -> Decision:
         known = UnreadableError.of(error)
-        return Decision.unreadable(self.version, known.cause, known.failure)
+        return unreadable(self.version, known.cause, known.failure)
 
     def review_copy(self, document: Document, scans: Scans) -> ReviewCopy:
         return _DocumentEvaluation(self, document, scans).review_copy()
@@ -118,12 +119,12 @@ class PolicyEvaluator:
 class _DocumentEvaluation:
     """The findings in one document."""
 
-    def __init__(self, judge: PolicyEvaluator, document: Document, scans: Scans) -> None:
-        self._judge = judge
-        self._policy = judge.policy
+    def __init__(self, evaluator: PolicyEvaluator, document: Document, scans: Scans) -> None:
+        self._evaluator = evaluator
+        self._policy = evaluator.policy
         self._document = document
         self._scans = scans
-        self._masks = Masks(judge.policy, judge.secret, document.parts[0].source)
+        self._masks = Masks(evaluator.policy, evaluator.secret, document.parts[0].source)
         self._values: list[_Found] = []
         # PII in skipped fields, which only the review copy masks.
         self._skipped: list[_Found] = []
@@ -140,7 +141,7 @@ class _DocumentEvaluation:
 
     def decide(self, payload: Payload) -> Decision:
         self._collect()
-        policy, may_block = self._policy, self._judge.may_block
+        policy, may_block = self._policy, self._evaluator.may_block
         judged = _NO_SIGN
         if self._signs:
             judged = verdict(self._signs, self._turns, policy.injection, may_block)
@@ -157,32 +158,44 @@ class _DocumentEvaluation:
             self._unscanned["media"] = None
         if self._document.fragment:
             self._unscanned["stream_fragment"] = None
-        score = score_of(weight) if policy.injection.enabled else None
-        decision = Decision(action, payload, score, self._judge.version, cause=cause, shadow=shadow)
-        decision.unscanned = tuple(self._unscanned)
+        output: Any = payload
+        spans: tuple[Span, ...] = ()
+        replaced: tuple[str, ...] = ()
         if self._values or removed or (self._media and not keeps_media):
-            self._write_output(decision, () if keeps_media else self._media, removed)
-        if self._signs:
-            decision.reasons = tuple(self._reasons())
-        if action != "pass":
-            decision.review_copy = self._review_copy()
-            decision.resent = is_resent(self._signs, self._turns, policy.injection)
-        return decision
+            text, spans, replaced = self._rewritten(() if keeps_media else self._media, removed)
+            output = payload if text == self._document.parts[0].source else like(payload, text)
+            del text
+        is_notable = action != "pass"
+        return Decision(
+            action,
+            output,
+            score_of(weight) if policy.injection.enabled else None,
+            self._evaluator.version,
+            tuple(self._reasons()) if self._signs else (),
+            spans,
+            tuple(self._unscanned),
+            "injection" if removed else cause,
+            shadow,
+            placeholders=dict(self._masks.placeholders),
+            review_copy=self._review_copy() if is_notable else None,
+            replaced=replaced,
+            resent=is_notable and is_resent(self._signs, self._turns, policy.injection),
+        )
 
-    def _write_output(self, decision: Decision, files: Sequence[_File], gone: Sequence[At]) -> None:
+    def _rewritten(
+        self, files: Sequence[_File], gone: Sequence[At]
+    ) -> tuple[str, tuple[Span, ...], tuple[str, ...]]:
+        """Return the edited payload, where its PII was, and the paths of what is `gone`."""
         path_of = paths.Renderer(self._keys.shown).path
         values = _outside(self._values, gone) if gone else self._values
         edits = self._edits(values, files, path_of)
         if gone:
             self._remove(gone, edits)
-            decision.cause = "injection"
-            decision.replaced = tuple(dict.fromkeys(path_of(part.places[at]) for part, at in gone))
+        replaced = tuple(dict.fromkeys(path_of(part.places[at]) for part, at in gone))
         text, lifted = rewrite(self._document, edits)
         del edits
-        if text != self._document.parts[0].source:
-            decision.output = like(decision.output, text)
-        decision.spans = tuple([Span(start, end, *tag) for start, end, _, tag in lifted if tag])
-        decision.placeholders = dict(self._masks.placeholders)
+        spans = tuple([Span(start, end, *tag) for start, end, _, tag in lifted if tag])
+        return text, spans, replaced
 
     def review_copy(self) -> ReviewCopy:
         self._collect()
@@ -208,7 +221,7 @@ class _DocumentEvaluation:
         return "media" if self._media and policy.media == "block" else None
 
     def _collect(self) -> None:
-        scans, rules = self._scans, self._judge.path_rules
+        scans, rules = self._scans, self._evaluator.path_rules
         rules_for = rules.for_document() if rules else None
         # A key that names a type, or a rule on paths, can make any text matter.
         trusted = self._policy.injection.trusted_tools
@@ -251,8 +264,8 @@ class _DocumentEvaluation:
         may_matter = rules or settings.trusted_tools or self._scans.has_signs(text)
         if not (may_matter and settings.enabled):
             return
-        if not (channel := self._judge.channel(role, rules)):
-            if "none" in rules and self._judge.channels[role] and not paths.is_key(place):
+        if not (channel := self._evaluator.channel(role, rules)):
+            if "none" in rules and self._evaluator.channels[role] and not paths.is_key(place):
                 self._unscanned["unscored_field"] = None
             return
         if settings.trusted_tools and is_trusted(place, self._turns, settings):
@@ -320,7 +333,7 @@ class _DocumentEvaluation:
     def _masked_file(self, digits: str) -> str | None:
         """Return a text file in base64 with the PII inside it masked, so that it stays a file."""
         text = as_text(digits) or ""
-        if not (found := self._judge.scanner.scan([text]).pii(text)):
+        if not (found := self._evaluator.scanner.scan([text]).pii(text)):
             return None
         return b64encode(decoding.encode(self._masks.masked(text, found))).decode()
 

@@ -14,7 +14,7 @@ from guardrail.detectors.pii.custom import CustomPattern, word_rules
 from guardrail.detectors.pii.detector import OTHER_PATTERNS, RULES, Confirmed, PiiDetector
 from guardrail.detectors.pii.phones import regional_rule
 from guardrail.detectors.pii.rule import CuedRule, PiiFinding, PiiRule, Range
-from guardrail.detectors.text.engines import Engine, best_engine
+from guardrail.detectors.text.engines import MatchEngine, best_engine
 from guardrail.detectors.text.folding import Folded, fold, fold_many
 from guardrail.detectors.text.matcher import Matcher, Trigger
 from guardrail.engine.cache import ScanCache
@@ -34,7 +34,7 @@ def _compiled(
     scores: bool,
     regions: tuple[str, ...],
     words: tuple[tuple[str, tuple[str, ...]], ...],
-    engine: type[Engine],
+    engine: type[MatchEngine],
 ) -> tuple[list[PiiRule], Matcher]:
     rules = [*RULES, *(rule for entry in words for rule in word_rules(*entry))]
     if regions:

@@ -1,1 +1,4 @@
-"""Side jobs: their formats, the storage they may touch, and the child processes that do them."""
+"""This feature does PDF redactions and claim checks in child processes, away from the relay.
+
+Every record of the jobs topic gets a masked result, at least once.
+"""

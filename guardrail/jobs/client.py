@@ -6,16 +6,15 @@ import time
 from collections.abc import AsyncIterator
 from typing import Any
 
-from aiokafka import TopicPartition
-from aiokafka.errors import KafkaError
 from pydantic import ValidationError
 
 from guardrail.config.model import Config, KafkaSettings, TopicSettings
 from guardrail.jobs.formats import Job, Result
 from guardrail.kafka.errors import RecordError, StartupError, TopicError
 from guardrail.kafka.internals.fetching import admit_records_of
-from guardrail.kafka.publisher import Message, Publisher
-from guardrail.kafka.reader import fetch, groupless, partitions_of
+from guardrail.kafka.publisher import publishing
+from guardrail.kafka.reader import KafkaError, fetch, groupless, partitions_of
+from guardrail.kafka.records import Message, TopicPartition
 
 _ANSWER_SECONDS = 30
 
@@ -29,11 +28,9 @@ class JobClient:
         self._topics = topics
 
     async def submit(self, job: Job) -> None:
-        topic, publisher = self._topics.jobs, Publisher(self._kafka)
-        await self._partitions(topic)
+        await self._partitions(topic := self._topics.jobs)
         try:
-            async with asyncio.timeout(_ANSWER_SECONDS):
-                await publisher.start()
+            async with asyncio.timeout(_ANSWER_SECONDS), publishing(self._kafka) as publisher:
                 await publisher.write([Message(topic, job.id.encode(), job.encoded())])
         except RecordError as error:
             hint = "send large documents by reference"
@@ -42,8 +39,6 @@ class JobClient:
             raise StartupError(f"{topic} takes no writes ({error.reason})") from None
         except TimeoutError:
             raise StartupError("the broker did not confirm the job; submit it again") from None
-        finally:
-            await publisher.close()
 
     async def ends(self) -> Positions:
         """Results that are written from now on lie at or after these."""

@@ -2,17 +2,15 @@
 
 import asyncio
 import contextlib
+import re
 import time
 from collections import Counter
-
-from aiokafka.errors import KafkaError
+from itertools import product
 
 from guardrail.config.model import Config
-from guardrail.jobs.attempts import Attempts
 from guardrail.jobs.errors import JobError
 from guardrail.jobs.formats import (
     KINDS,
-    UNKNOWN,
     Job,
     JobOutcome,
     JobPosition,
@@ -26,10 +24,12 @@ from guardrail.jobs.process import JobProcess
 from guardrail.kafka.agents import AgentSession
 from guardrail.kafka.errors import RecordError
 from guardrail.kafka.internals.fetching import admit_records_of
-from guardrail.kafka.publisher import Message
-from guardrail.kafka.records import OversizedRecord, Record, now
+from guardrail.kafka.reader import KafkaError
+from guardrail.kafka.records import Message, OversizedRecord, Record, now
 from guardrail.telemetry.logs import get_logger
+from guardrail.telemetry.registry import Registry
 
+_NOTE = re.compile(r"v1 attempts=(\d{1,9})")
 _NOTE_SECONDS = 1
 _TIDY_SECONDS = 1
 _EXPIRED = JobError("expired", "no worker was free before expires_at")
@@ -38,28 +38,24 @@ _OVERSIZED = JobError("too_large", "the record is too large to decompress")
 _REFUSED = JobError("result_too_large", "the results topic refused the result")
 
 
-class Jobs:
-    def __init__(self, config: Config, metrics: JobMetrics) -> None:
-        self._config = config
-        self._metrics = metrics
-        admit_records_of(config.jobs.record_bytes, config.topics.jobs)
-        metrics.declare([*KINDS, UNKNOWN], [each.name for each in config.pipelines if each.claims])
-
-    def equip(self, session: AgentSession) -> None:
-        lane = JobConsumer(self._config, self._metrics, session)
-        session.agent(self._config.topics.jobs, lane.take)
-        session.alongside(lane.drop_what_moved())
-        session.on_close(lane.close)
-
-
 class JobConsumer:
-    def __init__(self, config: Config, metrics: JobMetrics, session: AgentSession) -> None:
-        self._config = config
-        self._metrics = metrics
-        self._session = session
-        self._attempts = Attempts(session)
+    """It adds its agent to `session`, and does one job at a time.
+
+    A job that takes its whole worker down must not come back for ever. So its starts are counted
+    in the note beside the group's offset, which stays at the job until that has a result.
+    """
+
+    def __init__(self, config: Config, registry: Registry, session: AgentSession) -> None:
+        self._config, self._session, self._metrics = config, session, JobMetrics(registry)
+        for each, finding in product(config.pipelines, FINDINGS):
+            if each.claims:
+                self._metrics.claims.labels(each.name, finding)
+        admit_records_of(config.jobs.record_bytes, config.topics.jobs)
+        session.agent(config.topics.jobs, self.take)
+        session.add_task(self.drop_what_moved())
+        session.on_close(self.close)
         # A PDF that crashes its child does not cost the other one its model and its indexes.
-        self._children = {kind: JobProcess(config) for kind in KINDS}
+        self._processes = {kind: JobProcess(config) for kind in KINDS}
         self._turn = asyncio.Lock()
         # A rebalance cancels `take` but not the work, since the partition often comes back to us.
         self._begun: dict[tuple[int, int], asyncio.Task[None]] = {}
@@ -68,22 +64,26 @@ class JobConsumer:
         where = record.partition, record.offset
         if others := [task for place, task in self._begun.items() if place != where]:
             await asyncio.wait(others)
-        earlier = await self._attempts.so_far(record)
+        noted = _NOTE.fullmatch(await self._session.note_at(record))
+        earlier = int(noted[1]) if noted else 0
         try:
-            await self._attempts.note(record, earlier + 1)
+            await self._note(record, earlier + 1)
             if where not in self._begun:
                 self._begun[where] = asyncio.create_task(self._settle(record, earlier + 1))
             await asyncio.wait([task := self._begun[where]])
         except asyncio.CancelledError:
             # A drain or a rebalance is not the job's fault.
             with contextlib.suppress(KafkaError, TimeoutError):
-                await asyncio.wait_for(self._attempts.note(record, earlier), _NOTE_SECONDS)
+                await asyncio.wait_for(self._note(record, earlier), _NOTE_SECONDS)
             raise
         self._begun.pop(where, None)
         if task.exception():
             # Nor is a topic that takes no writes.
-            await self._attempts.note(record, earlier)
+            await self._note(record, earlier)
         task.result()
+
+    async def _note(self, record: Record, attempts: int) -> None:
+        await self._session.commit_note(record, f"v1 attempts={attempts}")
 
     async def drop_what_moved(self) -> None:
         while True:
@@ -96,7 +96,7 @@ class JobConsumer:
     async def close(self) -> None:
         for task in self._begun.values():
             task.cancel()
-        for child in self._children.values():
+        for child in self._processes.values():
             await child.stop()
 
     async def _settle(self, record: Record, attempt: int) -> None:
@@ -126,7 +126,7 @@ class JobConsumer:
             return JobOutcome.failure(job)
         if job.expires_at is not None and job.expires_at < time.time() * 1000:
             return JobOutcome.failure(_EXPIRED)
-        return await self._children[job.kind].run(job)
+        return await self._processes[job.kind].run(job)
 
     def _result(
         self, record: Record, reading: ParsedJob, outcome: JobOutcome, attempt: int, seconds: float

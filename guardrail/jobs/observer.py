@@ -1,60 +1,54 @@
-"""Send a few of a pipeline's masked responses to the job lane, to have their claims checked."""
+"""Send a few of a pipeline's masked responses to the jobs topic, to have their claims checked."""
 
 from collections.abc import Sequence
 from functools import partial
 
-from guardrail.config.jobs import ClaimSampling
 from guardrail.config.model import Config
-from guardrail.guard import Guard, review_copy
 from guardrail.jobs.exchanges import ExchangeReader
 from guardrail.jobs.formats import ClaimsJob, JobEvidence
 from guardrail.jobs.metrics import JobMetrics
-from guardrail.kafka.publisher import Message
-from guardrail.kafka.records import Inspected, now
+from guardrail.kafka.records import Message, now
 from guardrail.payloads.document import parse
 from guardrail.pipeline.background import BackgroundExecutor
+from guardrail.pipeline.interfaces import Observer
+from guardrail.pipeline.outcomes import Outcome
+from guardrail.pipeline.pipeline import Pipeline
 from guardrail.pipeline.sampling import Sampler
+from guardrail.telemetry.registry import Registry
 
 _RECORDS_IN_TEN_MINUTES = 10
-# Samples that the lane can't keep up with must not delay people's jobs for ever.
+# Samples that the workers can't keep up with must not delay people's jobs for ever.
 _USEFUL_MILLISECONDS = 600_000
 _MOST_PASSAGES = 1000
 _OUTCOMES = ("sent", "no_response", "no_evidence", "dropped")
 
 
-class ClaimSampler:
+class ClaimSampler(Observer):
+    """It sends a few delivered responses as jobs, each with the context that came with it."""
+
     def __init__(
-        self,
-        pipeline: str,
-        settings: ClaimSampling,
-        topic: str,
-        side: BackgroundExecutor,
-        metrics: JobMetrics,
+        self, name: str, config: Config, background: BackgroundExecutor, registry: Registry
     ) -> None:
-        self._pipeline = pipeline
-        self._pack = settings.pack
-        self._topic = topic
-        self._side = side
+        settings = next(each.claims for each in config.pipelines if each.name == name)
+        assert settings
+        self._pack, self._topic, self._background = settings.pack, config.topics.jobs, background
         self._sampler = Sampler(settings.rate, _RECORDS_IN_TEN_MINUTES, 600)
         self._reader = ExchangeReader(settings)
-        self._counters = {each: metrics.samples.labels(pipeline, each) for each in _OUTCOMES}
+        samples = JobMetrics(registry).samples
+        self._counters = {each: samples.labels(name, each) for each in _OUTCOMES}
 
-    def settled(self, records: Sequence[Inspected], guard: Guard) -> None:
-        """Beside a batch this only draws. The rest is done on the side."""
-        for index in self._sampler.draw(len(records))[0]:
-            record = records[index]
-            if record.decision.action in ("pass", "flag") and (size := len(record.payload)):
-                self._submit(size, record, guard)
+    def settled(self, outcomes: Sequence[Outcome], pipeline: Pipeline) -> None:
+        for index in self._sampler.draw(len(outcomes))[0]:
+            if not (each := outcomes[index]).is_withheld and each.payload:
+                work = partial(self._as_job, each, pipeline)
+                if not self._background.submit(len(each.payload), work, self._send):
+                    self._counters["dropped"].inc()
 
-    def _submit(self, size: int, record: Inspected, guard: Guard) -> None:
-        if not self._side.submit(size, partial(self._as_job, record, guard), self._send):
-            self._counters["dropped"].inc()
-
-    def _as_job(self, record: Inspected, guard: Guard) -> Message | str:
-        """The job, or why there is none."""
+    def _as_job(self, record: Outcome, pipeline: Pipeline) -> Message | str:
+        """Return the job, or why there is none."""
         # Unlike the sink's copy, this one is masked also where the policy only counts or skips.
-        copy = record.decision.review_copy or review_copy(guard, record.payload)
-        document = parse(copy.text, role="user", max_depth=guard.policy.limits.depth)
+        copy = record.decision.review_copy or pipeline.engine.review_copy(record.payload)
+        document = parse(copy.text, role="user", max_depth=pipeline.policy.limits.depth)
         response, passages = self._reader.read(document)
         if not response:
             return "no_response"
@@ -63,30 +57,21 @@ class ClaimSampler:
         if len(passages) > _MOST_PASSAGES:
             passages[_MOST_PASSAGES:] = ["\n\n".join(passages[_MOST_PASSAGES:])]
         job = ClaimsJob(
-            id=record.id.decode(),
+            id=record.envelope.id.decode(),
             expires_at=now() + _USEFUL_MILLISECONDS,
             text=_encodable(response),
             evidence=() if self._pack else tuple(JobEvidence(text=_encodable(p)) for p in passages),
             pack=self._pack,
-            pipeline=self._pipeline,
+            pipeline=pipeline.name,
         )
-        return Message(self._topic, record.id, job.encoded())
+        return Message(self._topic, record.envelope.id, job.encoded())
 
     def _send(self, job: Message | str) -> None:
         if isinstance(job, Message):
-            self._side.outbox.put("jobs", job)
+            self._background.producer.put("jobs", job)
         self._counters[job if isinstance(job, str) else "sent"].inc()
 
 
 def _encodable(text: str) -> str:
     """JSON can spell half of a surrogate pair."""
     return text.encode(errors="replace").decode()
-
-
-def claim_sampler(
-    pipeline: str, config: Config, side: BackgroundExecutor, metrics: JobMetrics
-) -> ClaimSampler | None:
-    settings = next((each.claims for each in config.pipelines if each.name == pipeline), None)
-    if settings is None:
-        return None
-    return ClaimSampler(pipeline, settings, config.topics.jobs, side, metrics)

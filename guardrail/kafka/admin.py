@@ -1,7 +1,7 @@
-"""Reach the broker, create the topics that are missing, and ask about the others."""
+"""This module creates the topics that are missing, and asks about the others."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, TypeVar
 
 from aiokafka.admin import AIOKafkaAdminClient
@@ -13,14 +13,14 @@ from aiokafka.errors import (
     TopicAuthorizationFailedError,
 )
 
-from guardrail.config.model import Config, KafkaSettings
+from guardrail.config.model import KafkaSettings, TopicSettings
 from guardrail.kafka.connection import connection, diagnose
-from guardrail.kafka.creation import create_topic
+from guardrail.kafka.creation import TopicSpec, create_topic
 from guardrail.kafka.errors import StartupError
+from guardrail.kafka.internals.clients import abandon, client_of
 from guardrail.kafka.internals.offsets import end_offsets, start_offsets
 from guardrail.kafka.tasks import TaskTracker
 from guardrail.telemetry.logs import get_logger
-from guardrail.worker.topics import check_partitions, needed_topics
 
 _CONNECT_SECONDS = 10
 _PROBE_SECONDS = 5
@@ -31,14 +31,14 @@ _OPTIONS = ("cleanup.policy", "retention.ms", "message.timestamp.type")
 T = TypeVar("T")
 
 
-class Cluster:
-    def __init__(self, config: Config, kafka: KafkaSettings, roles: Collection[str]) -> None:
-        self._config = config
-        self._roles = roles
+class KafkaAdmin:
+    """It implements `Admin` for Apache Kafka, and creates the topics that are missing."""
+
+    def __init__(self, kafka: KafkaSettings) -> None:
         self._kafka = kafka
         self._servers = ", ".join(kafka.bootstrap_servers)
         self._admin: Any = None
-        self._scope = TaskTracker()
+        self._tasks = TaskTracker()
 
     async def connect(self) -> None:
         try:
@@ -50,25 +50,18 @@ class Cluster:
     async def close(self) -> None:
         if admin := self._admin:
             self._admin = None
-            await self._scope.close(admin._client)
+            await abandon(admin, self._tasks)
 
-    async def source_ends(self) -> dict[str, dict[int, int]] | None:
-        """Where each partition of each source ends; None if the broker does not answer."""
-        sources = {each.source for each in self._config.pipelines if "relay" in self._roles}
-        ends = await self._ask(lambda: end_offsets(self._admin._client, sources))
+    async def end_offsets(self, topics: Collection[str]) -> dict[str, dict[int, int]] | None:
+        ends = await self._ask(lambda: end_offsets(client_of(self._admin), topics))
         if ends is None:
             get_logger().error("can't connect", reason=await diagnose(self._kafka))
         return ends
 
-    async def log_starts(self, topics: Collection[str]) -> dict[str, dict[int, int]]:
-        """Where each partition starts. One for which the broker does not answer is left out."""
-        return await self._ask(lambda: start_offsets(self._admin._client, topics)) or {}
+    async def start_offsets(self, topics: Collection[str]) -> dict[str, dict[int, int]]:
+        return await self._ask(lambda: start_offsets(client_of(self._admin), topics)) or {}
 
     async def topic_options(self, topics: Collection[str]) -> dict[str, dict[str, str] | None]:
-        """The options that decide how long each topic keeps a record; None if we may not see them.
-
-        A topic that is missing, or for which the broker does not answer, is left out.
-        """
         return await self._ask(lambda: self._describe(topics)) or {}
 
     async def _ask(self, question: Callable[[], Awaitable[T]]) -> T | None:
@@ -85,17 +78,20 @@ class Cluster:
 
     async def _connect(self) -> None:
         self._admin = AIOKafkaAdminClient(**connection(self._kafka))
-        with self._scope.entered():
+        with self._tasks.entered():
             await self._admin.start()
-        if not self._admin._client.cluster.brokers():
+        if not client_of(self._admin).cluster.brokers():
             raise KafkaConnectionError
 
-    async def create_missing_topics(self) -> None:
-        """Where all exist, this only reads metadata, which needs no admin right."""
+    async def create_missing_topics(
+        self, specs: Sequence[TopicSpec], settings: TopicSettings
+    ) -> dict[str, int]:
+        """Return the partition counts that it found. Reading those needs no admin right."""
         try:
             async with asyncio.timeout(_CREATE_SECONDS):
-                while not await self._try_to_create():
+                while (found := await self._try_to_create(specs, settings)) is None:
                     get_logger().info("a broker does not answer; asking another")
+                return found
         except (KafkaError, OSError) as error:
             raise StartupError(
                 f"reached {self._servers}, but could not look up or create topics"
@@ -103,44 +99,43 @@ class Cluster:
                 " can be reached from here"
             ) from None
 
-    async def _try_to_create(self) -> bool:
+    async def _try_to_create(
+        self, specs: Sequence[TopicSpec], settings: TopicSettings
+    ) -> dict[str, int] | None:
         """A broker that has just died stays listed for some seconds, and may be the one asked."""
-        has_others = self._admin is None or len(self._admin._client.cluster.brokers()) > 1
+        has_others = self._admin is None or len(client_of(self._admin).cluster.brokers()) > 1
         try:
             async with asyncio.timeout(_CONNECT_SECONDS if has_others else None):
                 if self._admin is None:
                     await self._connect()
-                await self._create_missing_topics()
+                return await self._create(specs, settings)
         except (KafkaError, OSError):
             if not has_others:
                 raise
             await self.close()
             await asyncio.sleep(_RETRY_SECONDS)
-            return False
-        return True
+            return None
 
-    async def _create_missing_topics(self) -> None:
-        settings = self._config.topics
+    async def _create(self, specs: Sequence[TopicSpec], settings: TopicSettings) -> dict[str, int]:
         # Asking for topics by name would have the broker create them with its own defaults.
         partitions = {
             topic["topic"]: len(topic["partitions"])
             for topic in await self._admin.describe_topics()
         }
-        for need in needed_topics(self._config, self._roles):
-            if need.topic in partitions:
+        for spec in specs:
+            if spec.topic in partitions:
                 continue
-            model = next(filter(partitions.__contains__, need.models), None)
+            model = next(filter(partitions.__contains__, spec.models), None)
             # The sink of a compacted source must be compacted too, or old keys would expire.
-            policy = need.cleanup_policy or (model and await self.cleanup_policy(model))
+            policy = spec.cleanup_policy or (model and await self.cleanup_policy(model))
             count = partitions[model] if model else settings.partitions
             try:
-                await create_topic(self._admin, settings, need, count, policy or "delete")
+                await create_topic(self._admin, settings, spec, count, policy or "delete")
             except StartupError as error:
-                if not need.is_optional:
+                if not spec.is_optional:
                     raise
                 get_logger().warning("the monitor will lack a topic", reason=str(error))
-        if "monitor" in self._roles:
-            check_partitions(settings, partitions)
+        return partitions
 
     async def cleanup_policy(self, topic: str) -> str | None:
         """None if we may not see it."""

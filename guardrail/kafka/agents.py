@@ -1,28 +1,31 @@
-"""Run one role's faust agents, and start them anew from the committed offsets if they fail.
+"""This module runs a role's faust agents, and restarts them from their offsets if they fail.
 
 An agent gets raw bytes, one event at a time. The event's offset can be committed only once its
 handler has returned, so a handler awaits its writes, and must be harmless to run twice.
 """
 
 import asyncio
-import contextlib
 import time
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import Any, TypeVar
 
 from faust.types import TP, TableT
+from pydantic import BaseModel
 
 from guardrail.config.model import KafkaSettings
-from guardrail.kafka.internals.clients import check_alive, leave_group
-from guardrail.kafka.internals.faust_app import App
+from guardrail.kafka.internals.clients import check_alive, leave_group, positions
+from guardrail.kafka.internals.faust_app import AgentApp
+from guardrail.kafka.internals.offsets import committed_offsets
+from guardrail.kafka.metrics import agent_restarts
 from guardrail.kafka.publisher import Publisher
 from guardrail.kafka.records import OversizedRecord, Record
-from guardrail.kafka.retrying import Backoff, log_error
+from guardrail.kafka.retrying import keep_trying, log_error
 from guardrail.kafka.tasks import TaskTracker
-from guardrail.pipeline.metrics import Metrics
 from guardrail.telemetry.logs import get_logger, libraries_silenced
+from guardrail.telemetry.registry import Registry
 
-Handler = Callable[[Record], Awaitable[None]]
+M = TypeVar("M", bound=BaseModel)
 
 # In a rebalance or a drain, a handler gets this long before it is cancelled.
 _GRACE_SECONDS = 5
@@ -31,24 +34,30 @@ _STOP_SECONDS = 2
 _LONGEST_REBALANCE_SECONDS = 300
 
 
+class _Kind(BaseModel):
+    kind: str
+
+
 class AgentSession:
-    """One faust app's time in the group."""
+    """A session is one faust app's time in the group. Any failure ends all of it."""
 
     def __init__(self, group: str, kafka: KafkaSettings) -> None:
         self.group = group
         self.publisher = Publisher(kafka)
-        self.scope = TaskTracker()
-        self._app = App(group, kafka, self._give_up_partitions)
+        self.tasks = TaskTracker()
+        self._app = AgentApp(group, kafka, self._give_up_partitions)
+        self.commit_note = self._app.commit_note
         self._topics: set[str] = set()
+        self._subscribers: defaultdict[str, dict[str, tuple[Any, Any]]] = defaultdict(dict)
         self._in_hand: set[asyncio.Future[None]] = set()
-        self._helpers: list[asyncio.Task[Any]] = []
+        self._chores: list[asyncio.Task[Any]] = []
         self._closers: list[Callable[[], Awaitable[None]]] = []
         self._revoke_hooks: list[Callable[[], None]] = []
         # Events of this generation of the group, and of earlier ones, are left for the next owner.
         self._revoked: float = -1
         self._active_at = time.monotonic()
 
-    def agent(self, topic: str, handle: Handler) -> None:
+    def agent(self, topic: str, handle: Callable[[Record], Awaitable[None]]) -> None:
         async def consume(stream: Any) -> None:
             async for event in stream.noack().events():
                 message = event.message
@@ -65,6 +74,33 @@ class AgentSession:
         self._topics.add(topic)
         self._app.agent(self._app.topic(topic), name=topic, concurrency=1)(consume)
 
+    def subscribe(
+        self, topic: str, model: type[M], handle: Callable[[M, Record], Awaitable[None]]
+    ) -> None:
+        """Hand `handle` the records of `topic` whose `kind` is that of `model`."""
+        if topic not in self._subscribers:
+            self.agent(topic, self._dispatch)
+        self._subscribers[topic][model.model_fields["kind"].default] = model, handle
+
+    async def _dispatch(self, record: Record) -> None:
+        try:
+            kind = _Kind.model_validate_json(value := record.value or b"").kind
+            if kind not in self._subscribers[record.topic]:
+                return
+            model, handle = self._subscribers[record.topic][kind]
+            parsed = model.model_validate_json(value)
+        except ValueError:
+            where = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
+            get_logger(role="monitor").warning("skipped a record in an unknown format", **where)
+        else:
+            await handle(parsed, record)
+
+    async def note_at(self, record: Record) -> str:
+        """Return the note beside the committed offset, if that is the offset of `record`."""
+        found = await committed_offsets(self._app.client, record.topic, [record.partition])
+        offset, note = found.get(record.partition, (-1, ""))
+        return (note or "") if offset == record.offset else ""
+
     def hold(self, record: Record) -> Callable[[], None]:
         """Keep the commits below `record`, once its handler has returned, until this is called."""
         held = self._app.held.setdefault(TP(record.topic, record.partition), set())
@@ -76,9 +112,9 @@ class AgentSession:
         topic = self._app.topic(changelog, acks=False, internal=True, allow_empty=True)
         return self._app.Table(changelog, changelog_topic=topic)
 
-    def alongside(self, work: Coroutine[Any, Any, Any]) -> None:
+    def add_task(self, work: Coroutine[Any, Any, Any]) -> None:
         """Run `work` while the session lasts. If it raises, the session ends."""
-        self._helpers.append(asyncio.create_task(work))
+        self._chores.append(asyncio.create_task(work))
 
     def on_revoke(self, forget: Callable[[], None]) -> None:
         """`forget` is called when no handler is running, before every change of partitions."""
@@ -103,7 +139,7 @@ class AgentSession:
 
         starting, waiting = asyncio.create_task(start()), asyncio.create_task(draining.wait())
         while not (await asyncio.wait([waiting], timeout=_CHECK_SECONDS))[0]:
-            for task in (starting, *self._helpers):
+            for task in (starting, *self._chores):
                 if task.done():
                     task.result()
             self._check(stall_seconds)
@@ -115,13 +151,13 @@ class AgentSession:
     async def close(self) -> None:
         self._revoked = float("inf")
         app = self._app
-        for task in (*self._in_hand, *self._helpers):
+        for task in (*self._in_hand, *self._chores):
             task.cancel()
         if self._in_hand:
             await asyncio.wait(self._in_hand, timeout=_STOP_SECONDS)
         with libraries_silenced():
             app.mark_stopped()
-            await leave_group(app.client, self.scope)
+            await leave_group(app.client, self.tasks)
             for close in (*self._closers, self.publisher.close):
                 await close()
 
@@ -163,30 +199,29 @@ class AgentSession:
             raise TimeoutError
 
     def _is_behind(self) -> bool:
-        assignment = self._app.client._subscription.subscription.assignment
-        places = [each for each in assignment.tps if each.topic in self._topics]
+        client = self._app.client
         return any(
-            state.has_valid_position and state.position < (state.lso or 0)
-            for state in map(assignment.state_value, places)
+            place.topic in self._topics and position < (client.last_stable_offset(place) or 0)
+            for place, position in positions(client).items()
         )
 
 
 class AgentHost:
-    """`equip` adds the role's agents to each new session."""
+    """It keeps one role in its group. Each of `features` adds its agents to every new session."""
 
     def __init__(
         self,
         name: str,
         kafka: KafkaSettings,
-        metrics: Metrics,
+        registry: Registry,
         stall_seconds: float,
-        equip: Callable[[AgentSession], None],
+        features: Sequence[Callable[[AgentSession], object]],
     ) -> None:
         self.name = name
         self._kafka = kafka
-        self._restarts = metrics.quality.agent_restarts.labels(name)
+        self._restarts = agent_restarts(registry).labels(name)
         self._stall_seconds = stall_seconds
-        self._equip = equip
+        self._features = features
         self._session: AgentSession | None = None
         self._draining = asyncio.Event()
 
@@ -195,15 +230,11 @@ class AgentHost:
         return self._session is not None and self._session.is_reading
 
     async def run(self) -> None:
-        backoff = Backoff()
-        while not self._draining.is_set():
-            try:
-                await self._take_part()
-            except Exception as error:
-                log_error(get_logger(role=self.name), "agents failed; starting them anew", error)
-                self._restarts.inc()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._draining.wait(), backoff.next())
+        await keep_trying(self._take_part, self._on_error, self._draining)
+
+    def _on_error(self, error: Exception) -> None:
+        log_error(get_logger(role=self.name), "agents failed; starting them anew", error)
+        self._restarts.inc()
 
     def drain(self) -> None:
         self._draining.set()
@@ -211,8 +242,9 @@ class AgentHost:
     async def _take_part(self) -> None:
         session = self._session = AgentSession(f"{self._kafka.group}.{self.name}", self._kafka)
         try:
-            with session.scope.entered():
-                self._equip(session)
+            with session.tasks.entered():
+                for register_agents in self._features:
+                    register_agents(session)
                 await session.work_until(self._draining, self._stall_seconds)
         finally:
             self._session = None

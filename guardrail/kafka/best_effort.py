@@ -1,17 +1,21 @@
-"""Side records that nobody waits for. Each kind has a bounded queue, and losses are counted."""
+"""This module writes the records that nobody waits for."""
 
 import asyncio
 import contextlib
 import time
 from collections import deque
-from typing import Literal, NamedTuple
+from itertools import islice
+from typing import Literal
 
 from guardrail.config.model import KafkaSettings
-from guardrail.kafka.errors import RecordError, TopicError
-from guardrail.kafka.publisher import Message, Publisher
-from guardrail.kafka.retrying import Backoff
-from guardrail.pipeline.metrics import Metrics
+from guardrail.kafka.errors import TopicError
+from guardrail.kafka.metrics import dropped_writes
+from guardrail.kafka.publisher import Publisher, publishing
+from guardrail.kafka.records import Message
+from guardrail.kafka.retrying import keep_trying
+from guardrail.kafka.writer import RefusedWrite
 from guardrail.telemetry.logs import get_logger
+from guardrail.telemetry.registry import Registry
 
 Kind = Literal["quarantine", "samples", "audit", "jobs"]
 
@@ -23,26 +27,22 @@ _MOST_BYTES: dict[Kind, int] = {
 }
 # What a queued message costs beside its value.
 _OVERHEAD_BYTES = 300
-_LETTERS_A_WRITE = 500
+_MESSAGES_A_WRITE = 500
 _REFUSED_SECONDS = 5
 _WARN_SECONDS = 60
 
 
-class _PendingMessage(NamedTuple):
-    message: Message
-    # What to write if the broker refuses the message as too large.
-    instead: Message | None
-
-    @property
-    def size(self) -> int:
-        return len(self.message.value or b"") + _OVERHEAD_BYTES
+def _size(message: Message) -> int:
+    return len(message.value or b"") + _OVERHEAD_BYTES
 
 
 class BestEffortProducer:
-    def __init__(self, kafka: KafkaSettings, metrics: Metrics) -> None:
+    """Each kind of message has a bounded queue. What does not fit is dropped and counted."""
+
+    def __init__(self, kafka: KafkaSettings, registry: Registry) -> None:
         self._kafka = kafka
-        self._dropped = metrics.quality.dropped
-        self._queues: dict[Kind, deque[_PendingMessage]] = {kind: deque() for kind in _MOST_BYTES}
+        self._dropped = dropped_writes(registry)
+        self._queues: dict[Kind, deque[Message]] = {kind: deque() for kind in _MOST_BYTES}
         self._bytes = dict.fromkeys(_MOST_BYTES, 0)
         # A topic that takes no writes must not hold up the others.
         self._resting_until = dict.fromkeys(_MOST_BYTES, 0.0)
@@ -50,29 +50,24 @@ class BestEffortProducer:
         self._warn_at = 0.0
 
     def put(self, kind: Kind, message: Message, instead: Message | None = None) -> None:
-        letter = _PendingMessage(message, instead)
+        """Queue `message`. If the broker refuses it, `instead` is written in its place."""
         if self._bytes[kind] >= _MOST_BYTES[kind]:
             self._dropped.labels(kind).inc()
             return
-        self._queues[kind].append(letter)
-        self._bytes[kind] += letter.size
+        self._queues[kind].append(message._replace(origin=instead))
+        self._bytes[kind] += _size(message)
         self._filled.set()
 
     async def run(self) -> None:
-        """Until cancelled. It connects once there is something to write."""
-        backoff = Backoff()
-        while True:
+        """Write until cancelled. It connects once there is something to write."""
+
+        async def write() -> None:
             await self._next()
-            try:
-                async with contextlib.AsyncExitStack() as stack:
-                    publisher = Publisher(self._kafka)
-                    stack.push_async_callback(publisher.close)
-                    await publisher.start()
-                    while True:
-                        await self._write(await self._next(), publisher)
-            except Exception as error:
-                self._warn(error)
-            await asyncio.sleep(backoff.next())
+            async with publishing(self._kafka) as publisher:
+                while True:
+                    await self._write(await self._next(), publisher)
+
+        await keep_trying(write, self._warn)
 
     async def empty(self, seconds: float) -> None:
         """Wait a little for the queues, and say what is left."""
@@ -99,27 +94,19 @@ class BestEffortProducer:
         return kind
 
     async def _write(self, kind: Kind, publisher: Publisher) -> None:
+        def replace_or_drop(refused: RefusedWrite) -> list[Message]:
+            self._dropped.labels(kind).inc(not refused.message.origin)
+            return [refused.message.origin] if refused.message.origin else []
+
         queue = self._queues[kind]
-        letters = [queue[index] for index in range(min(len(queue), _LETTERS_A_WRITE))]
+        messages = list(islice(queue, _MESSAGES_A_WRITE))
         try:
-            try:
-                await publisher.write(each.message for each in letters)
-            except RecordError:
-                # Some may be written twice by this, which their readers allow for.
-                for letter in letters:
-                    await self._write_alone(kind, letter, publisher)
+            await publisher.write(messages, replace_or_drop)
         except TopicError:
             self._resting_until[kind] = time.monotonic() + _REFUSED_SECONDS
             raise
-        for _ in letters:
-            self._bytes[kind] -= queue.popleft().size
-
-    async def _write_alone(self, kind: Kind, letter: _PendingMessage, publisher: Publisher) -> None:
-        for message in filter(None, letter):
-            with contextlib.suppress(RecordError):
-                await publisher.write([message])
-                return
-        self._dropped.labels(kind).inc()
+        for _ in messages:
+            self._bytes[kind] -= _size(queue.popleft())
 
     def _warn(self, error: Exception) -> None:
         if time.monotonic() >= self._warn_at:

@@ -13,15 +13,21 @@ from pydantic import SecretStr
 from guardrail.config.model import KafkaSettings
 from guardrail.config.security import SaslSettings, SecretFileError, TlsSettings, read_secret
 from guardrail.kafka.errors import CredentialsError
+from guardrail.kafka.internals import require_internals
 from guardrail.kafka.oauth import IssuedToken, StoredToken
 
 Connection = dict[str, Any]
 
 _DIAGNOSE_SECONDS = 5
+_REBALANCE_MILLISECONDS = 120_000
+_METADATA_MILLISECONDS = 10_000
+# We, not aiokafka, decide when slow work has stalled.
+_NEVER = 2**31 - 1
 
 
 def connection(kafka: KafkaSettings) -> Connection:
     """The arguments that every Kafka client of ours takes. Files are read anew each time."""
+    require_internals()
     arguments: Connection = {
         "bootstrap_servers": list(kafka.bootstrap_servers),
         "client_id": kafka.group,
@@ -32,6 +38,19 @@ def connection(kafka: KafkaSettings) -> Connection:
     if kafka.sasl:
         arguments |= _sasl_arguments(kafka.sasl)
     return arguments
+
+
+def group_settings(kafka: KafkaSettings, group: str) -> dict[str, Any]:
+    """Return the arguments of a consumer that is a member of `group`."""
+    session_ms = int(kafka.session_timeout_seconds * 1000)
+    return {
+        "group_id": group,
+        "session_timeout_ms": session_ms,
+        "heartbeat_interval_ms": min(3000, session_ms // 3),
+        "rebalance_timeout_ms": _REBALANCE_MILLISECONDS,
+        "max_poll_interval_ms": _NEVER,
+        "metadata_max_age_ms": _METADATA_MILLISECONDS,
+    }
 
 
 async def diagnose(kafka: KafkaSettings) -> str:

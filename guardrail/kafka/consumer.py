@@ -1,27 +1,25 @@
-"""A pipeline's consumer: where it starts, what it fetches, and what it can no longer get."""
+"""This module implements `Consumer` for Apache Kafka."""
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import TypeVar
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
+from aiokafka import ConsumerRebalanceListener, TopicPartition, errors
 
-from guardrail.config.model import KafkaSettings, PipelineSettings
-from guardrail.kafka.connection import Connection
-from guardrail.kafka.internals.clients import check_alive, group_timing, leave_group
-from guardrail.kafka.internals.fetching import use_bounded_reader
+from guardrail.config.model import KafkaSettings
+from guardrail.kafka.connection import Connection, group_settings
+from guardrail.kafka.errors import CommitRejectedError
+from guardrail.kafka.interfaces import ConsumerListener
+from guardrail.kafka.internals.clients import check_alive, leave_group
+from guardrail.kafka.internals.fetching import BoundedConsumer
 from guardrail.kafka.internals.offsets import committed_offsets
 from guardrail.kafka.internals.topic_ids import topic_id
-from guardrail.kafka.records import Record, size_of
+from guardrail.kafka.records import Record, weight
 from guardrail.kafka.tasks import TaskTracker
-from guardrail.pipeline.metrics import Metrics
-from guardrail.telemetry.logs import get_logger
 
-# What a record costs in memory and time whatever its length, in bytes of text.
-RECORD_OVERHEAD = 300
 # A batch is taken a few records at a time, so that it ends soon after it weighs enough.
-_HELPING_RECORDS = 25
+_CHUNK_RECORDS = 25
 _FETCH_BYTES = 8 * 1024 * 1024
 _FETCH_WAIT_MILLISECONDS = 200
 # A transaction takes five requests, so the broker is asked to gather records for each.
@@ -32,130 +30,117 @@ _RETRY_SECONDS = 0.2
 T = TypeVar("T")
 
 
-def weight(records: Collection[Record]) -> int:
-    return sum(map(size_of, records)) + RECORD_OVERHEAD * len(records)
+class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
+    """It never skips a record in silence, and notices when its topic is replaced."""
 
-
-class GroupConsumer:
     def __init__(
-        self,
-        pipeline: PipelineSettings,
-        kafka: KafkaSettings,
-        connection: Connection,
-        metrics: Metrics,
+        self, kafka: KafkaSettings, connection: Connection, group: str, topic: str
     ) -> None:
-        use_bounded_reader()
-        self.group = f"{kafka.group}.relay.{pipeline.name}"
-        self.topic_id = b""
-        self.scope = TaskTracker()
-        self._pipeline = pipeline
-        self._metrics = metrics
-        self._log = get_logger(pipeline=pipeline.name)
+        self.group, self.topic, self.topic_id = group, topic, b""
+        self._tasks = TaskTracker()
         self._identify_at = 0.0
         self._has_begun = False
         waiting = {"fetch_max_wait_ms": _FETCH_WAIT_MILLISECONDS}
-        self._consumer = AIOKafkaConsumer(
+        self._consumer = BoundedConsumer(
             **connection,
             **(_GATHERING if kafka.delivery == "exactly_once" else waiting),
-            **group_timing(kafka),
-            group_id=self.group,
-            enable_auto_commit=False,
+            **group_settings(kafka, group),
             # "earliest" would pass over expired records in silence.
             auto_offset_reset="none",
-            isolation_level="read_committed",
             fetch_max_bytes=_FETCH_BYTES,
         )
 
-    def place(self, partition: int) -> TopicPartition:
-        return TopicPartition(self._pipeline.source, partition)
+    def _place(self, partition: int) -> TopicPartition:
+        return TopicPartition(self.topic, partition)
 
-    async def join(self, listener: ConsumerRebalanceListener) -> None:
-        self._consumer.subscribe([self._pipeline.source], listener=listener)
-        await self._consumer.start()
+    async def join(self, listener: ConsumerListener) -> None:
+        self._listener = listener
+        self._consumer.subscribe([self.topic], listener=self)
+        with self._tasks.entered():
+            starting = asyncio.create_task(self._consumer.start())
+        await starting
 
     async def leave(self) -> None:
-        await leave_group(self._consumer, self.scope)
+        await leave_group(self._consumer, self._tasks)
 
     def check(self) -> None:
         check_alive(self._consumer)
 
-    def withhold(self, partitions: Collection[int]) -> None:
-        """Fetch nothing from these, and look up no offset for them, until `begin`."""
+    async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        await self._listener.revoked()
+
+    def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._has_begun = False
-        for place in map(self.place, partitions):
+        for place in assigned:
             self._consumer.pause(place)
+            # With a position, aiokafka looks up no offset before `begin` has.
             self._consumer.seek(place, 0)
+        self._listener.assigned(sorted(place.partition for place in assigned))
 
     async def begin(self, partitions: list[int]) -> dict[int, int]:
-        """Seek to the committed offsets, and return them. A new group starts at the earliest."""
         if not partitions:
             return {}
-        consumer, topic = self._consumer, self._pipeline.source
-        self.topic_id = await _patiently(lambda: topic_id(consumer, topic))
-        committed = await _patiently(lambda: committed_offsets(consumer, topic, partitions))
-        new = [self.place(number) for number in partitions if number not in committed]
-        starts = {self.place(number): offset for number, offset in committed.items()}
+        consumer, topic = self._consumer, self.topic
+        self.topic_id = await _retry_retriable(lambda: topic_id(consumer, topic))
+        stored = await _retry_retriable(lambda: committed_offsets(consumer, topic, partitions))
+        committed = {partition: offset for partition, (offset, _) in stored.items()}
+        new = [self._place(number) for number in partitions if number not in committed]
+        starts = {self._place(number): offset for number, offset in committed.items()}
         for place, offset in (starts | await consumer.beginning_offsets(new)).items():
             consumer.seek(place, offset)
             consumer.resume(place)
         self._has_begun = True
         return committed
 
-    async def fetch(self, budget: int, seconds: float) -> tuple[dict[int, list[Record]], bool]:
-        """Records by partition, and whether they weigh `budget`, so that more may be waiting."""
+    async def fetch(self, budget: int, seconds: float) -> dict[int, list[Record]]:
         await self._notice_a_new_topic()
         fetched: dict[int, list[Record]] = {}
         size = 0
-        most = max(1, min(_HELPING_RECORDS, budget // (4 * 1024)))
+        most = max(1, min(_CHUNK_RECORDS, budget // (4 * 1024)))
         while size < budget:
             try:
-                helping = await self._consumer.getmany(
+                chunk = await self._consumer.getmany(
                     timeout_ms=0 if fetched else seconds * 1000, max_records=most
                 )
             except errors.OffsetOutOfRangeError as error:
                 await self._find_the_log(*error.args[0].popitem())
                 break
-            if not helping:
+            if not chunk:
                 break
-            for place, records in helping.items():
+            for place, records in chunk.items():
                 fetched.setdefault(place.partition, []).extend(records)
                 size += weight(records)
-        return fetched, size >= budget
+        return fetched
 
     async def position(self, partition: int) -> int:
-        """Past the last record fetched, and past transaction markers and aborted records too."""
         if not self._has_begun:
             raise errors.IllegalStateError("a placeholder must never be committed")
-        offset: int = await self._consumer.position(self.place(partition))
+        offset: int = await self._consumer.position(self._place(partition))
         return offset
 
     def end(self, partition: int) -> int | None:
-        """How far a committed reader could get, as of the last fetch."""
-        offset: int | None = self._consumer.last_stable_offset(self.place(partition))
+        offset: int | None = self._consumer.last_stable_offset(self._place(partition))
         return offset
 
     def seek(self, partition: int, offset: int) -> None:
-        self._consumer.seek(self.place(partition), offset)
+        self._consumer.seek(self._place(partition), offset)
 
     def pause(self, partition: int) -> None:
-        self._consumer.pause(self.place(partition))
+        self._consumer.pause(self._place(partition))
 
     def resume(self, partition: int) -> None:
-        self._consumer.resume(self.place(partition))
+        self._consumer.resume(self._place(partition))
 
     async def commit(self, offsets: Mapping[int, int]) -> None:
-        await self._consumer.commit({self.place(each): offsets[each] for each in offsets})
+        try:
+            await self._consumer.commit({self._place(each): offsets[each] for each in offsets})
+        except errors.CommitFailedError:
+            raise CommitRejectedError from None
 
     async def _find_the_log(self, place: TopicPartition, offset: int) -> None:
         first = (await self._consumer.beginning_offsets([place]))[place]
         if offset < first:
-            self._metrics.expired.labels(self._pipeline.name).inc(first - offset)
-            self._log.error(
-                "records expired before they were read",
-                partition=place.partition,
-                first_offset=offset,
-                records=first - offset,
-            )
+            self._listener.expired(place.partition, offset, first - offset)
             self._consumer.seek(place, first)
         elif offset > (await self._consumer.end_offsets([place]))[place]:
             self._start_over(place, first, "the partition now ends before our offset")
@@ -167,7 +152,7 @@ class GroupConsumer:
             return
         self._identify_at = time.monotonic() + _IDENTITY_SECONDS
         try:
-            current = await topic_id(self._consumer, self._pipeline.source)
+            current = await topic_id(self._consumer, self.topic)
         except errors.KafkaError:
             return
         if current != self.topic_id:
@@ -176,12 +161,11 @@ class GroupConsumer:
             self.topic_id = current
 
     def _start_over(self, place: TopicPartition, first: int, why: str) -> None:
-        self._metrics.source_resets.labels(self._pipeline.name).inc()
-        self._log.error(f"{why}; reading it from its start", partition=place.partition)
+        self._listener.reset(place.partition, why)
         self._consumer.seek(place, first)
 
 
-async def _patiently(ask: Callable[[], Awaitable[T]]) -> T:
+async def _retry_retriable(ask: Callable[[], Awaitable[T]]) -> T:
     while True:
         try:
             return await ask()

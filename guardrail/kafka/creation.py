@@ -1,6 +1,6 @@
 """Create one topic, with enough replicas and with options under which it keeps what we write."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiokafka import errors
 from aiokafka.admin import NewTopic
@@ -9,7 +9,6 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from guardrail.config.model import TopicSettings
 from guardrail.kafka.errors import StartupError
 from guardrail.telemetry.logs import get_logger
-from guardrail.worker.topics import TopicSpec
 
 _USUAL_REPLICAS = 3
 _SEGMENT_MILLISECONDS = 600_000
@@ -19,13 +18,28 @@ _OFFSETS_TOPIC = "__consumer_offsets"
 _BAD_OPTIONS = (errors.InvalidConfigurationError, errors.PolicyViolationError)
 
 
+class TopicSpec(NamedTuple):
+    """A spec says how a topic is to be made if it is missing."""
+
+    topic: str
+    # It gets as many partitions as the first of these that exists.
+    models: tuple[str, ...] = ()
+    # None takes the model's.
+    cleanup_policy: str | None = "delete"
+    # None means `topics.retention_hours`.
+    hours: float | None = None
+    is_optional: bool = False
+    # Its records carry their source's timestamps, so they may be old on arrival.
+    is_sink: bool = False
+
+
 async def create_topic(
-    admin: Any, settings: TopicSettings, need: TopicSpec, partitions: int, cleanup_policy: str
+    admin: Any, settings: TopicSettings, spec: TopicSpec, partitions: int, cleanup_policy: str
 ) -> None:
     """Raises `StartupError` if the broker refuses, and `KafkaError` if it is worth another try."""
-    topic, replicas = need.topic, settings.replication_factor or _USUAL_REPLICAS
-    required = _required_options(settings, need, cleanup_policy)
-    overrides = _overrides(need)
+    topic, replicas = spec.topic, settings.replication_factor or _USUAL_REPLICAS
+    required = _required_options(settings, spec, cleanup_policy)
+    overrides = _overrides(spec)
     while True:
         options = required | _in_sync(replicas) | overrides[0]
         try:
@@ -67,26 +81,26 @@ async def create_topic(
 
 
 def _required_options(
-    settings: TopicSettings, need: TopicSpec, cleanup_policy: str
+    settings: TopicSettings, spec: TopicSpec, cleanup_policy: str
 ) -> dict[str, str]:
     # Age goes by a record's timestamp, which a sink keeps. Any limit would expire some on arrival.
-    is_unlimited = need.is_sink and "retention_hours" not in settings.model_fields_set
-    milliseconds = int((need.hours or settings.retention_hours) * 3_600_000)
+    is_unlimited = spec.is_sink and "retention_hours" not in settings.model_fields_set
+    milliseconds = int((spec.hours or settings.retention_hours) * 3_600_000)
     options = {
         "cleanup.policy": cleanup_policy,
         "retention.ms": _UNLIMITED if is_unlimited else str(milliseconds),
         "max.message.bytes": str(settings.max_message_bytes),
     }
-    if need.cleanup_policy == "compact":
+    if spec.cleanup_policy == "compact":
         # Compaction leaves the newest segment alone, which by default grows for a week.
         options["segment.ms"] = str(_SEGMENT_MILLISECONDS)
     return options
 
 
-def _overrides(need: TopicSpec) -> list[dict[str, str]]:
+def _overrides(spec: TopicSpec) -> list[dict[str, str]]:
     """Options against broker defaults that lose records; then those to try if it refuses them."""
     size = {"retention.bytes": _UNLIMITED}
-    if not need.is_sink:
+    if not spec.is_sink:
         return [size, {}]
     common = size | {"message.timestamp.type": "CreateTime"}
     limits = ("message.timestamp.before.max.ms", "message.timestamp.after.max.ms")

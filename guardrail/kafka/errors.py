@@ -1,4 +1,4 @@
-"""Failures whose messages are ours, and so are safe to print."""
+"""The messages of these errors are ours, and so are safe to print."""
 
 
 class StartupError(Exception):
@@ -13,7 +13,7 @@ class CredentialsError(OSError):
 
 
 class TopicError(Exception):
-    """A whole topic takes no writes, and the producer that found out can't be used again."""
+    """A whole topic takes no writes. `reason` is the broker's name for the error."""
 
     def __init__(self, topic: str, reason: str) -> None:
         super().__init__(topic, reason)
@@ -22,4 +22,16 @@ class TopicError(Exception):
 
 
 class RecordError(TopicError):
-    """The broker refused a record, say as too large, but the topic would take others."""
+    """The broker refused a record, but the topic would take others."""
+
+
+class RecordTooLargeError(RecordError):
+    """The broker refused a record for its size."""
+
+
+class FencedError(Exception):
+    """Another producer has taken the transactional id, or the transaction has timed out."""
+
+
+class CommitRejectedError(Exception):
+    """The group has moved on, so the offsets were not committed."""

@@ -6,13 +6,15 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError as KafkaError
+from aiokafka.errors import TopicAuthorizationFailedError as TopicAuthorizationFailedError
 
 from guardrail.config.model import KafkaSettings
 from guardrail.kafka.connection import connection, diagnose
 from guardrail.kafka.errors import StartupError
-from guardrail.kafka.internals.fetching import use_bounded_reader
+from guardrail.kafka.internals.clients import abandon, client_of
+from guardrail.kafka.internals.fetching import BoundedConsumer
 from guardrail.kafka.records import Record
 from guardrail.kafka.tasks import TaskTracker
 
@@ -25,32 +27,29 @@ _POLL_MILLISECONDS = 200
 @asynccontextmanager
 async def groupless(kafka: KafkaSettings, wait_ms: int = 200) -> AsyncIterator[Any]:
     """A started consumer that commits nothing, and is closed for certain."""
-    use_bounded_reader()
-    scope, consumer = TaskTracker(), None
+    tasks, consumer = TaskTracker(), None
     try:
         try:
-            consumer = AIOKafkaConsumer(
+            consumer = BoundedConsumer(
                 **connection(kafka),
                 auto_offset_reset="earliest",
-                isolation_level="read_committed",
                 fetch_max_wait_ms=wait_ms,
             )
             async with asyncio.timeout(_CONNECT_SECONDS):
-                with scope.entered():
+                with tasks.entered():
                     await consumer.start()
         except (KafkaError, OSError):
             raise StartupError(await diagnose(kafka)) from None
         yield consumer
     finally:
         if consumer:
-            consumer._closed = True
-            await scope.close(consumer._client)
+            await abandon(consumer, tasks)
 
 
 async def partitions_of(consumer: Any, topics: Collection[str]) -> list[TopicPartition]:
     """Of the topics that exist and that we may see."""
     # Asking for one by name could have the broker create it.
-    cluster = await consumer._client.fetch_all_metadata()
+    cluster = await client_of(consumer).fetch_all_metadata()
     return [
         TopicPartition(topic, number)
         for topic in topics

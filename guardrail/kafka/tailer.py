@@ -3,13 +3,12 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable
-from typing import Any
-
-from aiokafka import TopicPartition
+from typing import Any, Literal
 
 from guardrail.config.model import KafkaSettings
+from guardrail.kafka.internals.clients import positions
 from guardrail.kafka.reader import fetch, groupless, partitions_of
-from guardrail.kafka.records import Record
+from guardrail.kafka.records import Record, TopicPartition
 
 _DISCOVER_SECONDS = 10
 _TURN_SECONDS = 0.01
@@ -39,6 +38,15 @@ class TopicTailer:
             await done.wait()
         finally:
             del self._waiting[done]
+
+    async def pulse(self, seconds: float) -> Literal["ready", "loading", "away"]:
+        """Try to catch up. Unless asked, a broker that is gone looks like one with no news."""
+        read = self.records
+        try:
+            await asyncio.wait_for(self.catch_up(), seconds)
+        except TimeoutError:
+            return "loading" if self.records > read else "away"
+        return "ready"
 
     async def reach(self, record: Record) -> None:
         place = TopicPartition(record.topic, record.partition)
@@ -73,7 +81,7 @@ class TopicTailer:
                 consumer.seek(place, self._positions[place])
 
     async def _read(self, consumer: Any) -> None:
-        if not (places := consumer.assignment()):
+        if not consumer.assignment():
             await asyncio.sleep(_TURN_SECONDS * 20)
             return
         started = time.monotonic()
@@ -86,11 +94,8 @@ class TopicTailer:
                     await asyncio.sleep(0.001)
                     started = time.monotonic()
             self.records += len(records)
-        assignment = consumer._subscription.subscription.assignment
-        for place in places:
-            # Markers and aborted records take offsets too.
-            if (state := assignment.state_value(place)).has_valid_position:
-                self._positions[place] = state.position
+        # Markers and aborted records take offsets too.
+        self._positions |= positions(consumer)
 
     def _announce(self) -> None:
         self._moved.set()

@@ -1,12 +1,10 @@
-"""End a Kafka client for certain.
+"""A Kafka client's tasks retry without end, so they must be tracked to be ended for certain.
 
-`stop()` waits for tasks that retry without end, so it never returns while the broker is away. Left
-running, those tasks would hold memory and could still write. A scope knows each task that was
-started within it, directly or not.
+Left running, they would hold memory and could still write.
 """
 
 import asyncio
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -28,6 +26,8 @@ def _create_task(
 
 
 class TaskTracker:
+    """It knows each task that was started within it, through the loop's task factory."""
+
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()
         asyncio.get_running_loop().set_task_factory(_create_task)  # type: ignore[arg-type]
@@ -40,14 +40,11 @@ class TaskTracker:
         finally:
             _TASKS.reset(token)
 
-    async def close(self, client: Any) -> None:
-        """Cancel the tasks and drop the connections of `client`, an `AIOKafkaClient` or None."""
+    async def cancel(self, disconnect: Callable[[], None]) -> None:
+        """Cancel the tasks, and call `disconnect` before each try."""
         # Some of aiokafka's tasks answer a cancellation by waiting for others.
         for _ in range(_CANCEL_ROUNDS):
-            for link in client._conns.values() if client else ():
-                if link._writer:
-                    link._writer.transport.abort()
-                link.close()
+            disconnect()
             if not (tasks := set(self._tasks)):
                 break
             for task in tasks:

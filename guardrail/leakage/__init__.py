@@ -1,1 +1,4 @@
-"""Two independent measures of the PII that a policy lets through. Nothing here does I/O."""
+"""This feature measures how much PII gets through, with planted canaries and an auditor.
+
+Both work on a sample, off the relay's path. What they report names types and paths, never values.
+"""

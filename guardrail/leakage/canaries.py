@@ -8,8 +8,8 @@ from random import Random
 
 from guardrail.config.monitor import Allowance
 from guardrail.detectors.pii.detector import PII_TYPES
+from guardrail.engine.engine import Engine
 from guardrail.engine.reading import Payload
-from guardrail.guard import Guard
 from guardrail.leakage.allowances import Allowances, IsAllowed
 from guardrail.leakage.forms import Canary, draw
 from guardrail.leakage.planting import Spot, planted, spots
@@ -29,19 +29,19 @@ class Canaries:
         self._allowances = Allowances(allowances)
         self._rng = rng or Random()
 
-    def trial(self, payload: Payload, guard: Guard) -> list[tuple[str, bool]]:
+    def trial(self, payload: Payload, engine: Engine) -> list[tuple[str, bool]]:
         """Each type that was planted, and whether it was caught; none if `payload` is unreadable.
 
         Every value has a copy to itself, so that a block for one type hides no leak of another.
         """
         try:
-            document = self._read(payload, guard.policy.limits)
+            document = self._read(payload, engine.policy.limits)
         except UnreadableError:
             return []
         fields = spots(document)
         is_allowed = self._allowances.for_record()
         # Allowances go by type, so nobody could declare that only passwords are left on purpose.
-        make = partial(draw, rng=self._rng, with_passwords=not guard.policy.pii.certain_only)
+        make = partial(draw, rng=self._rng, with_passwords=not engine.policy.pii.certain_only)
         plantings = [
             planting
             for pii_type in (PII_TYPES if fields else ())
@@ -50,7 +50,7 @@ class Canaries:
         copies = [planted(document, spot, canary, self._rng) for canary, spot in plantings]
         return [
             (canary.type, decision.action == "block" or not _shows(canary, decision.output))
-            for (canary, _), decision in zip(plantings, guard.check_many(copies), strict=True)
+            for (canary, _), decision in zip(plantings, engine.check_many(copies), strict=True)
             if decision.action != "unreadable"
         ]
 

@@ -1,23 +1,20 @@
 """Fetch drawn records from their sinks, and have the auditor rescan them."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from aiokafka.errors import TopicAuthorizationFailedError
-
-from guardrail.config.model import Config, KafkaSettings
+from guardrail.config.model import Config
 from guardrail.kafka.agents import AgentSession
-from guardrail.kafka.publisher import Message
-from guardrail.kafka.reader import OffsetReader, groupless
+from guardrail.kafka.metrics import dropped_writes
+from guardrail.kafka.reader import OffsetReader, TopicAuthorizationFailedError, groupless
 from guardrail.kafka.records import Record, now, size_of
+from guardrail.leakage.formats import AuditRequest, LeakAlert
+from guardrail.leakage.metrics import AuditOutcome, LeakageMetrics
 from guardrail.payloads.causes import UnreadableError
-from guardrail.pipeline.executor import alone_if_large
-from guardrail.review.metrics import AuditOutcome, QualityMetrics
-from guardrail.spikes.alerts import LeakAlert
-from guardrail.spikes.reports import AuditRequest
+from guardrail.pipeline.executor import Executor
 from guardrail.telemetry.logs import get_logger
+from guardrail.telemetry.registry import Registry
 
 if TYPE_CHECKING:
     from guardrail.leakage.auditor import Auditor, Suspicion
@@ -29,55 +26,63 @@ _FETCH_MILLISECONDS = 20
 class AuditConsumer:
     """A model may be slow, so the agent only queues the work."""
 
-    def __init__(self, config: Config, kafka: KafkaSettings, metrics: QualityMetrics) -> None:
+    def __init__(self, config: Config, registry: Registry) -> None:
+        assert config.kafka
         self._config = config
-        self._kafka = kafka
-        self._metrics = metrics
+        self._kafka = config.kafka
+        self._metrics = LeakageMetrics(registry)
+        self._dropped = dropped_writes(registry).labels("audit")
         self._queue: asyncio.Queue[AuditRequest] = asyncio.Queue()
         self._waiting = 0
-        self._thread = ThreadPoolExecutor(1)
+        self._thread = Executor()
         self._warned: set[str] = set()
 
-    def take(self, pointers: AuditRequest) -> None:
+    def register_agents(self, session: AgentSession) -> None:
+        session.subscribe(self._config.topics.audit, AuditRequest, self._take)
+        session.add_task(self.run(session))
+
+    async def _take(self, request: AuditRequest, _record: Record) -> None:
         if self._waiting >= _MOST_WAITING:
-            self._metrics.dropped.labels("audit").inc(len(pointers.records))
+            self._dropped.inc(len(request.records))
         else:
-            self._waiting += len(pointers.records)
-            self._queue.put_nowait(pointers)
+            self._waiting += len(request.records)
+            self._queue.put_nowait(request)
 
     async def run(self, session: AgentSession) -> None:
         while True:
-            pointers = await self._queue.get()
-            # A consumer that has failed is replaced with the session, or on the next pointer.
+            request = await self._queue.get()
+            # A consumer that has failed is replaced with the session, or on the next request.
             async with groupless(self._kafka, _FETCH_MILLISECONDS) as consumer:
-                fetcher = OffsetReader(consumer)
-                while await self._audit_all(pointers, fetcher, session):
-                    pointers = await self._queue.get()
+                reader = OffsetReader(consumer)
+                while await self._audit_all(request, reader, session):
+                    request = await self._queue.get()
 
     async def _audit_all(
-        self, pointers: AuditRequest, fetcher: OffsetReader, session: AgentSession
+        self, request: AuditRequest, reader: OffsetReader, session: AgentSession
     ) -> bool:
-        """False if the fetcher is of no more use."""
-        self._waiting -= len(pointers.records)
+        """False if the reader is of no more use."""
+        self._waiting -= len(request.records)
         audited = self._metrics.audited
-        for done, (offset, record_id) in enumerate(pointers.records.items()):
+        for done, (offset, record_id) in enumerate(request.records.items()):
             try:
-                record = await fetcher.record(pointers.topic, pointers.partition, offset)
+                record = await reader.record(request.topic, request.partition, offset)
             except TopicAuthorizationFailedError:
-                self._warn_once(f"the auditor may not read {pointers.topic}")
-                audited.labels(pointers.pipeline, "gone").inc(len(pointers.records) - done)
+                self._warn_once(f"the auditor may not read {request.topic}")
+                audited.labels(request.pipeline, "gone").inc(len(request.records) - done)
                 return False
             outcome: AuditOutcome = "gone"
             if record and ("guardrail-id", record_id.encode()) in record.headers:
-                outcome = await self._audit(pointers.pipeline, record_id, record, session)
-            audited.labels(pointers.pipeline, outcome).inc()
+                outcome = await self._audit(request.pipeline, record_id, record, session)
+            audited.labels(request.pipeline, outcome).inc()
         return True
 
     async def _audit(
         self, pipeline: str, record_id: str, record: Record, session: AgentSession
     ) -> AuditOutcome:
         try:
-            found = await asyncio.wrap_future(self._thread.submit(self._rescan, pipeline, record))
+            found = await self._thread.submit(
+                partial(self._rescan, pipeline, record), size_of(record)
+            )
         except UnreadableError:
             return "unreadable"
         except Exception as error:
@@ -96,17 +101,13 @@ class AuditConsumer:
             offset=record.offset,
             suspects=tuple(found),
         )
-        value = alert.model_dump_json().encode()
-        await session.publisher.write(
-            [Message(self._config.topics.alerts, pipeline.encode(), value)]
-        )
+        await session.publisher.write([alert.as_message(self._config.topics.alerts, pipeline)])
         for pii_type in {each.type for each in found}:
             self._metrics.leaks.labels(pipeline, pii_type).inc()
         return "leak"
 
     def _rescan(self, pipeline: str, record: Record) -> list["Suspicion"]:
-        audit = partial(self._auditor.audit, pipeline, record.key, record.headers, record.value)
-        return alone_if_large(size_of(record), audit)
+        return self._auditor.audit(pipeline, record.key, record.headers, record.value)
 
     @cached_property
     def _auditor(self) -> "Auditor":

@@ -16,7 +16,7 @@ from guardrail.payloads import otlp
 Role = Literal["system", "user", "assistant", "tool_call", "tool_result", "document", "other"]
 Object = Mapping[str, object]
 # The scopes of the known members, and the scope of the keys and of every other member.
-Layout = tuple[Mapping[str, "Scope"], "Scope"]
+Layout = tuple[Mapping[str, "RoleContext"], "RoleContext"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,16 +1,15 @@
-"""Work that a relay hands off and never waits for: a thread, an outbox and a timer."""
+"""Observers hand their slow work to the background, and never wait for it."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from guardrail.config.model import KafkaSettings
 from guardrail.kafka.best_effort import BestEffortProducer
-from guardrail.pipeline.executor import alone_if_large
-from guardrail.pipeline.metrics import Metrics
+from guardrail.pipeline.executor import Executor
 from guardrail.telemetry.logs import get_logger
+from guardrail.telemetry.registry import Registry
 
 T = TypeVar("T")
 
@@ -21,11 +20,13 @@ _OVERHEAD_BYTES = 4096
 
 
 class BackgroundExecutor:
-    def __init__(self, kafka: KafkaSettings, metrics: Metrics) -> None:
-        self.outbox = BestEffortProducer(kafka, metrics)
+    """It has a thread, a producer and a timer. Each refuses or drops what would pile up."""
+
+    def __init__(self, kafka: KafkaSettings, registry: Registry) -> None:
+        self.producer = BestEffortProducer(kafka, registry)
         # Each is called every second, and at the end.
         self.timers: list[Callable[[], None]] = []
-        self._thread = ThreadPoolExecutor(1)
+        self._thread = Executor()
         self._pending: dict[asyncio.Future[Any], int] = {}
         self._pending_bytes = 0
 
@@ -39,11 +40,11 @@ class BackgroundExecutor:
             if done.cancelled():
                 return
             if error := done.exception():
-                get_logger().error("a drawn record could not be handled", exc_info=error)
+                get_logger().error("a sampled record could not be handled", exc_info=error)
             else:
                 then(done.result())
 
-        future = asyncio.wrap_future(self._thread.submit(alone_if_large, size, work))
+        future = self._thread.submit(work, size)
         self._pending[future] = size + _OVERHEAD_BYTES
         self._pending_bytes += size + _OVERHEAD_BYTES
         future.add_done_callback(finish)
@@ -56,7 +57,7 @@ class BackgroundExecutor:
         async def write() -> None:
             if after:
                 await after
-            await self.outbox.run()
+            await self.producer.run()
 
         tasks = [asyncio.create_task(write()), asyncio.create_task(self._keep_time())]
         try:
@@ -66,9 +67,9 @@ class BackgroundExecutor:
                 self._tick()
                 if self._pending:
                     await asyncio.wait(self._pending, timeout=_DRAIN_SECONDS / 2)
-                await self.outbox.empty(_DRAIN_SECONDS)
+                await self.producer.empty(_DRAIN_SECONDS)
             finally:
-                self._thread.shutdown(wait=False, cancel_futures=True)
+                self._thread.close()
                 for task in tasks:
                     task.cancel()
                 await asyncio.wait(tasks)

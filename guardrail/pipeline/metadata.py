@@ -1,17 +1,18 @@
-"""Mask what travels beside a record's value: its key and its headers."""
+"""This module masks what travels beside a record's value: its key and its headers."""
 
 from collections.abc import Sequence
-from copy import copy
+from typing import NamedTuple
 
+from guardrail.engine.engine import Engine
 from guardrail.engine.masking import Masks, keyed_digest
 from guardrail.engine.reading import delivers_media
-from guardrail.engine.scanner import Scanner, Scans
-from guardrail.guard import Guard
-from guardrail.kafka.records import HEADER_PREFIX, Header, Inspected, size_of
+from guardrail.engine.scanner import Scans
+from guardrail.kafka.records import Header
 from guardrail.payloads import decoding, framing, media
 from guardrail.payloads.causes import UnreadableError
+from guardrail.pipeline.outcomes import Envelope, Outcome
 from guardrail.policy import Limits, Policy
-from guardrail.results import Decision, Span, Unscanned
+from guardrail.results import Span, Unscanned
 
 _OPENS_JSON = (b"{", b"[")
 # Made of these alone, a field is neither binary nor JSON.
@@ -19,8 +20,13 @@ _PLAIN = bytes(set(range(32, 127)) - set(b"{["))
 _MOST_HEADERS = 1000
 
 
+class _Notes(NamedTuple):
+    spans: list[Span]
+    unscanned: list[Unscanned]
+
+
 def _is_ours(name: str) -> bool:
-    return name.lower().startswith(HEADER_PREFIX)
+    return name.lower().startswith("guardrail-")
 
 
 def foreign_headers(headers: Sequence[Header]) -> list[Header]:
@@ -29,6 +35,8 @@ def foreign_headers(headers: Sequence[Header]) -> list[Header]:
 
 
 class MetadataMasker:
+    """This stage masks keys and headers, and adds what it finds there to the decision."""
+
     def __init__(self, policy: Policy, secret: str | None) -> None:
         # Numbers restart in every payload, so in a header one would point at the wrong value.
         styles = {name: "type" for name, style in policy.pii.replace.items() if style == "numbered"}
@@ -37,34 +45,30 @@ class MetadataMasker:
         )
         self._secret = secret
         self._most_bytes = max(policy.limits.text_bytes, Limits().text_bytes)
-        self._scanner = Scanner(self._policy)
-        self._guard = Guard(self._policy, secret=secret)
+        self._engine = Engine(self._policy, secret)
         self._masks = Masks(self._policy, secret)
 
-    def mask_all(self, records: Sequence[Inspected]) -> None:
-        """Mask in place, adding to each record's decision."""
-        for record in filter(self._is_too_large, records):
-            record.decision = Decision.unreadable(record.decision.policy, "metadata_too_large")
-        records = [each for each in records if each.decision.action != "unreadable"]
+    def run(self, outcomes: list[Outcome]) -> list[Outcome]:
+        outcomes = [
+            each.as_unreadable("metadata_too_large") if self._is_too_large(each.envelope) else each
+            for each in outcomes
+        ]
+        readable = [each for each in outcomes if each.decision.action != "unreadable"]
         try:
-            scans, records = self._scan(records)
+            scans, readable = self._scan(readable)
         except Exception:
             scans = None
-        for record in records:
-            try:
-                self._mask(record, self._scan([record])[0] if scans is None else scans)
-            except Exception as error:
-                known, version = UnreadableError.of(error), record.decision.policy
-                record.decision = Decision.unreadable(version, known.cause, known.failure)
+        masked = {id(each): self._outcome(each, scans) for each in readable}
+        return [masked.get(id(each), each) for each in outcomes] if masked else outcomes
 
-    def _is_too_large(self, record: Inspected) -> bool:
-        if not record.headers:
-            return len(record.key or b"") > self._most_bytes
-        size = size_of(record.source) - len(record.source.value or b"")
-        return size > self._most_bytes or len(record.headers) > _MOST_HEADERS
+    def _is_too_large(self, envelope: Envelope) -> bool:
+        size = len(envelope.key or b"")
+        for name, value in envelope.headers:
+            size += len(name) + len(value or b"")
+        return size > self._most_bytes or len(envelope.headers) > _MOST_HEADERS
 
-    def _scan(self, records: Sequence[Inspected]) -> tuple[Scans, list[Inspected]]:
-        """Returns the findings, and the few records that may need any work."""
+    def _scan(self, records: Sequence[Outcome]) -> tuple[Scans, list[Outcome]]:
+        """Return the findings, and the few records that may need any work."""
         headers = {header for record in records for header in record.headers}
         names = {name for name, _ in headers}
         values = {record.key for record in records} | {value for _, value in headers}
@@ -75,7 +79,7 @@ class MetadataMasker:
             texts = [decoding.decode(each) for each in fields]
         else:
             odd, texts = set(), [each.decode() for each in fields]
-        scans = self._scanner.scan([*names, *texts])
+        scans = self._engine.scanner.scan([*names, *texts])
         long = (text for text in texts if len(text) >= media.SHORTEST)
         odd.update(map(decoding.encode, (*scans, *filter(media.may_hold_files, long))))
         odd_names = {name for name in names if name in scans or _is_ours(name)}
@@ -84,63 +88,67 @@ class MetadataMasker:
             return scans, []
         return scans, [r for r in records if r.key in odd or not odd_headers.isdisjoint(r.headers)]
 
-    def _mask(self, record: Inspected, scans: Scans) -> None:
-        record.decision = copy(record.decision)
-        decision, key = record.decision, record.key
-        if key:
-            masked, spans = self._masked(key, None, scans, decision, is_key=True)
-            if spans:
-                self._replace_key(record, key, masked, spans)
-            elif decoding.is_binary(key):
-                _mark(decision, "binary_key")
-        if record.headers:
-            record.headers = [
-                self._header(name, value, decision, scans)
-                for name, value in foreign_headers(record.headers)
-            ]
-
-    def _replace_key(self, record: Inspected, key: bytes, masked: bytes, spans: list[Span]) -> None:
-        keeps = self._policy.keys == "keep"
-        record.decision.spans += tuple(
-            Span(s.start, s.end, s.type, "key", not keeps) for s in spans
+    def _outcome(self, outcome: Outcome, scans: Scans | None) -> Outcome:
+        notes = _Notes([*outcome.decision.spans], [*outcome.decision.unscanned])
+        try:
+            scans = self._scan([outcome])[0] if scans is None else scans
+            key, masked_key = self._key(outcome, notes, scans)
+            headers = [self._header(*it, notes, scans) for it in foreign_headers(outcome.headers)]
+        except Exception as error:
+            known = UnreadableError.of(error)
+            return outcome.as_unreadable(known.cause, known.failure)
+        return outcome._replace(key=key, masked_key=masked_key, headers=headers).with_decision(
+            spans=tuple(notes.spans), unscanned=tuple(dict.fromkeys(notes.unscanned))
         )
+
+    def _key(
+        self, outcome: Outcome, notes: _Notes, scans: Scans
+    ) -> tuple[bytes | None, bytes | None]:
+        """Return the key for the sink, and the one for the quarantine if that differs."""
+        if not (key := outcome.key):
+            return key, None
+        masked, spans = self._masked(key, None, scans, notes, is_key=True)
+        if not spans:
+            if decoding.is_binary(key):
+                notes.unscanned.append("binary_key")
+            return key, None
+        keeps = self._policy.keys == "keep"
+        notes.spans.extend(Span(s.start, s.end, s.type, "key", not keeps) for s in spans)
         if keeps:
-            record.masked_key = masked
-        elif framing.has_prefix(key) or framing.KEY_HEADER in dict(record.headers):
+            return key, masked
+        if framing.has_prefix(key) or framing.KEY_HEADER in dict(outcome.headers):
             # Its readers could not decode a pseudonym.
             raise UnreadableError("pii_in_framed_key")
-        elif self._secret is None:
+        if self._secret is None:
             raise UnreadableError("pii_in_key")
-        else:
-            record.key = keyed_digest(self._secret, key)[:32].encode()
+        return keyed_digest(self._secret, key)[:32].encode(), None
 
-    def _header(self, name: str, value: bytes | None, decision: Decision, scans: Scans) -> Header:
-        masked, spans = self._masked(value or b"", name, scans, decision)
+    def _header(self, name: str, value: bytes | None, notes: _Notes, scans: Scans) -> Header:
+        masked, spans = self._masked(value or b"", name, scans, notes)
         if value and decoding.is_binary(value):
             # A mask would break its lengths, and passing it on would leak.
             if spans:
                 raise UnreadableError("pii_in_binary_header")
-            _mark(decision, "binary_header")
+            notes.unscanned.append("binary_header")
         if name in scans:
-            masked_name, in_name = self._masked(name.encode(), None, scans, decision)
+            masked_name, in_name = self._masked(name.encode(), None, scans, notes)
             name, spans = masked_name.decode(), spans + in_name
-        if spans:
-            decision.spans += tuple(Span(s.start, s.end, s.type, "headers") for s in spans)
+        notes.spans.extend(Span(s.start, s.end, s.type, "headers") for s in spans)
         return name, value and masked
 
     def _masked(
-        self, data: bytes, label: str | None, scans: Scans, decision: Decision, is_key: bool = False
+        self, data: bytes, label: str | None, scans: Scans, notes: _Notes, is_key: bool = False
     ) -> tuple[bytes, list[Span]]:
-        """Return `data` masked, and where its PII was. What was not inspected marks `decision`."""
+        """Return `data` masked, and where its PII was. What was not inspected goes to `notes`."""
         # A key is never edited, only replaced whole, so a file in one stays.
         keeps_media = is_key or delivers_media(self._policy)
         if data.startswith(_OPENS_JSON) and label not in scans:
-            inner = self._guard.check(data)
+            (inner,) = self._engine.check_many([data])
             if inner.action != "unreadable":
                 spans = [span for span in inner.spans if span.masked]
-                _mark(decision, *inner.unscanned)
+                notes.unscanned.extend(inner.unscanned)
                 if is_key and not spans and inner.output != data:
-                    _mark(decision, "media")
+                    notes.unscanned.append("media")
                 return inner.output, spans
             if inner.cause != "binary":
                 raise UnreadableError(str(inner.cause), inner.failure)
@@ -148,12 +156,8 @@ class MetadataMasker:
         files = media.find_files(text).binary if len(text) >= media.SHORTEST else []
         found, files = scans.pii_and_files(text, files, label)
         if files and keeps_media:
-            _mark(decision, "media")
+            notes.unscanned.append("media")
         masks = found if keeps_media else sorted([*found, *((*each, "MEDIA") for each in files)])
         if not masks:
             return data, []
         return decoding.encode(self._masks.masked(text, masks)), [Span(*each) for each in found]
-
-
-def _mark(decision: Decision, *kinds: Unscanned) -> None:
-    decision.unscanned = tuple(dict.fromkeys((*decision.unscanned, *kinds)))

@@ -1,28 +1,38 @@
-"""An item: a record of the quarantine topic, or one that was drawn for the samples topic."""
+"""This is the format of the quarantine topic. A sample for review has it too."""
 
 import base64
-from typing import Annotated, Literal
+from dataclasses import asdict
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from guardrail.results import Action
-from guardrail.review.estimates import Stratum
+from guardrail.config.monitor import TenantSettings
+from guardrail.kafka.formats import Number, Stored
+from guardrail.kafka.records import Message, Record
+from guardrail.payloads import decoding
+from guardrail.pipeline.codecs import framing_of
+from guardrail.pipeline.outcomes import Outcome
+from guardrail.pipeline.pipeline import Pipeline
+from guardrail.pipeline.tenants import without_name
+from guardrail.results import Action, Decision
 
-# SQLite's integers end here, and Kafka's too.
-Number = Annotated[int, Field(ge=-(2**63), lt=2**63)]
-
-
-class Stored(BaseModel):
-    """A later release may add fields to a format without changing its version."""
-
-    model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
+Stratum = Literal["pass", "flag", "block"]
 
 
 class StoredBytes(Stored):
+    """Bytes are stored as text if they are UTF-8, and otherwise in base64."""
+
     utf8: str | None = None
     base64: Annotated[str, Field(pattern=r"^(?:[A-Za-z0-9+/]{4})*[A-Za-z0-9+/=]{0,4}$")] | None = (
         None
     )
+
+    @classmethod
+    def of(cls, data: bytes | None) -> Self | None:
+        try:
+            return None if data is None else cls.model_construct(utf8=data.decode())
+        except UnicodeDecodeError as error:
+            return cls.model_construct(base64=base64.b64encode(error.object).decode())
 
     @property
     def data(self) -> bytes:
@@ -61,6 +71,8 @@ class Sampling(Stored):
 
 
 class QuarantineRecord(Stored):
+    """It says why a record was withheld, and holds a masked copy unless that was unreadable."""
+
     v: Literal[1]
     id: str
     pipeline: str
@@ -89,3 +101,51 @@ def stratum_of(action: Action, cause: str | None) -> Stratum | None:
         # Also when shadow mode let it through, or only the turn at fault was removed.
         return "block"
     return action if cause is None and action != "unreadable" else None
+
+
+def is_quarantined(decision: Decision) -> bool:
+    return decision.action in ("block", "unreadable") or decision.shadow or bool(decision.replaced)
+
+
+def quarantine_message(
+    topic: str, pipeline: Pipeline, outcome: Outcome, with_content: bool = True, **more: Any
+) -> Message:
+    """Return the `QuarantineRecord` of `outcome`, with `more` fields, keyed by its id."""
+    decision, origin, copy = outcome.decision, outcome.envelope.origin, outcome.decision.review_copy
+    record = QuarantineRecord(
+        v=1,
+        id=outcome.envelope.id.decode(),
+        pipeline=pipeline.name,
+        action="block" if decision.shadow else decision.action,
+        cause=decision.cause,
+        shadow=decision.shadow,
+        score=decision.score,
+        policy=decision.policy,
+        source=SourceAddress(**origin._asdict()) if isinstance(origin, Record) else None,
+        tenant=outcome.tenant,
+        reasons=tuple(
+            # A key in a path may hold a stray byte, which JSON can't.
+            StoredReason(**{**asdict(each), "path": each.path.encode(errors="replace").decode()})
+            for each in (copy.reasons if copy else ())
+        ),
+        unscanned=decision.unscanned,
+        record=_content(outcome, copy.text, pipeline.tenant_at) if copy and with_content else None,
+        **more,
+    )
+    return Message(topic, outcome.envelope.id, record.model_dump_json(exclude_unset=True).encode())
+
+
+def _content(outcome: Outcome, text: str, tenant_at: TenantSettings | None) -> StoredContent:
+    headers = outcome.headers
+    if outcome.tenant and tenant_at:
+        headers, text = without_name(tenant_at, outcome.tenant, headers, text)
+    try:
+        value = decoding.encode(text)
+    except UnicodeEncodeError:
+        # Text that came over HTTP may hold half of a surrogate pair.
+        value = text.encode(errors="replace")
+    return StoredContent(
+        key=StoredBytes.of(outcome.masked_key or outcome.key),
+        headers=tuple((name, StoredBytes.of(data)) for name, data in headers),
+        value=StoredBytes.of(framing_of(outcome.envelope, outcome.payload) + value),
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
@@ -12,6 +12,7 @@ from guardrail.payloads import paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import parse
 from guardrail.payloads.rewriting import rewrite
+from guardrail.pipeline.outcomes import HttpCall, Outcome
 
 _Headers = Sequence[tuple[str, bytes | None]]
 
@@ -34,13 +35,33 @@ class Pseudonyms:
         return self._digest(tenant[:_LONGEST_NAME])
 
 
-def name_in(at: TenantSettings, headers: _Headers, payload: bytes) -> object:
+def _name_in(at: TenantSettings, headers: _Headers, payload: bytes) -> object:
     if at.header:
         return dict(headers).get(at.header)
     try:
         return _field(orjson.loads(payload), at.field or "")
     except orjson.JSONDecodeError:
         return None
+
+
+class TenantNamer:
+    """This stage gives each outcome the pseudonym of its tenant, if it names one."""
+
+    def __init__(self, secret: str | None, at: TenantSettings | None = None) -> None:
+        self._pseudonyms, self._at = Pseudonyms(secret), at
+
+    def run(self, outcomes: list[Outcome]) -> list[Outcome]:
+        return [
+            each._replace(tenant=tenant) if (tenant := self._tenant_of(each)) else each
+            for each in outcomes
+        ]
+
+    def _tenant_of(self, outcome: Outcome) -> str | None:
+        if isinstance(origin := outcome.envelope.origin, HttpCall):
+            return origin.tenant and self._pseudonyms.of(origin.tenant)
+        # What is past the policy's limits is not parsed for this either.
+        payload = b"" if outcome.decision.action == "unreadable" else cast(bytes, outcome.payload)
+        return self._pseudonyms.of(self._at and _name_in(self._at, origin.headers, payload))
 
 
 def without_name(

@@ -4,30 +4,35 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, get_args
 
-from guardrail.kafka.records import Inspected, Record
-from guardrail.relay.routing import Router
+from guardrail.kafka.records import Record
+from guardrail.payloads.causes import Failure
+from guardrail.pipeline.outcomes import Outcome
+from guardrail.relay.routing import Router, source_of
 from guardrail.results import Action, Decision
 
 
-class _Tally:
+class _PolicyCounts:
     def __init__(self, router: Router) -> None:
         self._router = router
         self._actions = Counter(dict.fromkeys(get_args(Action), 0))
         self._causes: Counter[str] = Counter()
         self._masked: Counter[str] = Counter()
+        self.failures: set[Failure] = set()
 
-    def inspect(self, records: Sequence[Record]) -> list[Inspected]:
-        inspected = self._router.inspect(records, b"")
+    def inspect(self, records: Sequence[Record]) -> list[Outcome]:
+        inspected = self._router.pipeline.process(self._router.envelopes(records))
         for decision in (each.decision for each in inspected):
             self._actions[decision.action] += 1
             self._masked.update(_masked_types(decision))
             if decision.cause:
                 self._causes[decision.cause] += 1
+            if decision.failure:
+                self.failures.add(decision.failure)
         return inspected
 
     def report(self) -> dict[str, Any]:
         return {
-            "policy": self._router.policy.version,
+            "policy": self._router.pipeline.engine.version,
             "actions": dict(self._actions),
             "causes": dict(self._causes.most_common()),
             "masked": dict(self._masked.most_common()),
@@ -35,13 +40,19 @@ class _Tally:
 
 
 class Comparison:
+    """It runs two pipelines over the same records, and counts where they differ."""
+
     def __init__(self, current: Router, candidate: Router, examples: int) -> None:
         """Up to `examples` records are named for each kind of change."""
         self.records = 0
-        self._current, self._candidate = _Tally(current), _Tally(candidate)
+        self._current, self._candidate = _PolicyCounts(current), _PolicyCounts(candidate)
         self._changes: Counter[str] = Counter()
         self._most_examples = examples
         self._examples: list[dict[str, Any]] = []
+
+    @property
+    def failures(self) -> set[Failure]:
+        return self._current.failures | self._candidate.failures
 
     def add(self, records: Sequence[Record]) -> None:
         self.records += len(records)
@@ -63,7 +74,7 @@ class Comparison:
         }
 
 
-def _change(old: Inspected, new: Inspected) -> str | None:
+def _change(old: Outcome, new: Outcome) -> str | None:
     before, after = _outcome(old.decision), _outcome(new.decision)
     if before != after:
         return f"{before}->{after}"
@@ -76,15 +87,15 @@ def _outcome(decision: Decision) -> str:
     return "shadow_block" if decision.shadow else decision.action
 
 
-def _content(record: Inspected) -> object:
-    return record.decision.output, record.key, list(record.headers)
+def _content(record: Outcome) -> object:
+    return record.output, record.key, list(record.headers)
 
 
 def _masked_types(decision: Decision) -> list[str]:
     return [span.type for span in decision.spans if span.masked]
 
 
-def _example(change: str, old: Inspected, new: Inspected) -> dict[str, Any]:
+def _example(change: str, old: Outcome, new: Outcome) -> dict[str, Any]:
     def summary(decision: Decision) -> dict[str, Any]:
         return {
             "action": decision.action,
@@ -96,9 +107,9 @@ def _example(change: str, old: Inspected, new: Inspected) -> dict[str, Any]:
 
     return {
         "change": change,
-        "partition": old.source.partition,
-        "offset": old.source.offset,
-        "timestamp": old.source.timestamp,
+        "partition": source_of(old).partition,
+        "offset": source_of(old).offset,
+        "timestamp": source_of(old).timestamp,
         "current": summary(old.decision),
         "candidate": summary(new.decision),
     }

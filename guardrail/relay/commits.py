@@ -1,45 +1,47 @@
-"""The two ways to tie a batch's writes to its offset."""
+"""These are the two ways to tie a batch's writes to its offset."""
 
 import asyncio
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from guardrail.config.model import KafkaSettings
-from guardrail.kafka.connection import Connection
-from guardrail.kafka.consumer import GroupConsumer
-from guardrail.kafka.producer import Producer
-from guardrail.kafka.records import Inspected, Write
-from guardrail.kafka.writer import BatchWriter, ProduceResult, RefusedWrite
-from guardrail.relay.routing import Router
+from guardrail.kafka.interfaces import Broker, Consumer
+from guardrail.kafka.records import Message
+from guardrail.kafka.writer import BatchWriter, RefusedWrite, WriteResult
+from guardrail.pipeline.outcomes import Outcome
+from guardrail.relay.routing import Router, source_of
 
 
 @dataclass(slots=True, repr=False)
 class PartitionBatch:
-    """Records from one source partition, and the writes that are still owed for them."""
+    """It holds the outcomes of one source partition, and the messages still owed for them."""
 
-    records: list[Inspected]
-    owed: list[Write]
+    router: Router
+    outcomes: list[Outcome]
+    owed: list[Message]
     next_offset: int
+
+    def reroute(self, refused: RefusedWrite) -> list[Message] | None:
+        """Return what to write instead. The outcome that this stands for replaces the old one."""
+        offset = source_of(refused.message.origin).offset
+        index = bisect_left(self.outcomes, offset, key=lambda each: source_of(each).offset)
+        if instead := self.router.reroute(self.outcomes[index], refused):
+            self.outcomes[index] = instead[0].origin
+        return instead
 
 
 class CommitStrategy(Protocol):
+    """A strategy never commits an offset while a message is owed for a record below it."""
+
     # Whether a batch's offset is committed once `write` has returned without a refusal for it.
     commits_with_writes: bool
+    writers: Mapping[int, BatchWriter]
 
-    async def start(self) -> None: ...
-
-    async def write(
-        self, batches: Mapping[int, PartitionBatch], router: Router
-    ) -> list[RefusedWrite]:
-        """Returns the writes that nothing would take. Their batches are left ready for a retry."""
-
-    def take_published(self) -> list[ProduceResult]:
-        """What the last `write` has made readable."""
+    async def write(self, batches: Mapping[int, PartitionBatch]) -> WriteResult:
+        """Return what can be read now, and what nothing would take. That stays owed."""
 
     async def commit(self, offsets: Mapping[int, int]) -> None: ...
-
-    async def close(self) -> None: ...
 
 
 class AtLeastOnce:
@@ -47,33 +49,25 @@ class AtLeastOnce:
 
     commits_with_writes = False
 
-    def __init__(self, kafka: KafkaSettings, connection: Connection, source: GroupConsumer) -> None:
-        self._source = source
-        self._delivery = BatchWriter(Producer(connection), kafka.compression)
+    def __init__(self, broker: Broker, consumer: Consumer, _partitions: Iterable[int]) -> None:
+        self._consumer = consumer
+        self.writers: Mapping[int, BatchWriter] = {0: BatchWriter(broker.producer())}
 
-    async def start(self) -> None:
-        await self._delivery.producer.start()
+    async def write(self, batches: Mapping[int, PartitionBatch]) -> WriteResult:
+        def batch_of(refused: RefusedWrite) -> PartitionBatch:
+            return batches[source_of(refused.message.origin).partition]
 
-    async def write(
-        self, batches: Mapping[int, PartitionBatch], router: Router
-    ) -> list[RefusedWrite]:
-        writes: list[Write] = []
+        messages: list[Message] = []
         for batch in batches.values():
-            writes += batch.owed
+            messages += batch.owed
             batch.owed = []
-        stuck = await self._delivery.deliver(writes, router.reroute)
-        for write, _ in stuck:
-            batches[write.origin.source.partition].owed.append(write)
-        return stuck
-
-    def take_published(self) -> list[ProduceResult]:
-        return self._delivery.take_landed()
+        result = await self.writers[0].write(messages, lambda each: batch_of(each).reroute(each))
+        for each in result.refused:
+            batch_of(each).owed.append(each.message)
+        return result
 
     async def commit(self, offsets: Mapping[int, int]) -> None:
-        await self._source.commit(offsets)
-
-    async def close(self) -> None:
-        await self._delivery.producer.close()
+        await self._consumer.commit(offsets)
 
 
 class ExactlyOnce:
@@ -85,57 +79,32 @@ class ExactlyOnce:
 
     commits_with_writes = True
 
-    def __init__(
-        self,
-        kafka: KafkaSettings,
-        connection: Connection,
-        source: GroupConsumer,
-        partitions: Iterable[int],
-    ) -> None:
-        self._source = source
-        self._deliveries = {
-            number: BatchWriter(Producer(connection, f"{source.group}.{number}"), kafka.compression)
-            for number in partitions
+    def __init__(self, broker: Broker, consumer: Consumer, partitions: Iterable[int]) -> None:
+        self._consumer = consumer
+        self.writers: Mapping[int, BatchWriter] = {
+            each: BatchWriter(broker.producer(f"{consumer.group}.{each}")) for each in partitions
         }
 
-    async def start(self) -> None:
-        await asyncio.gather(*(each.producer.start() for each in self._deliveries.values()))
-
-    async def write(
-        self, batches: Mapping[int, PartitionBatch], router: Router
-    ) -> list[RefusedWrite]:
-        outcomes = await asyncio.gather(
-            *(self._write(number, batch, router) for number, batch in batches.items())
-        )
-        return [refusal for stuck in outcomes for refusal in stuck]
-
-    def take_published(self) -> list[ProduceResult]:
-        return [each for delivery in self._deliveries.values() for each in delivery.take_landed()]
+    async def write(self, batches: Mapping[int, PartitionBatch]) -> WriteResult:
+        results = await asyncio.gather(*map(self._write, batches, batches.values()))
+        written = [each for result in results for each in result.written]
+        return WriteResult(written, [each for result in results for each in result.refused])
 
     async def commit(self, offsets: Mapping[int, int]) -> None:
-        await asyncio.gather(*map(self._commit_alone, offsets, offsets.values()))
+        await asyncio.gather(*map(self._commit_alone, offsets.items()))
 
-    async def close(self) -> None:
-        await asyncio.gather(*(each.producer.close() for each in self._deliveries.values()))
+    async def _write(self, partition: int, batch: PartitionBatch) -> WriteResult:
+        writer = self.writers[partition]
+        await writer.producer.begin()
+        if not (result := await writer.write(batch.owed, batch.reroute)).refused:
+            await writer.producer.commit(self._consumer, (partition, batch.next_offset))
+            return result
+        # Left open, it would stall every committed reader of the topics that it touched.
+        await writer.producer.abort()
+        batch.owed = batch.router.messages(batch.outcomes)
+        return WriteResult([], result.refused)
 
-    async def _write(
-        self, partition: int, batch: PartitionBatch, router: Router
-    ) -> list[RefusedWrite]:
-        delivery = self._deliveries[partition]
-        await delivery.producer.begin()
-        if stuck := await delivery.deliver(batch.owed, router.reroute):
-            # Left open, it would stall every committed reader of the topics that it touched.
-            await delivery.producer.abort()
-            delivery.take_landed()
-            batch.owed = router.writes(batch.records)
-        else:
-            await self._commit(partition, batch.next_offset)
-        return stuck
-
-    async def _commit_alone(self, partition: int, offset: int) -> None:
-        await self._deliveries[partition].producer.begin()
-        await self._commit(partition, offset)
-
-    async def _commit(self, partition: int, offset: int) -> None:
-        producer = self._deliveries[partition].producer
-        await producer.commit(self._source.group, self._source.place(partition), offset)
+    async def _commit_alone(self, at: tuple[int, int]) -> None:
+        producer = self.writers[at[0]].producer
+        await producer.begin()
+        await producer.commit(self._consumer, at)

@@ -1,4 +1,4 @@
-"""What a relay shows of its work, for the watchdog to judge."""
+"""A relay shows this much of its work to the watchdog."""
 
 import time
 from dataclasses import dataclass, field
@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Progress:
+    """The relay writes these fields, and the watchdog only reads them."""
+
     # True from finding its offsets in a new assignment until that is revoked.
     reading: bool = False
     # The committed offset of each partition that it reads, or read last.
@@ -20,8 +22,8 @@ class Progress:
     busy_commits: int = 0
     _excused_until: float = 0
 
-    def excuse(self, seconds: float) -> None:
-        """What it is doing now may take this long."""
+    def extend_deadline(self, seconds: float) -> None:
+        """Allow what the relay is doing now to take this long."""
         self._excused_until = time.monotonic() + seconds
 
     @property

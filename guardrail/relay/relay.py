@@ -1,32 +1,29 @@
-"""Keep one pipeline in its consumer group, with a shift for each assignment.
+"""This module keeps one pipeline in its consumer group.
 
 After any failure the clients are thrown away, and new ones join the group and read the committed
 offsets. That is the only way in which a fenced producer is ever replaced.
 """
 
 import asyncio
-import contextlib
-from collections.abc import Collection
-from concurrent.futures import Executor
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from aiokafka import ConsumerRebalanceListener, TopicPartition
-from aiokafka.errors import ProducerFenced
-
-from guardrail.config.model import KafkaSettings, PipelineSettings
-from guardrail.kafka.connection import connection
-from guardrail.kafka.consumer import GroupConsumer
-from guardrail.kafka.retrying import Backoff, log_error
-from guardrail.pipeline.metrics import Metrics
+from guardrail.config.model import Config, KafkaSettings, PipelineSettings
+from guardrail.kafka.interfaces import Broker
+from guardrail.kafka.retrying import keep_trying, log_error
+from guardrail.pipeline.executor import Executor
+from guardrail.pipeline.interfaces import Observer, Observers
+from guardrail.pipeline.metrics import DecisionCounter
 from guardrail.relay.assignment import AssignmentProcessor, RelayContext
-from guardrail.relay.batching import Inspector
+from guardrail.relay.batching import BatchRunner
 from guardrail.relay.breaker import UnreadableRateBreaker
-from guardrail.relay.commits import AtLeastOnce, CommitStrategy, ExactlyOnce
+from guardrail.relay.commits import AtLeastOnce, ExactlyOnce
+from guardrail.relay.metrics import RelayMetrics
 from guardrail.relay.outage import ScorerOutage
 from guardrail.relay.progress import Progress
-from guardrail.relay.retention import RetentionCheck
 from guardrail.relay.routing import Router
-from guardrail.review.observer import Witness
 from guardrail.telemetry.logs import get_logger
+from guardrail.telemetry.registry import Registry
 
 # With the time to leave the group, this is inside the 30 s that Kubernetes allows by default.
 _DRAIN_SECONDS = 20
@@ -36,60 +33,46 @@ _CHECK_SECONDS = 0.2
 
 
 class Relay:
+    """A relay runs until it is drained. It calls `connect` for each new set of clients."""
+
     def __init__(
         self,
-        pipeline: PipelineSettings,
-        kafka: KafkaSettings,
-        router: Router,
-        metrics: Metrics,
-        shared_thread: Executor,
-        witness: Witness,
-        expiry: RetentionCheck,
+        settings: PipelineSettings,
+        config: Config,
+        connect: Callable[[], Broker],
+        registry: Registry,
+        executor: Executor,
+        observers: Sequence[Observer] = (),
     ) -> None:
-        self.pipeline = pipeline
-        self.progress = Progress()
-        self.alarm = UnreadableRateBreaker(pipeline.name, pipeline.mostly_unreadable, metrics)
+        assert config.kafka
+        self.settings, self._kafka, self._connect = settings, config.kafka, connect
         # False if it had to stop with a batch in hand, which will then be read again.
         self.drained = True
-        self.outage = ScorerOutage(pipeline.name, metrics)
-        inspector = Inspector(router, shared_thread, self.progress)
-        self._station = RelayContext(
-            pipeline.name,
-            inspector,
-            self.alarm,
-            self.outage,
-            self.progress,
+        name, metrics, progress = settings.name, RelayMetrics(registry), Progress()
+        self._counter = DecisionCounter(registry)
+        self._counter.use((router := Router(settings, config)).pipeline)
+        self.context = RelayContext(
+            name,
+            BatchRunner(router, executor, progress),
+            UnreadableRateBreaker(name, settings.mostly_unreadable, metrics),
+            ScorerOutage(name, metrics),
+            progress,
             metrics,
-            witness,
-            expiry,
+            Observers([self._counter, *observers]),
         )
-        self._kafka = kafka
-        self._log = get_logger(pipeline=pipeline.name)
-        self._draining = asyncio.Event()
-        self._interrupted = asyncio.Event()
-        metrics.declare(pipeline.name)
-        metrics.show_policy(pipeline.name, router.policy.version)
+        self._draining, self._interrupted = asyncio.Event(), asyncio.Event()
 
     @property
     def pause_reason(self) -> str | None:
-        """Why it takes no records on purpose, which no restart would change."""
-        if self.alarm.pauses:
+        """Say why it takes no records on purpose, which no restart would change."""
+        if self.context.breaker.pauses:
             return "mostly unreadable"
-        return "the scorer is unavailable" if self.outage.is_on else None
+        return "the scorer is unavailable" if self.context.outage.is_on else None
 
     async def run(self) -> None:
-        backoff = Backoff()
-        while not self._draining.is_set():
-            self._interrupted.clear()
-            try:
-                await self._take_part()
-            except Exception as error:
-                self._report(error)
-            self.progress.excuse(0)
-            if not self._draining.is_set():
-                self._station.metrics.restarts.labels(self.pipeline.name).inc()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._draining.wait(), backoff.next())
+        log = get_logger(pipeline=self.context.name)
+        on_error = partial(log_error, log, "relay failed; resuming from the committed offsets")
+        await keep_trying(self._take_part, on_error, self._draining)
 
     def drain(self) -> None:
         """Have `run` return once the batch in hand is delivered and committed."""
@@ -100,93 +83,96 @@ class Relay:
         """Give up the batch in hand, and go on with new clients."""
         self._interrupted.set()
 
-    def use(self, pipeline: PipelineSettings, router: Router) -> None:
+    def use(self, settings: PipelineSettings, router: Router) -> None:
         """Apply a reloaded policy from the next batch on, and lift a pause."""
-        self._station.inspector.use(router)
-        self._station.metrics.show_policy(pipeline.name, router.policy.version)
-        self.alarm.reset(pipeline.mostly_unreadable)
+        self.context.runner.use(router)
+        self._counter.use(router.pipeline)
+        self.context.breaker.reset(settings.mostly_unreadable)
 
     async def _take_part(self) -> None:
-        member = _GroupMember(self.pipeline, self._kafka, self._station)
+        self._interrupted.clear()
+        member = None
         try:
+            member = _GroupMember(self._connect(), self._kafka, self.settings.source, self.context)
             await member.work_until(self._interrupted)
             if self._draining.is_set():
-                self.drained = await member.finish(_DRAIN_SECONDS)
+                self.drained = await member.finish()
         finally:
-            await member.leave()
-
-    def _report(self, error: Exception) -> None:
-        if isinstance(error, ProducerFenced):
-            self._log.warning("fenced by another worker or a time-out; joining the group again")
-        else:
-            log_error(self._log, "relay failed; resuming from the committed offsets", error)
+            if member:
+                await member.leave()
+            self.context.progress.extend_deadline(0)
+            self.context.metrics.restarts.labels(self.context.name).inc(not self._draining.is_set())
 
 
-class _GroupMember(ConsumerRebalanceListener):  # type: ignore[misc]
-    """One consumer's time in the group."""
+class _GroupMember:
+    """It is one consumer's time in the group, with a processor for each assignment."""
 
     def __init__(
-        self, pipeline: PipelineSettings, kafka: KafkaSettings, station: RelayContext
+        self, broker: Broker, kafka: KafkaSettings, topic: str, context: RelayContext
     ) -> None:
-        self._kafka = kafka
-        self._station = station
-        self._connection = connection(kafka)
-        self._source = GroupConsumer(pipeline, kafka, self._connection, station.metrics)
-        self._shift: AssignmentProcessor | None = None
+        self._context = context
+        self._log = get_logger(pipeline=context.name)
+        self._consumer = broker.consumer(f"{kafka.group}.relay.{context.name}", topic)
+        strategy = ExactlyOnce if kafka.delivery == "exactly_once" else AtLeastOnce
+        self._strategy = partial(strategy, broker, self._consumer)
+        self._rebalance_seconds = kafka.session_timeout_seconds + _REVOKE_SECONDS
+        self._processor: AssignmentProcessor | None = None
         self._leaving = False
-        self._changing_shift = asyncio.Lock()
+        self._changing = asyncio.Lock()
 
     async def work_until(self, interrupted: asyncio.Event) -> None:
-        self._excuse_a_rebalance()
-        with self._source.scope.entered():
-            joining = asyncio.create_task(self._source.join(self))
-            waiting = asyncio.create_task(interrupted.wait())
+        self._context.progress.extend_deadline(self._rebalance_seconds)
+        self._tasks = joining, waiting = [
+            asyncio.create_task(work) for work in (self._consumer.join(self), interrupted.wait())
+        ]
         while not (await asyncio.wait([waiting], timeout=_CHECK_SECONDS))[0]:
             if joining.done():
                 joining.result()
-                self._source.check()
-            if self._shift and self._shift.task.done() and not self._shift.task.cancelled():
-                self._shift.task.result()
+                self._consumer.check()
+            if self._processor and (task := self._processor.task).done() and not task.cancelled():
+                task.result()
 
-    async def finish(self, seconds: float) -> bool:
+    async def finish(self) -> bool:
         self._leaving = True
-        return await self._end_shift(seconds)
+        return await self._end_assignment(_DRAIN_SECONDS)
 
     async def leave(self) -> None:
         self._leaving = True
-        if self._shift:
-            await self._shift.abandon()
-            self._shift = None
-        await self._source.leave()
+        if self._processor:
+            await self._processor.abandon()
+            self._processor = None
+        await self._consumer.leave()
+        for task in self._tasks:
+            # Nothing is left to act on its error, and unread it would be logged.
+            _ = task.cancel() or task.cancelled() or task.exception()
 
-    async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+    async def revoked(self) -> None:
         # Finishing the batch in hand spares the next owner from delivering it again. Wait during
-        # a drain too: a shift that outlived its assignment would read the next one's positions.
-        await self._end_shift(_REVOKE_SECONDS)
+        # a drain too: a processor that outlived its assignment would read the next one's positions.
+        await self._end_assignment(_REVOKE_SECONDS)
         if not self._leaving:
-            self._excuse_a_rebalance()
+            self._context.progress.extend_deadline(self._rebalance_seconds)
 
-    def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
-        # Heartbeats start only once this has returned, so the shift does the slow parts.
-        partitions = sorted(place.partition for place in assigned)
-        self._source.withhold(partitions)
+    def assigned(self, partitions: list[int]) -> None:
+        # Heartbeats start only once this has returned, so the processor does the slow parts.
         if not self._leaving:
-            log = get_logger(pipeline=self._station.name)
-            log.info("partitions assigned", partitions=partitions)
-            self._shift = AssignmentProcessor(
-                self._station, self._source, self._guarantee(partitions), partitions
+            self._log.info("partitions assigned", partitions=partitions)
+            strategy = self._strategy(partitions)
+            self._processor = AssignmentProcessor(
+                self._context, self._consumer, strategy, partitions
             )
 
-    async def _end_shift(self, seconds: float) -> bool:
-        async with self._changing_shift:
-            finished = await self._shift.finish(seconds) if self._shift else True
-            self._shift = None
+    def expired(self, partition: int, first_offset: int, records: int) -> None:
+        self._context.metrics.expired.labels(self._context.name).inc(records)
+        where = {"partition": partition, "first_offset": first_offset}
+        self._log.error("records expired before they were read", **where, records=records)
+
+    def reset(self, partition: int, why: str) -> None:
+        self._context.metrics.source_resets.labels(self._context.name).inc()
+        self._log.error(f"{why}; reading it from its start", partition=partition)
+
+    async def _end_assignment(self, seconds: float) -> bool:
+        async with self._changing:
+            finished = await self._processor.finish(seconds) if self._processor else True
+            self._processor = None
             return finished
-
-    def _guarantee(self, partitions: list[int]) -> CommitStrategy:
-        if self._kafka.delivery == "exactly_once":
-            return ExactlyOnce(self._kafka, self._connection, self._source, partitions)
-        return AtLeastOnce(self._kafka, self._connection, self._source)
-
-    def _excuse_a_rebalance(self) -> None:
-        self._station.progress.excuse(self._kafka.session_timeout_seconds + _REVOKE_SECONDS)

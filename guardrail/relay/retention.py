@@ -8,19 +8,18 @@ retention that is hidden or has just changed, shows when the start of the log pa
 import asyncio
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import prometheus_client
-from aiokafka import TopicPartition
-
 from guardrail.config.model import Config, PipelineSettings
-from guardrail.kafka.admin import Cluster
-from guardrail.kafka.producer import ProduceResult
-from guardrail.kafka.records import now
+from guardrail.kafka.interfaces import Admin
+from guardrail.kafka.records import ProduceResult, TopicPartition, now
+from guardrail.pipeline.interfaces import Observer
+from guardrail.relay.metrics import RelayMetrics
 from guardrail.telemetry.logs import get_logger
+from guardrail.telemetry.registry import Registry
 
 _POLL_SECONDS = 5
 # The broker logs every request that it denies.
@@ -54,16 +53,18 @@ class _Span:
     watched_until: float
 
 
-class RetentionCheck:
+class RetentionCheck(Observer):
+    """It watches the sinks of `pipelines`, and any other topic whose writes it is shown."""
+
     def __init__(
         self,
         config: Config,
         pipelines: Iterable[PipelineSettings],
-        counter: prometheus_client.Counter,
+        admin: Admin,
+        registry: Registry,
     ) -> None:
-        assert config.kafka
-        self._cluster = Cluster(config, config.kafka, ())
-        self._counter = counter
+        self._admin = admin
+        self._counter = RelayMetrics(registry).expiring_writes
         self._assumed = _Retention(config.topics.retention_hours * 3600, is_assumed=True)
         self._ask_at = {each.sink: 0.0 for each in pipelines if each.sink}
         self._retentions: dict[str, _Retention] = {}
@@ -92,7 +93,7 @@ class RetentionCheck:
 
     async def close(self) -> None:
         self._log_the_rest()
-        await self._cluster.close()
+        await self._admin.close()
 
     async def poll(self) -> None:
         """Read the sinks' retention anew, and see whether recent writes are still there."""
@@ -104,9 +105,8 @@ class RetentionCheck:
             except Exception as error:
                 get_logger().error("the topics' retention could not be checked", exc_info=error)
 
-    def written(self, pipeline: str, landings: Iterable[ProduceResult[Any]]) -> None:
-        """Runs beside every batch, and does no I/O."""
-        for place, offset, writes in landings:
+    def published(self, results: Sequence[ProduceResult], pipeline: str) -> None:
+        for place, offset, writes in results:
             retention = self._retentions.get(place.topic) or _Retention()
             records = len(writes)
             if retention.seconds is not None and not retention.replaces_timestamps:
@@ -147,7 +147,7 @@ class RetentionCheck:
 
     async def _read_retentions(self) -> None:
         due = [sink for sink, at in self._ask_at.items() if at <= time.monotonic()]
-        for sink, options in (await self._cluster.topic_options(due) if due else {}).items():
+        for sink, options in (await self._admin.topic_options(due) if due else {}).items():
             retention = self._assumed if options is None else _retention_in(options)
             if retention.is_assumed:
                 self._ask_at[sink] = time.monotonic() + _DENIED_SECONDS
@@ -167,7 +167,7 @@ class RetentionCheck:
                 del self._spans[key]
         if not self._spans:
             return
-        starts = await self._cluster.log_starts({place.topic for _, place in self._spans})
+        starts = await self._admin.start_offsets({place.topic for _, place in self._spans})
         for (pipeline, place), spans in self._spans.items():
             start = starts.get(place.topic, {}).get(place.partition, 0)
             if records := sum(_cut_off(span, start) for span in spans):

@@ -1,1 +1,4 @@
-"""What reviewers see and decide: items, verdicts and their index. Nothing here knows Kafka."""
+"""Reviewers judge quarantined and sampled records here, and release the ones that were honest.
+
+The topics are the truth, and every index is rebuilt from them. A record is released at most once.
+"""

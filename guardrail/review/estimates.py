@@ -8,9 +8,9 @@ bounds are percentiles of its formula over those.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-Stratum = Literal["pass", "flag", "block"]
+from guardrail.pipeline.quarantine import Stratum
 
 _DRAWS = 20_000
 _TAIL = 0.025

@@ -7,13 +7,19 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any, NamedTuple, get_args
 
-from guardrail.pipeline.quarantine import QuarantineRecord
+from guardrail.pipeline.quarantine import QuarantineRecord, Stratum
 from guardrail.results import Action
 from guardrail.review.conversation import excerpt
-from guardrail.review.estimates import Stratum, StratumCounts
+from guardrail.review.estimates import StratumCounts
 from guardrail.review.filters import Filter, Status, arguments, condition
-from guardrail.review.metrics import Judgement
-from guardrail.review.verdicts import Position, Receipt, ReviewVerdict, is_injection, parse_review
+from guardrail.review.verdicts import (
+    Judgement,
+    Position,
+    Receipt,
+    ReviewVerdict,
+    is_injection,
+    parse_review,
+)
 
 __all__ = ["Filter", "Index", "Row", "Status"]
 

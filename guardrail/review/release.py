@@ -1,30 +1,25 @@
-"""Make up what a release or a retry delivers. A verdict only points to it, and holds no content."""
+"""This module builds what a release or a retry delivers. A verdict only points to that."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import replace
 from typing import NamedTuple, get_args
 
-from aiokafka.errors import TopicAuthorizationFailedError
-
 from guardrail.config.model import Config, KafkaSettings, PipelineSettings
-from guardrail.guard import Guard, ReleaseGuard
-from guardrail.kafka.admin import Cluster
-from guardrail.kafka.publisher import Message
-from guardrail.kafka.reader import OffsetReader, groupless
+from guardrail.kafka.admin import KafkaAdmin
+from guardrail.kafka.reader import OffsetReader, TopicAuthorizationFailedError, groupless
 from guardrail.kafka.records import (
     ORIGINAL_IS_BATCH,
     Header,
-    Inspected,
+    Message,
     OversizedRecord,
     Record,
-    Write,
     now,
     size_of,
 )
 from guardrail.payloads.causes import SCORER_UNAVAILABLE
-from guardrail.pipeline.executor import alone_if_large
+from guardrail.pipeline.executor import Executor
+from guardrail.pipeline.interfaces import TryAgainLaterError
+from guardrail.pipeline.outcomes import Envelope, Outcome
 from guardrail.pipeline.quarantine import QuarantineRecord, SourceAddress
 from guardrail.relay.routing import Router
 from guardrail.results import Unscanned
@@ -39,16 +34,20 @@ _NEARBY_MILLISECONDS = 60_000
 
 
 class ReleaseResult(NamedTuple):
-    # A key of `OUTCOMES`.
+    """`outcome` is a key of `OUTCOMES`, and holds once `messages` have been written."""
+
     outcome: str
     messages: Sequence[Message] = ()
 
 
 class ReleaseBuilder:
+    """It reads an item's original again, and runs that through the current policy."""
+
     def __init__(self, config: Config, kafka: KafkaSettings) -> None:
         self._kafka = kafka
+        self._executor = Executor()
         self._stack = AsyncExitStack()
-        self._fetcher: OffsetReader | None = None
+        self._reader: OffsetReader | None = None
         self.use(config)
 
     def use(self, config: Config) -> None:
@@ -57,16 +56,16 @@ class ReleaseBuilder:
         self._routers: dict[tuple[str, bool], Router] = {}
 
     async def close(self) -> None:
-        self._fetcher = None
+        self._reader = None
         await self._stack.aclose()
 
-    async def pack(self, verdict: ReviewVerdict) -> ReleaseResult:
-        config, at, is_retry = self._config, verdict.quarantined, verdict.verdict is None
+    async def build(self, verdict: ReviewVerdict) -> ReleaseResult:
+        config, at, is_retry = self._config, verdict.quarantined, verdict.is_retry
         entry = at and await self._fetch(config.topics.quarantine, at.partition, at.offset)
         if not entry or not (item := item_in(entry, verdict.id)):
             return ReleaseResult("gone")
-        deed: ReviewAction = "retry" if is_retry else "release"
-        if problem := rejection_reason(deed, item, entry.timestamp, now(), config, verdict.force):
+        asked: ReviewAction = "retry" if is_retry else "release"
+        if problem := rejection_reason(asked, item, entry.timestamp, now(), config, verdict.force):
             return ReleaseResult(problem)
         pipeline = next(each for each in config.pipelines if each.name == item.pipeline)
         assert item.source
@@ -74,50 +73,51 @@ class ReleaseBuilder:
         if not verdict.force and (problem := await self._doubt_about(pipeline.sink)):
             return ReleaseResult(problem)
         original = await self._original(item, item.source, entry.timestamp)
-        parcel = ReleaseResult("gone")
+        result = ReleaseResult("gone")
         if original:
-            parcel = await asyncio.to_thread(self._inspect, pipeline, item, original, is_retry)
-        if parcel.outcome in ("gone", "unreadable") and not is_retry and item.record:
-            return await asyncio.to_thread(self._inspect, pipeline, item, _copy_in(item), is_retry)
-        return parcel
+            result = await self._inspect(pipeline, item, original, is_retry)
+        if result.outcome in ("gone", "unreadable") and not is_retry and item.record:
+            return await self._inspect(pipeline, item, _copy_in(item), is_retry)
+        return result
 
-    def _inspect(
-        self, pipeline: PipelineSettings, item: QuarantineRecord, original: Record, is_retry: bool
+    async def _inspect(
+        self, settings: PipelineSettings, item: QuarantineRecord, original: Record, is_retry: bool
     ) -> ReleaseResult:
-        router = self._router(pipeline, is_retry)
-        (record,) = alone_if_large(size_of(original), lambda: router.inspect([original], b""))
-        record.id = item.id.encode()
-        if record.decision.action == "unreadable":
-            log_failure(record.decision, pipeline=pipeline.name)
-            is_outage = record.decision.cause == SCORER_UNAVAILABLE
-            return ReleaseResult(SCORER_UNAVAILABLE if is_outage else "unreadable")
-        if not is_retry and (record.decision.action == "block" or record.decision.shadow):
-            return ReleaseResult("attack_in_history")
-        if not is_retry:
-            # A copy is masked already, so only its item knows what was left uninspected.
-            kinds = (*item.unscanned, *record.decision.unscanned)
-            unscanned = tuple(each for each in get_args(Unscanned) if each in kinds)
-            record.decision = replace(
-                record.decision, action="pass", policy=router.policy.version, unscanned=unscanned
-            )
-        outcome = "blocked" if record.decision.action == "block" else "delivered"
-        return ReleaseResult(
-            outcome, [_message(each, router, record) for each in router.writes([record])]
-        )
+        def inspect() -> tuple[Router, Outcome]:
+            if (key := (settings.name, is_retry)) not in routers:
+                routers[key] = Router(settings, config, may_block=is_retry)
+            envelope = Envelope.of_record(item.id.encode(), original)
+            return routers[key], routers[key].pipeline.process([envelope])[0]
 
-    def _router(self, pipeline: PipelineSettings, is_retry: bool) -> Router:
         config, routers = self._config, self._routers
-        if (key := (pipeline.name, is_retry)) not in routers:
-            routers[key] = Router(pipeline, config, guard=Guard if is_retry else ReleaseGuard)
-        return routers[key]
+        try:
+            router, outcome = await self._executor.submit(inspect, size_of(original))
+        except TryAgainLaterError as error:
+            log_failure(error.decision, pipeline=settings.name)
+            return ReleaseResult(SCORER_UNAVAILABLE)
+        if (decision := outcome.decision).action == "unreadable":
+            log_failure(decision, pipeline=settings.name)
+            return ReleaseResult("unreadable")
+        if not is_retry:
+            if decision.action == "block" or decision.shadow:
+                return ReleaseResult("attack_in_history")
+            # A copy is masked already, so only its item knows what was left uninspected.
+            kinds = (*item.unscanned, *decision.unscanned)
+            unscanned = tuple(each for each in get_args(Unscanned) if each in kinds)
+            outcome = outcome.with_decision(action="pass", unscanned=unscanned)
+        messages = [
+            each._replace(headers=[*each.headers, _RELEASED]) if each.topic == router.sink else each
+            for each in router.messages([outcome])
+        ]
+        return ReleaseResult("blocked" if outcome.is_withheld else "delivered", messages)
 
     async def _doubt_about(self, sink: str) -> str | None:
-        cluster = Cluster(self._config, self._kafka, ())
+        admin = KafkaAdmin(self._kafka)
         try:
-            await cluster.connect()
-            policy = await cluster.cleanup_policy(sink)
+            await admin.connect()
+            policy = await admin.cleanup_policy(sink)
         finally:
-            await cluster.close()
+            await admin.close()
         return "sink_unknown" if policy is None else "compacted" if "compact" in policy else None
 
     async def _original(
@@ -148,21 +148,14 @@ class ReleaseBuilder:
             return None
 
     async def _connected(self) -> OffsetReader:
-        if self._fetcher is None:
+        if self._reader is None:
             reading = groupless(self._kafka, _FETCH_MILLISECONDS)
-            self._fetcher = OffsetReader(await self._stack.enter_async_context(reading))
-        return self._fetcher
+            self._reader = OffsetReader(await self._stack.enter_async_context(reading))
+        return self._reader
 
 
 def _address(at: SourceAddress) -> tuple[str, int, int, int]:
     return at.topic, at.partition, at.offset, at.timestamp
-
-
-def _message(write: Write, router: Router, record: Inspected) -> Message:
-    headers = [*write.headers, _RELEASED] if write.topic == router.sink else write.headers
-    return Message(
-        write.topic, write.key, write.value, headers, write.timestamp, record.source.partition
-    )
 
 
 def _copy_in(item: QuarantineRecord) -> Record:

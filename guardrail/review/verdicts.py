@@ -5,12 +5,13 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter
 
 from guardrail.config.model import Config
-from guardrail.pipeline.quarantine import Number, QuarantineRecord, Stored
+from guardrail.kafka.formats import Number, Stored
+from guardrail.pipeline.quarantine import QuarantineRecord
 from guardrail.results import Action
-from guardrail.review.metrics import Judgement
 
 # `confirm` says that the guard was right and `mark` that it was wrong. `release` also delivers.
 ReviewAction = Literal["confirm", "mark", "release", "retry"]
+Judgement = Literal["confirmed", "false_positive", "missed_injection"]
 LONGEST_NOTE = 1000
 
 OUTCOMES = {
@@ -41,6 +42,8 @@ class Position(Stored):
 
 
 class ReviewVerdict(Stored):
+    """A reviewer has judged an item, or asks for it to be delivered, or both."""
+
     v: Literal[1] = 1
     kind: Literal["verdict"] = "verdict"
     # The item's.
@@ -59,8 +62,14 @@ class ReviewVerdict(Stored):
     # Where the item is in the quarantine topic. Its content is always read from there.
     quarantined: Position | None = None
 
+    @property
+    def is_retry(self) -> bool:
+        return self.verdict is None
+
 
 class Receipt(Stored):
+    """The monitor has dealt with a request to deliver. `outcome` is a key of `OUTCOMES`."""
+
     v: Literal[1] = 1
     kind: Literal["receipt"] = "receipt"
     id: str
@@ -74,10 +83,10 @@ Review = Annotated[ReviewVerdict | Receipt, Field(discriminator="kind")]
 parse_review = TypeAdapter[ReviewVerdict | Receipt](Review).validate_json
 
 
-def judgement(deed: ReviewAction, action: Action) -> Judgement | None:
-    if deed == "retry":
+def judgement(asked: ReviewAction, action: Action) -> Judgement | None:
+    if asked == "retry":
         return None
-    if deed == "confirm":
+    if asked == "confirm":
         return "confirmed"
     return "missed_injection" if action == "pass" else "false_positive"
 
@@ -91,17 +100,17 @@ def sink_of(item: QuarantineRecord, config: Config) -> str | None:
 
 
 def rejection_reason(
-    deed: ReviewAction,
+    asked: ReviewAction,
     item: QuarantineRecord,
     written_at: int,
     now: int,
     config: Config,
     force: bool = False,
 ) -> str | None:
-    """The outcome that keeps `deed` from being done to `item`. `force` overrides only its age."""
-    if deed != "confirm" and (item.action == "unreadable") != (deed == "retry"):
-        return "not_unreadable" if deed == "retry" else "not_readable"
-    if deed in ("confirm", "mark"):
+    """The outcome that keeps `asked` from being done to `item`. `force` overrides only its age."""
+    if asked != "confirm" and (item.action == "unreadable") != (asked == "retry"):
+        return "not_unreadable" if asked == "retry" else "not_readable"
+    if asked in ("confirm", "mark"):
         return None
     if item.source is None:
         return "http"

@@ -1,25 +1,18 @@
-"""The records of the alerts topic. They hold ids, counts and pseudonyms, never content."""
+"""These alerts go to the alerts topic. They hold ids, counts and pseudonyms, never content."""
 
 from hashlib import blake2b
-from typing import Annotated, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
-
-Milliseconds = Annotated[int, Field(ge=0, lt=10**14)]
+from guardrail.kafka.formats import Milliseconds, Stored
 
 
-class _Alert(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
+class _LastingAlert(Stored):
+    """It is written with one id as it opens, and again as it resolves."""
 
     v: Literal[1] = 1
     id: str
     pipeline: str
     at: Milliseconds
-
-
-class _LastingAlert(_Alert):
-    """It is written with one id as it opens, and again as it resolves."""
-
     status: Literal["firing", "resolved"] = "firing"
     started_at: Milliseconds
     # The most frequent few feature groups, with their records.
@@ -83,25 +76,7 @@ class MostlyFlaggedAlert(_LastingAlert):
         return f"{counts} on {self.pipeline} were flagged or blocked"
 
 
-class LeakAlert(_Alert):
-    """`id` is the published record's."""
-
-    kind: Literal["leak"] = "leak"
-    topic: str
-    partition: int
-    offset: int
-    # Pairs of a type and a masked path.
-    suspects: tuple[tuple[str, str], ...]
-
-    @property
-    def summary(self) -> str:
-        types = ", ".join(dict.fromkeys(name for name, _ in self.suspects))
-        return f"suspected {types} in {self.topic}/{self.partition}/{self.offset}"
-
-
 TrafficAlert = SpikeAlert | MostlyFlaggedAlert
-Alert = TrafficAlert | LeakAlert
-parse_alert = TypeAdapter[Alert](Annotated[Alert, Field(discriminator="kind")]).validate_json
 
 
 def alert_id(*parts: str | int) -> str:

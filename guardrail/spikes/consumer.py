@@ -5,19 +5,20 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import get_args
 
 from guardrail.config.model import Config
 from guardrail.kafka.agents import AgentSession
 from guardrail.kafka.errors import RecordError
-from guardrail.kafka.publisher import Message
-from guardrail.kafka.records import Record, now
-from guardrail.review.metrics import QualityMetrics
-from guardrail.review.observer import report_message
+from guardrail.kafka.records import Message, Record, now
 from guardrail.spikes.alerts import SpikeAlert, TrafficAlert
 from guardrail.spikes.detector import SpikeDetector
+from guardrail.spikes.metrics import SpikeMetrics
+from guardrail.spikes.notifying import Notifier
 from guardrail.spikes.reports import Counts
 from guardrail.spikes.saving import HEAD, BaselineHead, Checkpoint, restored, rows
 from guardrail.telemetry.logs import get_logger
+from guardrail.telemetry.registry import Registry
 
 _SAVES_A_WINDOW = 12
 _SHORTEST_SECONDS = 0.5
@@ -34,16 +35,29 @@ class _Watched:
 
 
 class SpikeConsumer:
-    def __init__(self, session: AgentSession, config: Config, metrics: QualityMetrics) -> None:
+    """It adds its agents to `session`, and commits counts only once their baselines are saved."""
+
+    def __init__(self, config: Config, registry: Registry, session: AgentSession) -> None:
         self._session = session
         self._config = config
-        self._metrics = metrics
+        self._metrics = SpikeMetrics(registry)
         self._settings = config.monitor.spikes
         self._seconds = max(_SHORTEST_SECONDS, self._settings.window_seconds / _SAVES_A_WINDOW)
         self._table = session.table(config.topics.baselines)
         self._watched: dict[str, _Watched] = {}
         self._has_looked = False
+        self._notifier = Notifier(config.monitor.notify, self._metrics, self.open_alerts)
+        session.subscribe(config.topics.audit, Counts, self.take)
+        for kind in get_args(TrafficAlert):
+            session.subscribe(config.topics.alerts, kind, self._notify)
         session.on_revoke(self._forget)
+        session.on_revoke(self._notifier.forget)
+        session.add_task(self.keep_time())
+        session.add_task(self._notifier.run())
+
+    async def _notify(self, alert: TrafficAlert, record: Record) -> None:
+        # Its offset waits until it is sent, but the other agents don't.
+        self._notifier.send(alert, when_done=self._session.hold(record))
 
     def open_alerts(self) -> list[TrafficAlert]:
         return [alert for each in self._watched.values() for alert in each.detector.open_alerts]
@@ -76,10 +90,9 @@ class SpikeConsumer:
             if not self._has_looked:
                 self._find_owned()
             quiet_since = time.monotonic() - self._seconds
+            topic = self._config.topics.audit
             ticks = [
-                report_message(self._config, Counts(pipeline=name, at=now()))._replace(
-                    partition=each.bookmark.partition
-                )
+                Counts(pipeline=name, at=now()).as_message(topic, name, each.bookmark.partition)
                 for name, each in self._watched.items()
                 if each.heard_at <= quiet_since and _has_business(each)
             ]
@@ -90,8 +103,7 @@ class SpikeConsumer:
         """The alerts go first: after a crash one may be written twice, but never not at all."""
         topics, publisher = self._config.topics, self._session.publisher
         for alert in alerts:
-            value = alert.model_dump_json().encode()
-            await publisher.write([Message(topics.alerts, alert.pipeline.encode(), value)])
+            await publisher.write([alert.as_message(topics.alerts, alert.pipeline)])
             if isinstance(alert, SpikeAlert):
                 opened = self._metrics.escalations if alert.escalates else self._metrics.spikes
                 opened.labels(alert.pipeline).inc(alert.status == "firing")
@@ -104,8 +116,6 @@ class SpikeConsumer:
         except RecordError as error:
             log = get_logger(pipeline=watched.detector.pipeline, topic=error.topic)
             log.warning("some tenants' baselines were not saved", error=error.reason)
-            # The head is the last row, and a small one.
-            await publisher.write(messages[-1:])
         self._table.data.update(changed)
         if watched.let_go:
             watched.let_go()

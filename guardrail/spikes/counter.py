@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
-from guardrail.kafka.records import Inspected
+from guardrail.kafka.records import Record
+from guardrail.pipeline.outcomes import Outcome
 from guardrail.pipeline.quarantine import stratum_of
 from guardrail.policy import InjectionSettings
 from guardrail.spikes.reports import PIECE_RECORDS, Counts, Hits, OffsetRangeCounts
@@ -68,28 +69,23 @@ class InjectionCounter:
         summed = sum(len(each.tenants) + len(each.hits) for each in self._open.values())
         return summed + len(self._first)
 
-    def add(
-        self,
-        records: Sequence[Inspected],
-        injections: Sequence[Inspected],
-        settings: InjectionSettings,
-    ) -> None:
-        """`records` are from one partition, and `settings` found `injections` among them."""
-        found = {id(each): _injection(each, settings) for each in injections}
-        first, last = records[0].source, records[-1].source
-        partition = first.partition if first.topic else None
+    def add(self, outcomes: Sequence[Outcome], settings: InjectionSettings) -> None:
+        """Count the outcomes of one partition, or of HTTP calls, that `settings` have led to."""
+        found = {
+            id(each): _injection(each, settings)
+            for each in outcomes
+            if (it := each.decision).action != "pass" and stratum_of(it.action, it.cause)
+        }
+        (partition, first), (_, last) = _address(outcomes[0]), _address(outcomes[-1])
         if self._first_left <= 0:
-            tenants = list(map(_TENANT, records))
-            self._sum(partition, first.offset, last.offset, tenants, found.values())
+            self._sum(partition, first, last, list(map(_TENANT, outcomes)), found.values())
             return
-        self._first_left -= len(records)
-        for record in records:
+        self._first_left -= len(outcomes)
+        for each in outcomes:
             # Whatever the producers' clocks say, a partition keeps its own order.
-            at = max(self._latest.get(partition, 0), record.source.timestamp)
+            at = max(self._latest.get(partition, 0), each.envelope.origin.timestamp)
             self._latest[partition] = at
-            self._first.append(
-                _Early(at, partition, record.source.offset, record.tenant, found.get(id(record)))
-            )
+            self._first.append(_Early(at, *_address(each), each.tenant, found.get(id(each))))
 
     def close(self, at: int) -> Counts | None:
         later, stretches = self._take(), []
@@ -126,7 +122,12 @@ class InjectionCounter:
         return stretches
 
 
-def _injection(record: Inspected, settings: InjectionSettings) -> _Injection:
+def _address(outcome: Outcome) -> tuple[int | None, int]:
+    origin = outcome.envelope.origin
+    return (origin.partition, origin.offset) if isinstance(origin, Record) else (None, 0)
+
+
+def _injection(record: Outcome, settings: InjectionSettings) -> _Injection:
     decision = record.decision
     reasons, replaced = decision.reasons, decision.replaced
     # A flag that every request has, such as one on a tool's description, must neither make removed
@@ -142,7 +143,9 @@ def _injection(record: Inspected, settings: InjectionSettings) -> _Injection:
         stratum_of(decision.action, decision.cause) == "block",
         decision.resent or is_history,
     )
-    return _Injection(look, record.id.decode(), tuple({each.group: None for each in reasons}))
+    return _Injection(
+        look, record.envelope.id.decode(), tuple({each.group: None for each in reasons})
+    )
 
 
 def _stretch(partition: int | None, counted: _Open) -> OffsetRangeCounts:

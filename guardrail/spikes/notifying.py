@@ -13,8 +13,8 @@ from aiohttp import ClientError, ClientSession, ClientTimeout
 
 from guardrail.config.monitor import NotifySettings
 from guardrail.config.security import SecretFileError, read_secret
-from guardrail.review.metrics import QualityMetrics
 from guardrail.spikes.alerts import SpikeAlert, TrafficAlert
+from guardrail.spikes.metrics import SpikeMetrics
 from guardrail.telemetry.logs import get_logger
 
 _REQUEST_SECONDS = 10
@@ -48,7 +48,7 @@ class Notifier:
     def __init__(
         self,
         settings: NotifySettings,
-        metrics: QualityMetrics,
+        metrics: SpikeMetrics,
         open_alerts: Callable[[], list[TrafficAlert]],
     ) -> None:
         self._token_file = settings.token_file

@@ -1,20 +1,16 @@
-"""The records of the audit topic: what a relay tells the monitor. They hold no content."""
+"""A relay sends these counts to the monitor, through the audit topic. They hold no content."""
 
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import Field
 
-from guardrail.spikes.alerts import Milliseconds
+from guardrail.kafka.formats import Milliseconds, Stored
 
 # A relay reports its first records in the order of their timestamps, this many at a time.
 PIECE_RECORDS = 100
 
 Count = Annotated[int, Field(ge=0, lt=2**40)]
 Pseudonym = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
-
-
-class _Report(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="ignore")
 
 
 class Hits(NamedTuple):
@@ -31,7 +27,7 @@ class Hits(NamedTuple):
     records: Count
 
 
-class OffsetRangeCounts(_Report):
+class OffsetRangeCounts(Stored):
     """Neighbouring records of one source partition. HTTP calls have no partition."""
 
     partition: int | None = None
@@ -56,7 +52,7 @@ class OffsetRangeCounts(_Report):
         return self.model_copy(update={"hits": tuple(hits), "blocks": None})
 
 
-class Counts(_Report):
+class Counts(Stored):
     """With no stretch, it only says that time has passed."""
 
     v: Literal[1] = 1
@@ -64,19 +60,3 @@ class Counts(_Report):
     pipeline: str
     at: Milliseconds
     stretches: tuple[OffsetRangeCounts, ...] = ()
-
-
-class AuditRequest(_Report):
-    """Published records that were drawn for the auditor."""
-
-    v: Literal[1] = 1
-    kind: Literal["pointers"] = "pointers"
-    pipeline: str
-    topic: str
-    partition: int
-    # The id at each offset.
-    records: dict[int, str]
-
-
-Report = Annotated[Counts | AuditRequest, Field(discriminator="kind")]
-parse_report = TypeAdapter[Counts | AuditRequest](Report).validate_json

@@ -1,17 +1,16 @@
 """Make the metrics of several worker processes look like those of one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from prometheus_client import Metric, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector
 
-from guardrail.pipeline.metrics import NOT_ADDITIVE
-
 
 class _Merged(Collector):
-    def __init__(self, pages: Iterable[str]) -> None:
+    def __init__(self, pages: Iterable[str], not_additive: Collection[str]) -> None:
         self._pages = pages
+        self._not_additive = not_additive
 
     def collect(self) -> Iterator[Metric]:
         families: dict[str, Metric] = {}
@@ -25,11 +24,11 @@ class _Merged(Collector):
                     series = family.name, sample.name, tuple(sample.labels.items())
                     values.setdefault(series, []).append(sample.value)
         for (family_name, name, labels), found in values.items():
-            value = max(found) if name in NOT_ADDITIVE else sum(found)
+            value = max(found) if name in self._not_additive else sum(found)
             families[family_name].add_sample(name, dict(labels), value)
         yield from families.values()
 
 
-def merge(pages: Iterable[str]) -> bytes:
+def merge(pages: Iterable[str], not_additive: Collection[str]) -> bytes:
     """The pages and the result are in Prometheus's text format."""
-    return generate_latest(_Merged(pages))
+    return generate_latest(_Merged(pages, not_additive))

@@ -4,17 +4,19 @@ import asyncio
 
 from aiohttp import ClientError, ClientSession, ClientTimeout, web
 
-from guardrail.api.operations import Endpoints
+from guardrail.api.operations import Endpoints, endpoints_of
 from guardrail.telemetry.merging import merge
+from guardrail.telemetry.registry import Registry
 
 _TIMEOUT = ClientTimeout(total=5)
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class WorkerAggregator:
-    def __init__(self, size: int, session: ClientSession, own: Endpoints) -> None:
-        """`own` are those of the process in front, which serves the API."""
-        self._own = own
+    """It adds the workers' metrics to those in `registry`, and asks each for its health."""
+
+    def __init__(self, size: int, session: ClientSession, registry: Registry) -> None:
+        self._own, self._not_additive = endpoints_of(registry), registry.not_additive
         self._size = size
         self._session = session
         # The last page of each worker. If a slow one were left out, counters would seem to reset.
@@ -37,7 +39,7 @@ class WorkerAggregator:
                     self._pages[url] = page
         pages = [*self._pages.values(), await self._own.metrics_page()]
         # Parsing takes milliseconds for each worker, and the API shares this loop.
-        return (await asyncio.to_thread(merge, pages)).decode()
+        return (await asyncio.to_thread(merge, pages, self._not_additive)).decode()
 
     async def _unhealthy(self) -> list[str]:
         return await self._problems("/healthz")

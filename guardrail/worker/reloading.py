@@ -10,9 +10,10 @@ from guardrail.config.loading import load
 from guardrail.config.model import Config
 from guardrail.config.problems import ConfigError
 from guardrail.detectors.names import ModelError
-from guardrail.pipeline.metrics import Metrics
 from guardrail.relay.routing import Router
 from guardrail.telemetry import logs
+from guardrail.telemetry.registry import Registry
+from guardrail.worker.metrics import reloads
 
 if TYPE_CHECKING:
     from guardrail.worker.worker import Worker
@@ -45,6 +46,8 @@ def _stamp(path: Path) -> _Stamp:
 
 
 class Reloader:
+    """It reloads on request, and once the file has changed and stayed as it is for a second."""
+
     def __init__(self, path: Path) -> None:
         """Make it before the file is first read, so that no change can fall in between."""
         self._path = path
@@ -54,7 +57,9 @@ class Reloader:
     def request(self) -> None:
         self._requested.set()
 
-    async def run(self, running: Config, parts: Sequence[Prepare], metrics: Metrics | None) -> None:
+    async def run(
+        self, running: Config, parts: Sequence[Prepare], registry: Registry | None
+    ) -> None:
         seen = self._loaded
         while True:
             with contextlib.suppress(TimeoutError):
@@ -66,8 +71,8 @@ class Reloader:
                 self._requested.clear()
                 self._loaded = seen
                 outcome = await self._reload(running, parts)
-                if metrics:
-                    metrics.reloads.labels(outcome).inc()
+                if registry:
+                    reloads(registry).labels(outcome).inc()
 
     async def _reload(self, running: Config, parts: Sequence[Prepare]) -> str:
         log = logs.get_logger()
@@ -90,7 +95,7 @@ class Reloader:
 def relays_of(worker: "Worker") -> Prepare:
     def prepare(config: Config) -> Callable[[], dict[str, str]]:
         merged = _with_new_policies(worker.config, config)
-        relayed = {relay.pipeline.name for relay in worker.relays}
+        relayed = {relay.settings.name for relay in worker.relays}
         changes = {
             each.name: (each, Router(each, merged))
             for each in merged.pipelines
@@ -99,10 +104,9 @@ def relays_of(worker: "Worker") -> Prepare:
 
         def apply() -> dict[str, str]:
             for relay in worker.relays:
-                relay.use(*changes[relay.pipeline.name])
-            if worker.monitor:
-                worker.monitor.courier.use(merged)
-            return {name: router.policy.version for name, (_, router) in changes.items()}
+                relay.use(*changes[relay.settings.name])
+            worker.roles.use(merged)
+            return {name: router.pipeline.policy.version for name, (_, router) in changes.items()}
 
         return apply
 

@@ -14,16 +14,13 @@ from pathlib import Path
 
 from aiohttp import ClientSession
 
-from guardrail.api.operations import endpoints_of
-from guardrail.api.routes import Api
-from guardrail.cli.options import model_errors_reported
 from guardrail.config.model import Config
-from guardrail.pipeline.metrics import Metrics
 from guardrail.telemetry import logs
 from guardrail.worker.aggregator import WorkerAggregator
+from guardrail.worker.metrics import new_registry
 from guardrail.worker.process import collect_rarely, prepare_to_serve
 from guardrail.worker.reloading import Reloader
-from guardrail.worker.server import serving_publicly
+from guardrail.worker.server import Server
 
 _POLL_SECONDS = 0.1
 # A worker needs up to 20 s to drain and 3 s to leave its group.
@@ -31,6 +28,8 @@ _STOP_SECONDS = 27
 
 
 class Supervisor:
+    """No worker outlives it, and it ends as soon as one worker does."""
+
     def __init__(
         self, path: Path, config: Config, roles: Sequence[str], size: int, reloader: Reloader
     ) -> None:
@@ -59,19 +58,18 @@ class Supervisor:
 
     async def run(self) -> None:
         """Until cancelled, or until a worker ends: restarting is left to what started us."""
-        config, metrics = self._config, Metrics()
+        config, registry = self._config, new_registry()
         logs.configure(config.log_level)
         prepare_to_serve()
-        with model_errors_reported():
-            api = Api(config, metrics)
+        server = Server(config, registry)
         async with ClientSession() as session:
-            fleet = WorkerAggregator(self._size, session, endpoints_of(metrics))
-            async with serving_publicly(config, fleet.endpoints, api) as url:
+            workers = WorkerAggregator(self._size, session, registry)
+            async with server.running(workers.endpoints) as url:
                 collect_rarely()
                 # The workers count the reloads.
-                parts = [api.policies.prepare]
+                parts = [server.api.policies.prepare]
                 reloading = asyncio.create_task(self._reloader.run(config, parts, None))
-                starting = asyncio.create_task(self._start_all(fleet, url))
+                starting = asyncio.create_task(self._start_all(workers, url))
                 try:
                     await self._until_one_ends(starting)
                 finally:
@@ -90,13 +88,13 @@ class Supervisor:
             log = logs.get_logger(pid=worker.pid, code=worker.returncode)
             log.error("a worker has ended; stopping the others")
 
-    async def _start_all(self, fleet: WorkerAggregator, url: str) -> None:
+    async def _start_all(self, workers: WorkerAggregator, url: str) -> None:
         # One goes first, so that a bad setting is reported once and a model is downloaded once.
-        await self._start(fleet)
-        await asyncio.gather(*(self._start(fleet) for _ in range(self._size - 1)))
+        await self._start(workers)
+        await asyncio.gather(*(self._start(workers) for _ in range(self._size - 1)))
         logs.get_logger().info("started", url=url, workers=[each.pid for each in self._workers])
 
-    async def _start(self, fleet: WorkerAggregator) -> None:
+    async def _start(self, workers: WorkerAggregator) -> None:
         with socket.create_server(("127.0.0.1", 0)) as listener:
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
             # -P keeps a folder named guardrail in the working directory from being imported.
@@ -118,10 +116,10 @@ class Supervisor:
                 start_new_session=True,
             )
         self._workers.append(worker)
-        while not await fleet.has_started(url):  # noqa: ASYNC110
+        while not await workers.has_started(url):  # noqa: ASYNC110
             await asyncio.sleep(_POLL_SECONDS)
         self._started.append(worker)
-        fleet.urls.append(url)
+        workers.urls.append(url)
 
     async def _stop_all(self) -> None:
         await asyncio.gather(*map(_stop, self._workers))

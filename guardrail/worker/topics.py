@@ -1,26 +1,15 @@
 """The topics that each role needs, and how a missing one is to be made."""
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
 
-from guardrail.config.model import Config, TopicSettings
+from guardrail.config.model import Config
+from guardrail.kafka.admin import KafkaAdmin
+from guardrail.kafka.creation import TopicSpec
 from guardrail.kafka.errors import StartupError
+from guardrail.telemetry.logs import libraries_silenced
 
 
-class TopicSpec(NamedTuple):
-    topic: str
-    # It gets as many partitions as the first of these that exists.
-    models: tuple[str, ...] = ()
-    # None takes the model's.
-    cleanup_policy: str | None = "delete"
-    # None means `topics.retention_hours`.
-    hours: float | None = None
-    is_optional: bool = False
-    # Its records carry their source's timestamps, so they may be old on arrival.
-    is_sink: bool = False
-
-
-def needed_topics(config: Config, roles: Collection[str]) -> list[TopicSpec]:
+def _needed(config: Config, roles: Collection[str]) -> list[TopicSpec]:
     """The role `serve` is the HTTP API's."""
     topics = config.topics
     needs = []
@@ -58,9 +47,14 @@ def _of_the_pipelines(config: Config) -> Iterator[TopicSpec]:
                 yield TopicSpec(config.topics.unreadable_topic(each.name))
 
 
-def check_partitions(topics: TopicSettings, partitions: Mapping[str, int]) -> None:
+async def create_topics(admin: KafkaAdmin, config: Config, roles: Collection[str]) -> None:
+    """Connect, and create the topics that `roles` lack. Any trouble is a `StartupError`."""
+    with libraries_silenced():
+        await admin.connect()
+        partitions = await admin.create_missing_topics(_needed(config, roles), config.topics)
+    topics = config.topics
     counts = {partitions[each] for each in (topics.audit, topics.baselines) if each in partitions}
-    if len(counts) > 1:
+    if len(counts) > 1 and "monitor" in roles:
         raise StartupError(
             f"the topics {topics.audit} and {topics.baselines} must have the same number of"
             " partitions; add partitions to the smaller one"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from guardrail.spikes.alerts import parse_alert
+from guardrail.console.alerts import parse_alert
 from guardrail.spikes.reports import parse_report
 from guardrail.spikes.saving import Checkpoint, restored, rows
 from tests.core.test_spikes import FLAG, START, Traffic, busy, first_format, tenant

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from guardrail.console.alerts import parse_alert
 from guardrail.pipeline.quarantine import QuarantineRecord
 from guardrail.review.verdicts import parse_review
-from guardrail.spikes.alerts import parse_alert
 from guardrail.spikes.reports import parse_report
 
 SAMPLES = Path(__file__).parents[1] / "samples"

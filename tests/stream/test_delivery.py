@@ -7,7 +7,8 @@ import time
 import pytest
 from aiokafka import TopicPartition
 
-from guardrail.kafka.producer import Producer, RecordBatch
+from guardrail.kafka.interfaces import Producer
+from guardrail.kafka.internals.producing import RecordBatch
 from guardrail.kafka.records import Write
 from tests.stream.test_main_job import EMAIL, ORDER, headers_of
 from tests.support.processes import wait_for

@@ -7,7 +7,7 @@ from pathlib import Path
 from guardrail import Guard, Policy
 from guardrail.config.validation import validate
 from guardrail.detectors.text.folding import fold
-from guardrail.kafka.producer import RecordBatch
+from guardrail.kafka.internals.producing import RecordBatch
 from guardrail.kafka.records import Record
 from guardrail.payloads import decoding
 from guardrail.relay.routing import Router

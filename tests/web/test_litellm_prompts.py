@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from guardrail.api.litellm.callers import policy_and_tenant
 from guardrail.api.models import Identity
-from guardrail.api.pipelines import policy_and_tenant
 from guardrail.config.http import HttpSettings
 from tests.web.server import ATTACK, EMAIL, LITELLM
 

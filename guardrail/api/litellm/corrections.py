@@ -1,35 +1,37 @@
-"""What became of one call."""
+"""LiteLLM shows us some parts that it does not let us change, and an outcome must say so."""
 
-import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import cast
 
+from guardrail.api.models import Object
 from guardrail.api.pipelines import PolicyPipelines
-from guardrail.engine.reading import Payload
-from guardrail.results import Decision
+from guardrail.pipeline.outcomes import Outcome
+
+# The cause when something must be masked in such a part.
+UNMASKABLE = "unmaskable"
 
 
-def new_id() -> str:
-    return secrets.token_hex(16)
+def with_tool_calls_settled(
+    outcome: Outcome, at: tuple[str, int], blocker: PolicyPipelines | None
+) -> Outcome:
+    """Count the PII in the calls that are item `at` of a list, or block it with `blocker`."""
+    (key, index), payload = at, cast(Object, outcome.envelope.payload)
+    if outcome.is_withheld or outcome.output[key][index] == payload[key][index]:
+        return outcome
+    if blocker:
+        (strict,) = blocker.blocking.process([outcome.envelope])
+        if strict.decision.cause is None:
+            return outcome.as_unreadable(UNMASKABLE)
+        # In shadow mode it is delivered after all, so with the policy's own masks.
+        outcome = strict._replace(output=outcome.output)
+    return outcome if outcome.is_withheld else left_unmasked(outcome, [f"{key}[{index}]"])
 
 
-@dataclass(slots=True, repr=False)
-class Outcome:
-    guards: PolicyPipelines
-    tenant: str | None
-    payload: Payload
-    decision: Decision
-    id: str = field(default_factory=new_id)
-
-    @property
-    def is_withheld(self) -> bool:
-        return self.decision.action in ("block", "unreadable")
-
-
-def left_unmasked(decision: Decision, paths: Sequence[str]) -> Decision:
-    """`decision`, with the PII at or under `paths` only counted."""
-    if not (paths and decision.spans):
-        return decision
+def left_unmasked(outcome: Outcome, paths: Sequence[str]) -> Outcome:
+    """Return `outcome`, with the PII at or under `paths` only counted."""
+    if not (paths and (spans := outcome.decision.spans)):
+        return outcome
     wanted = frozenset(paths)
 
     def is_under(path: str) -> bool:
@@ -37,7 +39,5 @@ def left_unmasked(decision: Decision, paths: Sequence[str]) -> Decision:
             path[:end] in wanted for end, char in enumerate(f"{path[:100]}.") if char in ".["
         )
 
-    spans = (
-        replace(each, masked=False) if is_under(each.path) else each for each in decision.spans
-    )
-    return replace(decision, spans=tuple(spans))
+    counted = (replace(each, masked=False) if is_under(each.path) else each for each in spans)
+    return outcome.with_decision(spans=tuple(counted))

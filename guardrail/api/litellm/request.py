@@ -10,12 +10,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from guardrail.api.litellm.corrections import Outcome, left_unmasked
+from guardrail.api.litellm.corrections import UNMASKABLE, left_unmasked, with_tool_calls_settled
 from guardrail.api.litellm.signed import restore_signed
-from guardrail.api.litellm.tool_calls import settle_tool_calls
 from guardrail.api.models import LiteLlmAnswer, LiteLlmCall, Object, blocked
-from guardrail.api.pipelines import UNMASKABLE
-from guardrail.results import Decision
+from guardrail.api.pipelines import PolicyPipelines
+from guardrail.pipeline.outcomes import Outcome
 
 # Each search may read the whole conversation.
 _MOST_SEARCHES = 200
@@ -34,6 +33,8 @@ class _Slot(NamedTuple):
 
 
 class LiteLlmRequest:
+    """It makes one `payload` of a call, and carries the changes to that back into the call."""
+
     def __init__(self, call: LiteLlmCall) -> None:
         self._texts = call.texts or []
         self._rows = call.structured_messages or []
@@ -56,32 +57,31 @@ class LiteLlmRequest:
         if call.images and len(call.images) > _count_images(self._rows):
             self.payload["images"] = call.images
 
-    def answer(self, outcome: Outcome, blocks_tool_calls: bool) -> LiteLlmAnswer:
-        """This corrects `outcome.decision` for what LiteLLM can't do."""
-        if not outcome.is_withheld and self._calls_row is not None:
-            settle_tool_calls(outcome, (self._other_key, self._calls_row), blocks_tool_calls)
+    def answer(
+        self, outcome: Outcome, blocker: PolicyPipelines | None
+    ) -> tuple[Outcome, LiteLlmAnswer]:
+        """Return the outcome as far as LiteLLM can bring it about, and what to tell LiteLLM."""
+        if self._calls_row is not None:
+            outcome = with_tool_calls_settled(outcome, (self._other_key, self._calls_row), blocker)
         if not outcome.is_withheld:
-            if outcome.decision.output is self.payload:
-                return {"action": "NONE"}
-            if answer := self._changes(outcome):
-                return answer
-            outcome.decision = Decision.unreadable(outcome.decision.policy, UNMASKABLE)
-        return blocked(outcome.id, outcome.decision.cause)
+            if (output := outcome.output) is self.payload:
+                return outcome, {"action": "NONE"}
+            signed = restore_signed(self._rows, output["messages"]) if self._rows else []
+            if answer := self._changes(output):
+                return left_unmasked(outcome, signed), answer
+            outcome = outcome.as_unreadable(UNMASKABLE)
+        return outcome, blocked(outcome.envelope.id, outcome.decision.cause)
 
-    def _changes(self, outcome: Outcome) -> LiteLlmAnswer | None:
-        """None if LiteLLM could not apply them all."""
-        output = outcome.decision.output
+    def _changes(self, output: Object) -> LiteLlmAnswer | None:
+        """Return None if LiteLLM could not apply them all."""
         if output.get("images") != self.payload.get("images"):
             return None
         answer: LiteLlmAnswer = {"action": "GUARDRAIL_INTERVENED"}
         texts = [self._slots[index].read(output) for index in range(len(self._texts))]
-        if self._rows:
-            signed = restore_signed(self._rows, output["messages"])
-            outcome.decision = left_unmasked(outcome.decision, signed)
-            if self._with_texts(texts) != output["messages"]:
-                if any(texts[index] != self._texts[index] for index in self._strays):
-                    return None
-                answer["structured_messages"] = output["messages"]
+        if self._rows and self._with_texts(texts) != output["messages"]:
+            if any(texts[index] != self._texts[index] for index in self._strays):
+                return None
+            answer["structured_messages"] = output["messages"]
         if output.get("tools") != self.payload.get("tools"):
             answer["tools"] = output["tools"]
         if len(answer) == 1 and texts == self._texts:

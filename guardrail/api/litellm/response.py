@@ -6,15 +6,14 @@ of its end must wait if more follows. What is kept between calls only saves work
 """
 
 from collections import Counter
-from dataclasses import replace
 
 from guardrail.api.bodies import serialise
-from guardrail.api.litellm.corrections import Outcome, new_id
-from guardrail.api.litellm.tool_calls import settle_tool_calls
+from guardrail.api.litellm.corrections import UNMASKABLE, with_tool_calls_settled
 from guardrail.api.models import LiteLlmAnswer, LiteLlmCall, Object, blocked
-from guardrail.api.pipelines import UNMASKABLE, PolicyPipelines
+from guardrail.api.pipelines import PolicyPipelines
 from guardrail.payloads.causes import UnreadableError
-from guardrail.results import Action, Decision
+from guardrail.pipeline.outcomes import Envelope, Outcome, new_id
+from guardrail.results import Action
 
 # Finding out exactly what must wait costs more than all else. A busy server holds back more.
 _LAZY_STEP = 300
@@ -29,9 +28,9 @@ _WIDE_BYTES = 16
 class _Choice:
     """One of a reply's texts."""
 
-    def __init__(self, guards: PolicyPipelines) -> None:
-        self._guards = guards
-        self._masker = guards.reply_masker()
+    def __init__(self, pipelines: PolicyPipelines) -> None:
+        self._pipelines = pipelines
+        self._masker = pipelines.for_replies.engine.stream()
         self.text = self.masked = ""
         # The masked text that no later piece can change, and how much of it LiteLLM may have sent.
         self._settled = ""
@@ -46,10 +45,10 @@ class _Choice:
             self._fed = len(text)
         if not masked.startswith(self._settled[: self._sent]):
             # JSON is masked as JSON once it is whole. What was sent as text must go on as text.
-            masker = self._guards.reply_masker()
+            masker = self._pipelines.for_replies.engine.stream()
             masked = masker.feed(text, eager=False) + masker.finish()
         # A rule on paths can't be applied to half of a JSON text.
-        waits = self._guards.policy.fields.mask and text.lstrip()[:1] in ("{", "[", "")
+        waits = self._pipelines.policy.fields.mask and text.lstrip()[:1] in ("{", "[", "")
         if masked.startswith(self._settled) and not waits:
             self._sent = len(self._settled)
         self.text, self.masked = text, masked
@@ -57,10 +56,10 @@ class _Choice:
 
 
 class LiteLlmResponse:
-    """One model call's reply. For one thread at a time."""
+    """It follows one model call's response through its calls, on one thread at a time."""
 
-    def __init__(self, guards: PolicyPipelines, tenant: str | None) -> None:
-        self.guards = guards
+    def __init__(self, pipelines: PolicyPipelines, tenant: str | None) -> None:
+        self.pipelines = pipelines
         self._tenant = tenant
         self._id = new_id()
         self._texts: list[str] = []
@@ -103,19 +102,22 @@ class LiteLlmResponse:
         }
         if call.images:
             payload["images"] = call.images
-        decision = self.guards.check_reply(payload)
-        outcome = self._outcome = Outcome(self.guards, self._tenant, payload, decision, self._id)
-        if self._tool_calls and not outcome.is_withheld:
-            settle_tool_calls(outcome, ("choices", len(texts)), blocks_tool_calls)
+        envelope = Envelope.of_call(payload, self._tenant, self._id)
+        (outcome,) = self.pipelines.for_replies.process([envelope])
+        if self._tool_calls:
+            blocker = self.pipelines if blocks_tool_calls else None
+            outcome = with_tool_calls_settled(outcome, ("choices", len(texts)), blocker)
+        answer = None
         if not outcome.is_withheld:
             try:
-                if outcome.decision.output.get("images") != payload.get("images"):
+                if outcome.output.get("images") != payload.get("images"):
                     raise UnreadableError(UNMASKABLE)
-                return self._deliver(texts, outcome.decision.output["choices"], eager)
+                answer = self._deliver(texts, outcome.output["choices"], eager)
             except UnreadableError as error:
-                outcome.decision = Decision.unreadable(decision.policy, error.cause)
-        self.is_withheld = True
-        return blocked(self._id, outcome.decision.cause)
+                outcome = outcome.as_unreadable(error.cause)
+        self._outcome = outcome.without_output()
+        self.is_withheld |= not answer
+        return answer or blocked(self._id, outcome.decision.cause)
 
     def extra_bytes(self) -> int:
         """The most memory that this holds beyond plain copies of its latest call."""
@@ -130,11 +132,11 @@ class LiteLlmResponse:
             + (3 * sum(len(each.text) for each in self._choices) if self.is_withheld else 0)
         )
 
-    def news(self) -> tuple[Outcome, bool] | None:
-        """What is not counted yet, and whether that is only more PII in a counted reply."""
+    def uncounted(self) -> tuple[Outcome | None, bool]:
+        """Return what is not counted yet, and whether that is only more PII in a counted reply."""
         outcome, self._outcome = self._outcome, None
         if outcome is None:
-            return None
+            return None, False
         decision, known, spans = outcome.decision, self._counted_pii.copy(), []
         for span in decision.spans:
             known[span.type, span.masked] -= 1
@@ -142,7 +144,7 @@ class LiteLlmResponse:
                 spans.append(span)
         self._counted_pii.update((span.type, span.masked) for span in spans)
         again, self._counted_as = self._counted_as == decision.action, decision.action
-        return replace(outcome, decision=replace(decision, spans=tuple(spans))), again
+        return outcome.with_decision(spans=tuple(spans)), again
 
     def _deliver(
         self, texts: list[str], masked_choices: list[Object], eager: bool
@@ -152,7 +154,7 @@ class LiteLlmResponse:
         self._choices, held = [], []
         for index, text in enumerate(texts):
             continues = before and text.startswith(before[index].text)
-            self._choices.append(choice := before[index] if continues else _Choice(self.guards))
+            self._choices.append(choice := before[index] if continues else _Choice(self.pipelines))
             held.append(choice.advance(text, masked_choices[index]["message"]["content"], eager))
         answer: LiteLlmAnswer = {"action": "NONE"}
         if (masked := [choice.masked for choice in self._choices]) != texts:

@@ -11,7 +11,7 @@ from typing import Protocol
 import regex
 
 
-class Engine(Protocol):
+class MatchEngine(Protocol):
     def __init__(self, triggers: Sequence[bytes]) -> None: ...
 
     def scan(self, data: bytes) -> Mapping[int, Sequence[int]]:
@@ -62,5 +62,5 @@ class RegexEngine:
         return ends
 
 
-def best_engine() -> type[Engine]:
+def best_engine() -> type[MatchEngine]:
     return HyperscanEngine if find_spec("hyperscan") else RegexEngine

@@ -8,7 +8,7 @@ from itertools import accumulate, chain
 
 import regex
 
-from guardrail.detectors.text.engines import Engine
+from guardrail.detectors.text.engines import MatchEngine
 
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
@@ -79,7 +79,7 @@ Candidates = dict[Trigger, list[int]]
 
 
 class Matcher:
-    def __init__(self, patterns: Sequence[Trigger], engine: type[Engine]) -> None:
+    def __init__(self, patterns: Sequence[Trigger], engine: type[MatchEngine]) -> None:
         self._patterns = patterns
         self._engine = engine([pattern.trigger.encode() for pattern in patterns])
 

@@ -1,30 +1,20 @@
-"""A consumer's time in its group, for the relays and the agents alike."""
+"""aiokafka's clients hide their state, and can't be stopped while the broker is away."""
 
 import asyncio
-import contextlib
+from contextlib import suppress
 from typing import Any
 
 from aiokafka.errors import ConsumerStoppedError
 
-from guardrail.config.model import KafkaSettings
+from guardrail.kafka.records import TopicPartition
 from guardrail.kafka.tasks import TaskTracker
 
-_REBALANCE_MILLISECONDS = 120_000
-_METADATA_MILLISECONDS = 10_000
-# We, not aiokafka, decide when slow work has stalled.
-_NEVER = 2**31 - 1
 _LEAVE_SECONDS = 3
 
 
-def group_timing(kafka: KafkaSettings) -> dict[str, int]:
-    session_ms = int(kafka.session_timeout_seconds * 1000)
-    return {
-        "session_timeout_ms": session_ms,
-        "heartbeat_interval_ms": min(3000, session_ms // 3),
-        "rebalance_timeout_ms": _REBALANCE_MILLISECONDS,
-        "max_poll_interval_ms": _NEVER,
-        "metadata_max_age_ms": _METADATA_MILLISECONDS,
-    }
+def client_of(owner: Any) -> Any:
+    """Return the `AIOKafkaClient` of a consumer or an admin, for requests that they don't offer."""
+    return getattr(owner, "client", None) or owner._client
 
 
 def check_alive(consumer: Any) -> None:
@@ -35,13 +25,35 @@ def check_alive(consumer: Any) -> None:
         raise ConsumerStoppedError
 
 
-async def leave_group(consumer: Any, scope: TaskTracker) -> None:
-    """Leaving in good order spares the others the session time-out, if the broker answers."""
+def positions(consumer: Any) -> dict[TopicPartition, int]:
+    """Return the positions that are known. The public `position` waits for the others."""
+    assignment = consumer._subscription.subscription.assignment
+    states = {place: assignment.state_value(place) for place in assignment.tps}
+    return {place: state.position for place, state in states.items() if state.has_valid_position}
+
+
+async def abandon(owner: Any, tasks: TaskTracker) -> None:
+    """Drop a client's connections and cancel its tasks. Its `stop` retries without end."""
+
+    def disconnect() -> None:
+        for link in client_of(owner)._conns.values() if owner else ():
+            if link._writer:
+                link._writer.transport.abort()
+            link.close()
+
+    if owner:
+        # Otherwise it warns that it was never stopped.
+        owner._closed = True
+    await tasks.cancel(disconnect)
+
+
+async def leave_group(consumer: Any, tasks: TaskTracker) -> None:
+    """Close a consumer. If the broker answers, the others are spared the session time-out."""
 
     async def stop() -> None:
-        with contextlib.suppress(Exception):
+        with suppress(Exception):
             await consumer.stop()
 
-    with scope.entered():
+    with tasks.entered():
         await asyncio.wait([asyncio.create_task(stop())], timeout=_LEAVE_SECONDS)
-    await scope.close(consumer and consumer._client)
+    await abandon(consumer, tasks)

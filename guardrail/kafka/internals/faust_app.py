@@ -1,4 +1,4 @@
-"""A faust app that can't lose a record, block the event loop or outlive its welcome.
+"""This faust app can't lose a record, block the event loop or refuse to stop.
 
 Faust acknowledges the events that it skips in a rebalance, and may commit past one that was never
 acknowledged. So only offsets that an agent has finished with are committed here. Its consumer
@@ -7,10 +7,10 @@ producer never reads results, so it stays off.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, cast
 
 import faust
-from aiokafka import AIOKafkaConsumer
+from aiokafka import TopicPartition
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
@@ -19,10 +19,9 @@ from mode.utils.futures import maybe_async
 from mode.utils.trees import Node
 
 from guardrail.config.model import KafkaSettings
-from guardrail.kafka.connection import connection
-from guardrail.kafka.internals.clients import group_timing
-from guardrail.kafka.internals.fetching import use_bounded_reader
-from guardrail.kafka.records import ORIGINAL_IS_BATCH, OversizedRecord
+from guardrail.kafka.connection import connection, group_settings
+from guardrail.kafka.internals.fetching import BoundedConsumer
+from guardrail.kafka.records import ORIGINAL_IS_BATCH, OversizedRecord, Record
 
 _FETCH_WAIT_MILLISECONDS = 250
 _FETCHED_EVENTS = 32
@@ -58,17 +57,12 @@ class _InLoop(driver.AIOKafkaConsumerThread):
         return offsets
 
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
-        app = self.app
-        assert isinstance(app, App)
-        use_bounded_reader()
-        app.client = AIOKafkaConsumer(
+        app = cast(AgentApp, self.app)
+        app.client = BoundedConsumer(
             **connection(app.kafka),
-            **group_timing(app.kafka),
-            group_id=app.conf.id,
+            **group_settings(app.kafka, app.conf.id),
             partition_assignment_strategy=[app.assignor],
-            enable_auto_commit=False,
             auto_offset_reset="earliest",
-            isolation_level="read_committed",
             fetch_max_wait_ms=_FETCH_WAIT_MILLISECONDS,
             max_poll_records=_FETCHED_EVENTS,
         )
@@ -91,16 +85,14 @@ class _Consumer(driver.Consumer):
         return ConsumerMessage(*place, seconds, 0, *content, None, tp=tp, generation_id=generation)
 
     def _filter_committable_offsets(self, tps: Iterable[TP]) -> dict[TP, int]:
-        app = self.app
-        assert isinstance(app, App)
+        app = cast(AgentApp, self.app)
         for bookkeeping in (self._acked, self._acked_index, self._gap):
             bookkeeping.clear()
         offsets = {tp: min([end, *app.held.get(tp, ())]) for tp, end in app.finished.items()}
         return {tp: at for tp, at in offsets.items() if at != self._committed_offset.get(tp)}
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
-        app = self.app
-        assert isinstance(app, App)
+        app = cast(AgentApp, self.app)
         await app.before_revoking()
         await self.commit()
         app.finished.clear()
@@ -116,7 +108,9 @@ class _WithoutProducer(BootStrategy):
     enable_kafka_producer = False
 
 
-class App(faust.App):
+class AgentApp(faust.App):
+    """It commits the offsets in `finished`, but none at or past one that is `held`."""
+
     BootStrategy = _WithoutProducer
 
     def __init__(self, group: str, kafka: KafkaSettings, before_revoking: Callable[[], Any]):
@@ -155,6 +149,14 @@ class App(faust.App):
                 nodes += [node.data, *node.children]
             elif isinstance(node, Service):
                 node._stopped.set()
+
+    async def commit_note(self, record: Record, note: str) -> None:
+        """Commit up to `record`, and store `note` beside the offset."""
+        # If faust committed the records before it afterwards, it would wipe the note.
+        self.finished.pop(TP(record.topic, record.partition), None)
+        await cast(Any, self.consumer).maybe_wait_for_commit_to_finish()
+        place = TopicPartition(record.topic, record.partition)
+        await self.client.commit({place: (record.offset, note)})
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)

@@ -1,6 +1,6 @@
-"""Turn fetch responses into records, in bounded memory and at a third of aiokafka's own cost.
+"""aiokafka unpacks a whole batch at once, at three times our cost, and fails on some headers.
 
-One call to a consumer's `getmany` returns a few megabytes and one record more, at most. A record
+Here one call to `getmany` returns a few megabytes and one record more, at most. A record
 that is too large to hold arrives as an `OversizedRecord`.
 """
 
@@ -9,9 +9,10 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from types import FunctionType
 from typing import Any
 
-from aiokafka import errors
+from aiokafka import AIOKafkaConsumer, errors
 from aiokafka.consumer import fetcher
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.memory_records import MemoryRecords
@@ -132,11 +133,30 @@ class _WeighedResult(fetcher.FetchResult):  # type: ignore[misc]
         return taken
 
 
-def use_bounded_reader() -> None:
-    """Apply to every consumer in this process, none of which may use a deserializer."""
-    fetcher.MemoryRecords = _Response
-    fetcher.PartitionRecords = _CommittedRecords
-    fetcher.FetchResult = _WeighedResult
+class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
+    # aiokafka's own method, with our three classes in place of those that its module names.
+    _proc_fetch_request = FunctionType(
+        fetcher.Fetcher._proc_fetch_request.__code__,
+        vars(fetcher)
+        | {
+            "MemoryRecords": _Response,
+            "PartitionRecords": _CommittedRecords,
+            "FetchResult": _WeighedResult,
+        },
+    )
+
+
+class BoundedConsumer(AIOKafkaConsumer):  # type: ignore[misc]
+    """It returns committed `Record`s, commits only on request, and alters no other consumer."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings, enable_auto_commit=False, isolation_level="read_committed")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # `start` makes the fetcher and puts it to work in one call.
+        if name == "_fetcher" and value:
+            value.__class__ = _Fetcher
+        super().__setattr__(name, value)
 
 
 def admit_records_of(size: int, *topics: str) -> None:

@@ -1,4 +1,4 @@
-"""Questions about offsets that aiokafka can't ask, or whose answers it misreads."""
+"""aiokafka can't ask these questions about offsets, or misreads their answers."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -15,8 +15,10 @@ _EARLIEST = -2
 _READ_COMMITTED = 1
 
 
-async def committed_offsets(consumer: Any, topic: str, partitions: list[int]) -> dict[int, int]:
-    """Of the partitions that have one.
+async def committed_offsets(
+    consumer: Any, topic: str, partitions: list[int]
+) -> dict[int, tuple[int, str | None]]:
+    """Return the offset and its note, for each partition that has one.
 
     `consumer.committed` overlooks an error that applies to the whole group. A coordinator that is
     still loading would then seem to have no offsets, and the topic would be read from its start.
@@ -30,7 +32,7 @@ async def committed_offsets(consumer: Any, topic: str, partitions: list[int]) ->
         if code:
             coordinator.coordinator_dead()
             raise for_code(code)()
-    return {partition: offset for partition, offset, *_ in rows if offset >= 0}
+    return {partition: (offset, note) for partition, offset, *_, note, _ in rows if offset >= 0}
 
 
 async def end_offsets(client: Any, topics: Collection[str]) -> dict[str, dict[int, int]]:

@@ -1,4 +1,4 @@
-"""Metadata version 10, the first to carry topic ids. aiokafka stops at version 5."""
+"""aiokafka stops at version 5 of Metadata, and version 10 is the first to carry topic ids."""
 
 from io import BytesIO
 from typing import Any

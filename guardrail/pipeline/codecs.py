@@ -1,0 +1,59 @@
+"""These are the codecs for Kafka records and for HTTP calls."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import cast
+
+from pydantic_core import from_json, to_json
+
+from guardrail.engine.reading import Payload
+from guardrail.kafka.records import OversizedRecord
+from guardrail.payloads import framing
+from guardrail.payloads.causes import UnreadableError
+from guardrail.pipeline.outcomes import Envelope
+
+_Decoded = dict[int, Payload | UnreadableError]
+
+
+class RecordCodec:
+    """It takes the Schema Registry's prefix off JSON, and refuses what is known not to be text."""
+
+    def decode(self, envelopes: Sequence[Envelope]) -> _Decoded:
+        names = {name for each in envelopes for name, _ in each.headers}
+        any_is_named = framing.VALUE_HEADER in names
+        decoded: _Decoded = {}
+        for index, (_, value, origin, _, headers) in enumerate(envelopes):
+            if type(origin) is OversizedRecord:
+                decoded[index] = UnreadableError("too_large")
+            elif isinstance(value, bytes) and value and (not value[0] or any_is_named):
+                try:
+                    if prefix := framing.json_prefix(value, framing.VALUE_HEADER in dict(headers)):
+                        decoded[index] = value[len(prefix) :]
+                except UnreadableError as error:
+                    decoded[index] = error.with_traceback(None)
+        return decoded
+
+    def encode(self, envelope: Envelope, payload: Payload, output: Payload) -> Payload:
+        return framing_of(envelope, payload) + cast(bytes, output)
+
+
+class ParsedJsonCodec:
+    """It hands parsed JSON to the engine as bytes, for which that has shortcuts."""
+
+    def decode(self, envelopes: Sequence[Envelope]) -> _Decoded:
+        decoded: _Decoded = {}
+        for index, each in enumerate(envelopes):
+            # The engine itself reads half of a surrogate pair, and refuses deep nesting.
+            if isinstance(each.payload, dict | list):
+                with suppress(ValueError):
+                    decoded[index] = to_json(each.payload)
+        return decoded
+
+    def encode(self, envelope: Envelope, payload: Payload, output: Payload) -> Payload:
+        return envelope.payload if output is payload else from_json(cast(bytes, output))
+
+
+def framing_of(envelope: Envelope, payload: Payload) -> bytes:
+    """Return the bytes of a record's value that come before its decoded `payload`."""
+    value = envelope.payload
+    return value[: len(value) - len(payload)] if isinstance(value, bytes) else b""

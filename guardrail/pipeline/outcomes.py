@@ -1,0 +1,89 @@
+"""Envelopes go into a pipeline, and outcomes come out. Neither has content in its repr."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+from guardrail.engine.reading import Payload
+from guardrail.kafka.records import Header, Record, now
+from guardrail.payloads.causes import Failure
+from guardrail.results import Decision, unreadable
+
+
+class HttpCall(NamedTuple):
+    """An HTTP call is the origin of a payload that has no place in any topic."""
+
+    timestamp: int
+    # Whose traffic it is, by name.
+    tenant: str | None = None
+
+
+class Envelope(NamedTuple):
+    """An envelope holds a payload as it arrived, and knows where it came from."""
+
+    # Opaque ASCII, which is the same if the payload is delivered again.
+    id: bytes
+    # A tombstone is inspected as empty text.
+    payload: Payload
+    origin: Record | HttpCall
+    key: bytes | None = None
+    headers: Sequence[Header] = ()
+
+    @classmethod
+    def of_record(cls, record_id: bytes, record: Record) -> "Envelope":
+        # A NamedTuple's own constructor takes twice as long.
+        fields = record_id, record.value or b"", record, record.key, record.headers
+        return tuple.__new__(cls, fields)
+
+    @classmethod
+    def of_call(cls, payload: Payload, tenant: str | None = None, call_id: bytes = b"") -> Self:
+        return cls(call_id or new_id(), payload, HttpCall(now(), tenant))
+
+    def __repr__(self) -> str:
+        return f"<envelope {self.id.decode()}>"
+
+
+class Outcome(NamedTuple):
+    """An outcome is all that is known about one envelope. Later steps make new ones."""
+
+    envelope: Envelope
+    decision: Decision
+    # What the engine saw, which is the envelope's payload once decoded.
+    payload: Payload
+    # What may be delivered: the decision's output, encoded as the payload came. None if unreadable.
+    output: Any
+    # The key and the headers, once masked.
+    key: bytes | None
+    headers: Sequence[Header]
+    # Set if the policy keeps a key that holds PII: the sink may have it, the quarantine may not.
+    masked_key: bytes | None = None
+    # A pseudonym.
+    tenant: str | None = None
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.decision.action in ("block", "unreadable")
+
+    def with_decision(self, **changes: Any) -> Self:
+        return self._replace(decision=replace(self.decision, **changes))
+
+    def without_output(self, **changes: Any) -> Self:
+        """Return what the observers need, which is cheap to keep: parsed JSON takes far more."""
+        payload = b"" if self.decision.action == "unreadable" else self.payload
+        if not isinstance(payload, bytes):
+            text = payload if isinstance(payload, str) else json.dumps(payload)
+            payload = text.encode(errors="replace")
+        light = self._replace(envelope=self.envelope._replace(payload=b""), payload=payload)
+        return light._replace(output=None).with_decision(output=None, **changes)
+
+    def as_unreadable(self, cause: str, failure: Failure | None = None) -> Self:
+        return self._replace(decision=unreadable(self.decision.policy, cause, failure), output=None)
+
+    def __repr__(self) -> str:
+        return f"<outcome {self.envelope.id.decode()}: {self.decision.action}>"
+
+
+def new_id() -> bytes:
+    return secrets.token_hex(16).encode()
