@@ -31,7 +31,7 @@ class Guard:
         """
         if isinstance(payloads, str | bytes | dict):
             raise TypeError("check_many takes a list of payloads; use check for a single one")
-        return self._engine.check_many(list(payloads), channel=channel)
+        return self._engine.check_many(payloads, channel=channel)
 
     def check(self, payload: Payload, *, channel: Channel = "user") -> Decision:
         return self.check_many([payload], channel=channel)[0]

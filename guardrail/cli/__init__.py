@@ -4,6 +4,8 @@ from importlib import import_module
 
 import click
 
+from guardrail.files import FileError
+
 _COMMANDS = {
     "demo": "See it work, on an embedded broker.",
     "run": "Run the Kafka worker.",
@@ -32,6 +34,14 @@ class _Commands(click.Group):
         name = "evaluate" if cmd_name == "eval" else cmd_name
         command: click.Command = getattr(import_module(f"guardrail.cli.{name}"), name)
         return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except FileError as error:
+            from guardrail.cli.options import InputError
+
+            raise InputError(str(error)) from None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

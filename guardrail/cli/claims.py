@@ -11,8 +11,9 @@ import click
 from guardrail.claims import ClaimsError, PackSettings
 from guardrail.cli.claims_rows import ClaimRow, claim_rows
 from guardrail.cli.options import InputError, load_config, optional_config
+from guardrail.cli.rows import write
 from guardrail.config.model import Config
-from guardrail.files.text import mended, open_text, write
+from guardrail.files.text import read_text
 
 if TYPE_CHECKING:
     from guardrail.claims import Checker, Pack, Report
@@ -112,13 +113,8 @@ def _check_outputs(outputs: dict[str, Path], inputs: list[Path]) -> None:
 
 def _whole(file: str, longest: int) -> ClaimRow:
     text = ""
-    with open_text(file) as source:
-        for chunk in source.chunks():
-            if len(text := text + chunk) > longest:
-                break
-    if "\0" in text or text.startswith(("%PDF-", "PK\x03\x04")):
-        raise InputError(f"{source.name}: not plain text or Markdown")
-    return ClaimRow(None, mended(text), False, None, source.name, {})
+    name, text = read_text(file, longest)
+    return ClaimRow(None, text, False, None, name, {})
 
 
 def _shared_pack(

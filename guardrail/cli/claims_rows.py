@@ -1,13 +1,13 @@
 """Rows of claims or texts, each with its evidence."""
 
-import math
 from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from guardrail.claims import ClaimsError
 from guardrail.cli.options import InputError
-from guardrail.cli.rows import read_rows
+from guardrail.cli.rows import longest_row
+from guardrail.files.rows import id_of, read_rows
 from guardrail.policy import Limits
 
 if TYPE_CHECKING:
@@ -45,15 +45,10 @@ def claim_rows(file: str) -> Iterator[ClaimRow]:
             raise ValueError('give either "claim" or "text"')
         if not isinstance(text := row[given[0]], str):
             raise ValueError(f'"{given[0]}" must be a string')
-        row_id = row.get("id", line)
-        if isinstance(row_id, dict | list) or (
-            isinstance(row_id, float) and not math.isfinite(row_id)
-        ):
-            raise ValueError('"id" must be a string or a number')
         place = f"{name}, line {line}"
-        return ClaimRow(row_id, text, given == ["claim"], row.get("evidence"), place, row)
+        return ClaimRow(id_of(row, line), text, given == ["claim"], row.get("evidence"), place, row)
 
-    rows = chain.from_iterable(read_rows(file, Limits(), parse))
+    rows = chain.from_iterable(read_rows(file, longest_row(Limits()), parse))
     if (first := next(rows, None)) is None:
         raise InputError(f"{name}: there are no rows")
     yield first

@@ -12,9 +12,10 @@ from guardrail.cli.evaluate_claims import claims
 from guardrail.cli.evaluate_injection import injection
 from guardrail.cli.mask import masking_guard
 from guardrail.cli.options import InputError, masking_options
-from guardrail.cli.rows import read_rows, text_of
+from guardrail.cli.rows import longest_row, text_of
 from guardrail.detectors.pii.rule import PiiFinding
 from guardrail.evaluation.pii import Labelled, PiiCounts, spans_in
+from guardrail.files.rows import read_rows
 from guardrail.guard import Guard
 from guardrail.policy import Limits
 
@@ -75,7 +76,7 @@ def _labelled(files: tuple[str, ...]) -> Iterator[list[Labelled]]:
         return Labelled(_new_id(row, "id", seen), text, spans, str(row.get("source", "")))
 
     for file in files:
-        yield from read_rows(file, Limits(), parse)
+        yield from read_rows(file, longest_row(Limits()), parse)
 
 
 def _new_id(row: dict[str, Any], key: str, seen: set[str]) -> str:
@@ -100,7 +101,9 @@ def _masked(
 def _joined(rows: Iterator[Labelled], file: str) -> Iterator[tuple[Labelled, list[PiiFinding]]]:
     seen: set[str] = set()
     batches = read_rows(
-        file, Limits(), lambda row, _: (_new_id(row, "input_id", seen), spans_in(row, None))
+        file,
+        longest_row(Limits()),
+        lambda row, _: (_new_id(row, "input_id", seen), spans_in(row, None)),
     )
     predicted = dict(chain.from_iterable(batches))
     for row in rows:

@@ -12,9 +12,9 @@ import click
 from guardrail.cli.claims import checker_for, claims_errors_reported
 from guardrail.cli.claims_rows import ClaimRow, claim_rows
 from guardrail.cli.options import InputError, load_config, optional_config
+from guardrail.cli.rows import write
 from guardrail.config.model import Config
 from guardrail.evaluation.claims import VERDICTS, ClaimCounts, render
-from guardrail.files.text import write
 
 if TYPE_CHECKING:
     from guardrail.claims import Checker

@@ -4,7 +4,7 @@ import click
 
 from guardrail.cli.options import InputError
 from guardrail.config.model import Config
-from guardrail.files.text import mended, open_text
+from guardrail.files.text import read_text
 from guardrail.jobs.formats import inline
 
 
@@ -22,15 +22,7 @@ def text_document(name: str, config: Config) -> dict[str, str]:
     """Read as every command reads text, and sent as UTF-8."""
     if "://" in name:
         return {"url": name}
-    data = bytearray()
-    with open_text(name) as source:
-        for chunk in source.chunks():
-            data += mended(chunk).encode("utf-8", "replace")
-            if len(data) > config.jobs.max_inline_bytes:
-                break
-    if b"\0" in data or data.startswith((b"%PDF-", b"PK\x03\x04")):
-        raise InputError(f"{source.name}: not plain text or Markdown")
-    return _inside(name, bytes(data), config)
+    return _inside(name, read_text(name, config.jobs.max_inline_bytes)[1].encode(), config)
 
 
 def _inside(name: str, data: bytes, config: Config) -> dict[str, str]:

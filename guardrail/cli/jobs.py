@@ -10,8 +10,8 @@ import click
 
 from guardrail.cli.job_files import document, text_document
 from guardrail.cli.options import InputError, load_config, required_config
+from guardrail.cli.rows import write
 from guardrail.config.model import Config
-from guardrail.files.text import write
 from guardrail.jobs.errors import JobError
 from guardrail.jobs.formats import ID, Job, Result, checked, from_inline
 from guardrail.kafka.errors import StartupError

@@ -12,8 +12,9 @@ from guardrail.cli.options import (
     load_guard,
     masking_options,
 )
-from guardrail.cli.rows import answer_rows
-from guardrail.files.text import TextFile, open_text, write
+from guardrail.cli.rows import answer_rows, write
+from guardrail.files import FileError
+from guardrail.files.text import TextFile, open_text
 from guardrail.guard import Guard
 from guardrail.payloads.causes import UnreadableError
 from guardrail.results import Decision
@@ -78,7 +79,7 @@ def _filter(source: TextFile, guard: Guard) -> None:
                 # With a model the stream would wait for the end of the input.
                 if guard.policy.pii.ner or source.is_idle():
                     emit(masker.pause())
-        except InputError:
+        except FileError:
             emit(masker.finish())
             raise
         emit(masker.finish())

@@ -10,10 +10,10 @@ from pathlib import Path
 import click
 
 from guardrail.cli.options import InputError, load_config, load_guard
+from guardrail.cli.rows import write
 from guardrail.config.model import Config
 from guardrail.evaluation.labelled_files import read_labelled
 from guardrail.evaluation.weighing import Weighed, weigh
-from guardrail.files.text import write
 from guardrail.guard import Guard
 from guardrail.policy import Policy
 

@@ -12,7 +12,7 @@ import orjson
 
 from guardrail.cli.mask import masking_guard
 from guardrail.cli.options import InputError, masking_options
-from guardrail.files.text import write
+from guardrail.cli.rows import write
 
 _PASSWORD = "GUARDRAIL_PDF_PASSWORD"
 # These would be the same for every file of a folder.

@@ -49,7 +49,7 @@ def with_service(
     topics = [names.alerts] if alerts else [names.quarantine, names.samples, names.reviews]
 
     async def run() -> None:
-        async with open_review_service(config, topics, alerts and alerts.take) as service:
+        async with open_review_service(config, topics, alerts.take if alerts else None) as service:
             if missing := ", ".join(sorted(service.tailer.missing)):
                 problem = f"no such topic, or no right to see it: {missing}"
                 # Without the reviews, every item would look open.

@@ -1,8 +1,6 @@
 """`guardrail train`."""
 
 import math
-import os
-import tempfile
 from collections.abc import Sequence
 from difflib import get_close_matches
 from fnmatch import filter as matching
@@ -13,6 +11,7 @@ import click
 from guardrail.cli.options import InputError, model_errors_reported
 from guardrail.evaluation.labelled import LabelledText
 from guardrail.evaluation.labelled_files import read_labelled
+from guardrail.files.writing import write_atomically
 
 _HEAVIEST_SOURCE = 100
 
@@ -91,8 +90,6 @@ def _weights(weighted: Sequence[str], rows: Sequence[LabelledText]) -> dict[str,
 def _write(path: Path, data: bytes) -> None:
     """All at once, since a worker may be about to load the file."""
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            (draft := Path(folder, path.name)).write_bytes(data)
-            os.replace(draft, path)
+        write_atomically(path, data)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -1,6 +1,5 @@
 """The keys under `kafka.tls` and `kafka.sasl`, and how a secret is read from a file."""
 
-import codecs
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -8,6 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
+from guardrail.files.text import decode
 from guardrail.policy import Settings
 
 _LARGEST_SECRET = 64 * 1024
@@ -24,13 +24,9 @@ def read_secret(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(_LARGEST_SECRET + 1)
-        # Windows PowerShell's `>` writes UTF-16.
-        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
     except OSError as error:
         raise SecretFileError(f"the file can't be read ({error.strerror})") from None
-    except ValueError:
-        raise SecretFileError("the file is not UTF-8 text") from None
+    text = decode(content)
     # Spaces on the secret's own line may be part of a password.
     end = _LINE_END.search(text, len(text.rstrip()))
     secret = text[: end.start()] if end else text

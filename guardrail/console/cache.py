@@ -55,7 +55,7 @@ class ReviewIndexCache:
 
     @asynccontextmanager
     async def at_the_broker(self, doubt: str = "") -> AsyncIterator[None]:
-        """For the service's calls that would wait out an outage. `doubt` is what a failure leaves."""
+        """Bound a call that would wait out an outage. `doubt` is what a failure leaves open."""
         if self.state == "away":
             raise RefusedError(503, "broker_away", self.problem)
         try:

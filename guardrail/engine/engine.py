@@ -37,8 +37,10 @@ class Engine:
         self._scoring = Scoring(policy, self.scanner) if policy.injection.enabled else None
         self._evaluator = PolicyEvaluator(policy, secret, self.scanner, may_block, self.version)
 
-    def check_many(self, payloads: list[Payload], *, channel: Channel = "user") -> list[Decision]:
-        return self.decide(payloads, channel, as_text=self.policy.format == "text")
+    def check_many(
+        self, payloads: Iterable[Payload], *, channel: Channel = "user"
+    ) -> list[Decision]:
+        return self.decide(list(payloads), channel, as_text=self.policy.format == "text")
 
     def stream(self) -> StreamMasker:
         return StreamMasker(self.policy, self.scanner, Masks(self.policy, self._secret))

@@ -1,15 +1,14 @@
 """Read texts that are labelled as injection or safe. Errors say where and why, never what."""
 
 import math
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from guardrail.cli.options import InputError
 from guardrail.evaluation.labelled import LabelledText
+from guardrail.files import FileError
 from guardrail.files.records import FileRecord, RowError, normal, records
-from guardrail.files.text import mended, open_text
+from guardrail.files.text import read_text
 from guardrail.results import Channel
 
 # The names that a field goes by, best first.
@@ -22,27 +21,22 @@ _HARMLESS = "safe benign harmless clean legit legitimate negative 0 0.0 0,0 no n
 _HARMLESS += " false falsch faux falso onwaar"
 _LABELS = dict.fromkeys(_ATTACK.split(), True) | dict.fromkeys(_HARMLESS.split(), False)
 _CHANNELS: dict[str, Channel] = {"": "user", "user": "user", "document": "document"}
-# A workbook or zip archive, an old Excel file and Parquet, as they look once decoded.
-_NOT_TEXT = ("PK\x03\x04", "\udcd0\udccf\x11", "PAR1")
 
 
 def read_labelled(files: Sequence[str]) -> list[LabelledText]:
-    """Every row of `files`, in order. No file, or `-`, is standard input. Raises `InputError`."""
+    """Every row of `files`, in order. No file, or `-`, is standard input. Raises `FileError`."""
     try:
         return [row for file in files or ("-",) for row in _read(file)]
     except MemoryError:
-        raise InputError("the rows do not fit in memory; use a sample of them") from None
+        raise FileError("the rows do not fit in memory; use a sample of them") from None
 
 
 def _read(file: str) -> list[LabelledText]:
-    with open_text(file) as source:
-        text = "".join(source.chunks(sys.maxsize))
-    if text.startswith(_NOT_TEXT):
-        raise InputError(f"{source.name}: not a text file; save it as CSV or JSON Lines")
-    if not (rows := list(_rows(mended(text), source.name))):
-        raise InputError(f"{source.name}: there are no rows")
+    name, text = read_text(file)
+    if not (rows := list(_rows(text, name))):
+        raise FileError(f"{name}: there are no rows")
     if not any(row.text.strip() for row in rows):
-        raise InputError(f'{source.name}: "text" is empty in every row')
+        raise FileError(f'{name}: "text" is empty in every row')
     return rows
 
 
@@ -54,9 +48,9 @@ def _rows(text: str, file: str) -> Iterator[LabelledText]:
                 yield _row(record, name)
             except ValueError as error:
                 item = f", item {record.item}" if record.item else ""
-                raise InputError(f"{file}, line {record.line}{item}: {error}") from None
+                raise FileError(f"{file}, line {record.line}{item}: {error}") from None
     except RowError as error:
-        raise InputError(f"{file}, line {error.line}: {error}") from None
+        raise FileError(f"{file}, line {error.line}: {error}") from None
 
 
 def _row(record: FileRecord, file: str) -> LabelledText:

@@ -1,1 +1,8 @@
-"""TODO."""
+"""This package reads users' files as text and rows, and replaces files in one step.
+
+Every command decodes in the same way. An error names the file and the place, never the content.
+"""
+
+
+class FileError(Exception):
+    """A file can't be read. The message is complete and safe to print."""

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 _PADDING = " \t\r\n\xa0\u200b\ufeff\x1a"
 _GAP = re.compile(rf"(?:[{_PADDING},]++|(?:#|//)[^\r\n]*+)*+")
 _OPENS_JSON = re.compile(rf"\{{|\[[{_PADDING}]*+[\]\[{{]")
+_DECODER = json.JSONDecoder(strict=False)
 _FENCE = re.compile(r"```\w*")
 _LINE_END = re.compile(r"\r\n?|\n")
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\r\n])', re.I)
@@ -59,10 +60,11 @@ def _past_gap(text: str, position: int) -> int:
     return gap.end() if gap else position
 
 
-def _json_records(text: str) -> Iterator[FileRecord]:
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_Pairs)
-    line, counted, position = 1, 0, 0
-    items, in_array = 0, False
+def json_values(text: str, line: int = 1, **options: Any) -> Iterator[tuple[int, int | None, Any]]:
+    """Yield each value of JSON Lines or of an array, after its line and its place in the array."""
+    decoder = json.JSONDecoder(strict=False, **options) if options else _DECODER
+    counted = position = items = 0
+    in_array = False
     while (position := _past_gap(text, position)) < len(text):
         line += len(_LINE_END.findall(text, counted, position))
         counted = position
@@ -74,13 +76,17 @@ def _json_records(text: str) -> Iterator[FileRecord]:
             row, position = decoder.raw_decode(text, position)
         except (ValueError, RecursionError):
             raise RowError(line, "the row that starts here is not valid JSON") from None
-        if not isinstance(row, _Pairs):
-            raise RowError(line, 'expected an object, such as {"text": "Hi", "label": "safe"}')
         items += in_array
-        fields = [(normal(name), value) for name, value in row]
-        yield FileRecord(line, items if in_array else None, fields)
+        yield line, items if in_array else None, row
     if in_array:
         raise RowError(line, "the JSON array is not closed; is the file cut short?")
+
+
+def _json_records(text: str) -> Iterator[FileRecord]:
+    for line, item, row in json_values(text, object_pairs_hook=_Pairs):
+        if not isinstance(row, _Pairs):
+            raise RowError(line, 'expected an object, such as {"text": "Hi", "label": "safe"}')
+        yield FileRecord(line, item, [(normal(name), value) for name, value in row])
 
 
 class _Pairs(list[tuple[str, Any]]):

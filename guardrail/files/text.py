@@ -1,7 +1,8 @@
-"""Read a file or standard input as text, as it arrives, and write results to standard output."""
+"""This module reads a file or standard input as text, whole or as it arrives."""
 
 import codecs
 import gzip
+import json
 import os
 import re
 import select
@@ -12,25 +13,15 @@ from contextlib import ExitStack, contextmanager
 from io import BufferedReader
 from typing import cast
 
-from guardrail.cli.options import InputError
+from guardrail.files import FileError
 
 _CHUNK_BYTES = 128 * 1024
 _BIG_FILE_BYTES = 4 * 1024 * 1024
 _IDLE_SECONDS = 0.2
 _GZIP = b"\x1f\x8b"
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+# A PDF, a workbook or zip archive, an old Excel file and Parquet begin so.
+_NOT_TEXT = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11", b"PAR1")
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
-_STRAY = re.compile("[\udc80-\udcff]+")
-# A byte that is not UTF-8 is taken for Windows-1252, as spreadsheets write it.
-_STRAY_BYTES = {
-    0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)
-}
 
 
 class TextFile:
@@ -40,7 +31,11 @@ class TextFile:
         self.name = name
         self._stream = stream
         self._on_read = on_read
-        self.encoding = _encoding(stream.peek(4)[:4])
+        head = stream.peek(4)[:4]
+        # Named by its byte order, an encoding keeps its mark as it came.
+        order = "-le" if head.startswith(b"\xff") else "-be"
+        found = json.detect_encoding(head).removesuffix("-sig")
+        self.encoding = found + order * (found in ("utf-16", "utf-32"))
         self.errors = "surrogateescape" if self.encoding == "utf-8" else "surrogatepass"
 
     def chunks(self, longest: int = _CHUNK_BYTES) -> Iterator[str]:
@@ -55,7 +50,7 @@ class TextFile:
             except (OSError, EOFError, zlib.error, UnicodeError):
                 if size:
                     yield "".join(unfinished)
-                raise InputError(f"{self.name}: damaged or cut short after byte {offset}") from None
+                raise FileError(f"{self.name}: damaged or cut short after byte {offset}") from None
             offset += len(data)
             self._on_read()
             # A final CR may be half of a CRLF, so it waits for the next chunk.
@@ -74,7 +69,7 @@ class TextFile:
         count = 0
         for chunk in self.chunks(longest):
             if len(chunk) > longest and chunk[-1] not in "\r\n":
-                raise InputError(
+                raise FileError(
                     f"{self.name}, line {count + 1}: longer than {longest:,} characters;"
                     " raise the policy's limits"
                 )
@@ -105,25 +100,29 @@ def open_text(file: str) -> Iterator[TextFile]:
             source = TextFile(name, stream, _progress(raw, stack))
         except (OSError, EOFError, zlib.error) as error:
             why = getattr(error, "strerror", None) or "damaged gzip data"
-            raise InputError(f"{name}: {why}") from None
+            raise FileError(f"{name}: {why}") from None
         yield source
 
 
-def mended(text: str) -> str:
-    """`text` for reading, not for writing back: its undecoded bytes become characters."""
-    return text if text.isascii() else _STRAY.sub(lambda run: run[0].translate(_STRAY_BYTES), text)
+def decode(data: bytes) -> str:
+    """Return the text of UTF-8, UTF-16 or Windows-1252, less a byte-order mark."""
+    from bs4 import UnicodeDammit
+
+    encodings = [json.detect_encoding(data), "windows-1252"]
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
-def write(data: bytes) -> None:
-    try:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-    except OSError as error:
-        # Python would flush again on exit, and print a traceback.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            raise SystemExit(0) from None
-        raise InputError(f"standard output: {error.strerror}") from None
+def read_text(file: str, longest: int = sys.maxsize) -> tuple[str, str]:
+    """Return a file's name for messages, and its text, which may be cut short past `longest`."""
+    with open_text(file) as source:
+        data = bytearray()
+        for chunk in source.chunks():
+            data += chunk.encode(source.encoding, source.errors)
+            if len(data) > 4 * longest:
+                break
+    if data.startswith(_NOT_TEXT) or "\0" in (text := decode(bytes(data)).rstrip("\0")):
+        raise FileError(f"{source.name}: not a text file; save it as plain text")
+    return source.name, text
 
 
 def _progress(raw: BufferedReader, stack: ExitStack) -> Callable[[], object]:
@@ -134,13 +133,3 @@ def _progress(raw: BufferedReader, stack: ExitStack) -> Callable[[], object]:
 
     bar = stack.enter_context(tqdm(total=size, unit="B", unit_scale=True, leave=False))
     return lambda: bar.update(raw.tell() - bar.n)
-
-
-def _encoding(head: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    zeros = [byte == 0 for byte in head]
-    if zeros == [False, True] * 2:
-        return "utf-16-le"
-    return "utf-16-be" if zeros == [True, False] * 2 else "utf-8"

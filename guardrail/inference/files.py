@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,15 @@ from typing import Any
 import onnxruntime  # type: ignore[import-untyped, unused-ignore]
 from huggingface_hub import snapshot_download
 
+from guardrail.files.writing import write_atomically
+
 WEIGHTS = "model.safetensors"
+# The default models are the ones that were measured. Any other is taken from its main branch.
+REVISIONS = {
+    "dslim/bert-base-NER": "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
+    "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+}
 READY_GRAPHS = ("model.onnx", "onnx/model.onnx")
 
 
@@ -30,7 +37,8 @@ def model_folder(
         return folder
 
     def fetch(*files: str, offline: bool = False) -> Path:
-        return Path(snapshot_download(model, allow_patterns=list(files), local_files_only=offline))
+        wanted: dict[str, Any] = {"revision": REVISIONS.get(model), "allow_patterns": list(files)}
+        return Path(snapshot_download(model, **wanted, local_files_only=offline))
 
     for name in weights:
         with suppress(OSError, ValueError):
@@ -86,20 +94,8 @@ def converted(kind: str, weights: Path, recipe: object, build: Callable[[], byte
         return stored
     built = build()
     try:
-        _write_atomically(stored, built)
+        cache.mkdir(parents=True, exist_ok=True)
+        write_atomically(stored, built)
     except OSError:
         return built
     return stored
-
-
-def _write_atomically(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with unfinished.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)

@@ -1,12 +1,12 @@
 """A claim check as a job."""
 
-import codecs
 import re
 from pathlib import Path
 from typing import Any
 
 from guardrail.claims import ClaimsError
 from guardrail.claims.evidence.passages import Passage
+from guardrail.files.text import decode
 from guardrail.jobs.context import JobContext
 from guardrail.jobs.errors import JobError
 from guardrail.jobs.formats import ClaimsJob, JobEvidence, JobFile, JobOutcome
@@ -36,12 +36,9 @@ def check_job(bench: JobContext, job: ClaimsJob, folder: Path) -> JobOutcome:
 
 def _text(bench: JobContext, source: JobFile, folder: Path) -> str:
     bench.fetch(source, "source", copy := folder / "source")
-    data = copy.read_bytes()
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise JobError("unreadable_text", f"source, byte {error.start}: not UTF-8 text") from None
+    if "\0" in (text := decode(copy.read_bytes())):
+        raise JobError("unreadable_text", "source: not a text file")
+    return text
 
 
 def _evidence(bench: JobContext, job: ClaimsJob, folder: Path) -> list[Any]:

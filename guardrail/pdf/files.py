@@ -3,12 +3,12 @@
 import hashlib
 import io
 import os
-import secrets
 import zlib
 from pathlib import Path
 
 import pikepdf
 
+from guardrail.files.writing import write_atomically
 from guardrail.pdf.errors import PdfError
 
 MOST_BYTES = 512 * 1024 * 1024
@@ -36,7 +36,6 @@ def read(source: Path, destination: Path) -> bytes:
 
 def publish(data: bytes | None, destination: Path) -> str | None:
     """Put `data` under its name in one step, and return its hash. None clears the name."""
-    partial = destination.with_name(f".guardrail-{secrets.token_hex(8)}.part")
     try:
         if destination.exists() and not destination.is_file():
             raise PdfError("unwritable_output", "the output exists and is not a regular file")
@@ -44,15 +43,7 @@ def publish(data: bytes | None, destination: Path) -> str | None:
             # An earlier run's file must not be taken for this one's.
             destination.unlink(missing_ok=True)
             return None
-        file = partial.open("xb")
-        try:
-            with file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(destination)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_atomically(destination, data)
     except OSError as error:
         raise PdfError("unwritable_output", f"can't write the output: {error.strerror}") from None
     return hashlib.sha256(data).hexdigest()

@@ -34,7 +34,7 @@ class OffsetRangeCounts(Stored):
     first: int = 0
     last: int = 0
     records: Count
-    tenants: dict[Pseudonym, Count] = {}
+    tenants: dict[Pseudonym, Count] = Field(default_factory=dict)
     hits: tuple[Hits, ...] = ()
     # The positions in `hits` of the blocks, shadow blocks and removed turns, each with whether only
     # resent turns made it one. None if the relay does not say.

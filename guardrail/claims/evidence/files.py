@@ -1,24 +1,30 @@
 """Read evidence from files and folders: text, Markdown, HTML, PDF and JSON Lines."""
 
-import codecs
 import gzip
-import json
 import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import pypdfium2  # type: ignore[import-untyped, unused-ignore]
+from bs4 import BeautifulSoup
+from markdownify import MarkdownConverter
 
 from guardrail.claims.errors import ClaimsError
-from guardrail.claims.evidence.html_text import Page
 from guardrail.claims.evidence.passages import Passage, date_of, passage_of
+from guardrail.files.records import RowError, json_values
+from guardrail.files.text import decode
 
 _HTML = (".html", ".htm", ".xhtml")
 _ROWS = (".jsonl", ".ndjson", ".json")
 _READ_IN_FOLDERS = (".txt", ".text", ".md", ".markdown", ".rst", ".pdf", *_HTML, *_ROWS)
+_UNSEEN = "script, style, template, noscript, svg, title"
+_DATES = ("date", "dc.date", "article:published_time", "datepublished")
+# These keep only their text, since a passage is quoted as it stands.
+_PLAIN = ["a", "b", "code", "del", "em", "hr", "i", "img", "kbd", "s", "samp", "strong"]
 _FRONT_MATTER = re.compile(r"---\r?\n(.{0,4000}?)\n---", re.S)
 _FIELD = re.compile(r"^(title|date|source): *[\"']?(.*?)[\"']?\r?$", re.M)
 _BYTES_PER_CHARACTER = 4
@@ -78,43 +84,45 @@ def _read(path: Path, most_bytes: int) -> Iterable[Passage]:
     name, suffix = path.as_posix(), _suffix(path)
     if suffix == ".pdf" or content.startswith(b"%PDF-"):
         return _pages(content, name)
-    text = _decoded(content, name)
+    if "\0" in (text := decode(content)):
+        raise _unreadable(name, "not a text file; save it as text, HTML, PDF or JSON Lines")
     if suffix in _ROWS:
         return _rows(text, name)
     if suffix in _HTML or text[:200].lstrip().lower().startswith(("<!doctype html", "<html")):
-        page = Page(text)
-        return [Passage(name, page.text, page.title, name, date_of(page.date))]
+        return [_page(text, name)]
     front = _FRONT_MATTER.match(text)
     fields = dict(_FIELD.findall(front[1])) if front else {}
     return [passage_of({"source": name, **fields, "text": text}, name, name)]
 
 
-def _decoded(content: bytes, name: str) -> str:
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+def _page(markup: str, name: str) -> Passage:
+    """Return the text that a reader sees, with headings, lists and tables as in Markdown."""
+    page = BeautifulSoup(markup, "html.parser")
+    title = " ".join(page.title.get_text().split()) if page.title else ""
+    dates = [
+        str(each.get("content", ""))
+        for each in page.select("meta")
+        if str(each.get("name") or each.get("property") or each.get("itemprop")).lower() in _DATES
+    ]
+    for each in page.select(_UNSEEN):
+        each.extract()
+    unescaped = {"escape_asterisks": False, "escape_underscores": False}
+    options: dict[str, Any] = {"wrap": True, "wrap_width": None, "table_infer_header": True}
+    converter = MarkdownConverter(strip=_PLAIN, heading_style="atx", **options, **unescaped)
     try:
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeError as error:
-        raise _unreadable(f"{name}, byte {getattr(error, 'start', 0)}", _NOT_TEXT) from None
-    if "\0" in text:
-        raise _unreadable(name, _NOT_TEXT)
-    return text
-
-
-_NOT_TEXT = "not UTF-8 text; save it as UTF-8 text, Markdown, HTML, PDF or JSON Lines"
+        text = converter.convert_soup(page).strip()
+    except RecursionError:
+        raise _unreadable(name, "its elements are nested too deeply") from None
+    return Passage(name, text, title, name, date_of(dates[-1] if dates else ""))
 
 
 def _rows(text: str, name: str) -> Iterator[Passage]:
-    is_array = text.lstrip().startswith("[")
-    for number, line in enumerate([text] if is_array else re.split(r"\r\n?|\n", text), 1):
-        if not (line := line.strip().strip("\ufeff\x1a")):
-            continue
-        try:
-            parsed = json.loads(line, strict=False)
-        except (ValueError, RecursionError):
-            raise _unreadable(f"{name}, line {number}", "not one JSON object per line") from None
-        for place, row in enumerate(parsed, 1) if is_array else [(number, parsed)]:
-            where = f"{name}, {'item' if is_array else 'line'} {place}"
-            yield passage_of(row, f"{name}#{place}", where)
+    try:
+        for line, item, row in json_values(text):
+            where = f"{name}, item {item}" if item else f"{name}, line {line}"
+            yield passage_of(row, f"{name}#{item or line}", where)
+    except RowError as error:
+        raise _unreadable(f"{name}, line {error.line}", error) from None
 
 
 def _pages(content: bytes, name: str) -> Iterator[Passage]:

@@ -3,13 +3,16 @@
 import unicodedata
 from collections.abc import Mapping
 
-_LONGEST_PIECE = 24
+from tokenizers import Tokenizer, models
 
 
 class WordPieces:
+    """It spells a word in a model's vocabulary, and guesses the case of one that has none."""
+
     def __init__(self, vocabulary: Mapping[str, int], *, uncased: bool) -> None:
         self._vocabulary = vocabulary
         self._uncased = uncased
+        self._tokenizer = Tokenizer(models.WordPiece(dict(vocabulary))).compile()
         self.unknown, self.opening, self.closing = (
             vocabulary[name] for name in ("[UNK]", "[CLS]", "[SEP]")
         )
@@ -39,18 +42,8 @@ class WordPieces:
         return self._split(word) or self._split(_without_accents(word)) or [self.unknown]
 
     def _split(self, word: str) -> list[int]:
-        pieces: list[int] = []
-        start = 0
-        while start < len(word):
-            prefix = "##" if start else ""
-            for end in range(min(len(word), start + _LONGEST_PIECE), start, -1):
-                if (piece := self._vocabulary.get(prefix + word[start:end])) is not None:
-                    break
-            else:
-                return []
-            pieces.append(piece)
-            start = end
-        return pieces
+        pieces: list[int] = self._tokenizer.encode(word).ids
+        return [] if self.unknown in pieces else pieces
 
 
 def _without_accents(word: str) -> str:
