@@ -12,7 +12,7 @@ test: lint
 	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
 quick: lint
-	$(BIN)/pytest --numprocesses 2 tests/core
+	$(BIN)/pytest --numprocesses 2 tests/engine tests/detectors tests/pipeline tests/relay/test_commits.py -m 'not kafka'
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -17,10 +17,10 @@ import psutil
 
 from benchmarks.traffic import chat_requests
 from guardrail import Guard
+from tests.api.server import Server
 from tests.console.items import ATTACK, record
 from tests.support.apache_kafka import ApacheKafka
 from tests.support.client import Client
-from tests.web.server import Server
 
 _TOPIC = "guardrail.quarantine"
 _REPEATS = 20

@@ -16,10 +16,10 @@ import psutil
 
 from benchmarks.http_load import connected, flat_out, paced, percentiles, request
 from benchmarks.traffic import chat_requests
+from tests.api.server import CHECK, LITELLM, Server
 from tests.support.apache_kafka import ApacheKafka
 from tests.support.processes import free_port, wait_for
 from tests.support.worker import http_get
-from tests.web.server import CHECK, LITELLM, Server
 
 _ROUNDS = 5
 _SEEDS = count()

@@ -7,8 +7,8 @@ import sys
 import time
 from pathlib import Path
 
-from guardrail import Guard
-from guardrail.guard import warm_up
+from guardrail.engine.engine import Engine
+from guardrail.policy import Policy
 from guardrail.worker.process import collect_rarely
 from tests.support import costly
 from tests.support.memory import cap_memory, peak_memory
@@ -27,7 +27,7 @@ def measure(guard, make, size, results):
     # This resets the peak to what is resident now.
     Path("/proc/self/clear_refs").write_text("5")
     before, start = peak_memory(os.getpid()), time.process_time()
-    decision = guard.check(payload)
+    (decision,) = guard.check_many([payload])
     seconds = time.process_time() - start
     megabytes = (peak_memory(os.getpid()) - before) / 1e6
     results.put((seconds, megabytes, len(payload) / 1e6, decision.cause or decision.action))
@@ -50,8 +50,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="parts of the names of the payloads to run")
     only = parser.parse_args().only or [""]
-    guard, failed, slow = Guard(), [], []
-    warm_up(guard)
+    guard, failed, slow = Engine(Policy(), None), [], []
+    guard.warm_up()
     # As in a worker or a server.
     collect_rarely()
     print(f"{'':42} CPU s a MB   growth  added MB  outcome")

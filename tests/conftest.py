@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import apache_kafka
 from tests.support.client import Client
+from tests.support.line import Line
 from tests.support.secured_kafka import SecuredKafka
 
 settings.register_profile(
@@ -49,3 +51,9 @@ def broker(tmp_path_factory):
 @pytest.fixture
 def kafka(broker):
     return Client(broker.address)
+
+
+@pytest.fixture
+def line(kafka, tmp_path):
+    with ExitStack() as stack:
+        yield Line(kafka, tmp_path, stack)

@@ -1,22 +1,25 @@
-"""Nothing that a release has offered disappears. To add to it, add a line to surface.txt."""
+"""Nothing that the docs have shown disappears. To add to it, add a line to surface.txt."""
 
 import dataclasses
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 import click
 
 from guardrail.api.operations import endpoints_of
-from guardrail.api.routes import Api
 from guardrail.cli import main
 from guardrail.config.model import Config
-from guardrail.pipeline.metrics import Metrics
 from guardrail.policy import CustomType, InjectionRule, Policy
-from guardrail.worker.server import public_application
+from guardrail.worker.metrics import new_registry
+from guardrail.worker.server import Server
 from tests.support.surface import keys, metrics
 
 PINNED = set((Path(__file__).parent / "samples" / "surface.txt").read_text().splitlines())
+
+# These can be reached from the public classes, but no page shows them.
+PLUMBING = re.compile(r"Decision\.resent|feed\(eager|UnreadableError\.(?:of|__init__)")
 
 
 def parameters(name, function):
@@ -72,8 +75,8 @@ def commands(command, path):
 
 
 def routes():
-    config, counters = Config(), Metrics()
-    app = public_application(config, endpoints_of(counters), Api(config, counters))
+    config, counters = Config(), new_registry()
+    app = Server(config, counters).application(endpoints_of(counters))
     for route in app.router.routes():
         # The console's own routes are private to its page.
         if route.method != "HEAD" and not route.resource.canonical.startswith("/console/"):
@@ -83,7 +86,7 @@ def routes():
 def surface():
     policy_parts = {"": Policy, "pii.custom.*.": CustomType, "injection.rules.*.": InjectionRule}
     return {
-        *python_names(),
+        *(each for each in python_names() if not PLUMBING.search(each)),
         *commands(main, "guardrail"),
         *routes(),
         *(f"key {each}" for each in keys(Config)),

@@ -7,9 +7,8 @@ from guardrail.api.models import BatchRequest, CheckRequest, result_of
 from guardrail.api.policies import Policies
 from guardrail.api.scheduling import Scheduler, Turn
 from guardrail.engine.reading import Payload
+from guardrail.pipeline import Envelope, Observer, Outcome
 from guardrail.pipeline.executor import LARGE_BYTES
-from guardrail.pipeline.interfaces import Observer
-from guardrail.pipeline.outcomes import Envelope, Outcome
 
 
 class CheckRoutes:

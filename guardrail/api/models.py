@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 from typing_extensions import TypedDict
 
-from guardrail.pipeline.outcomes import Outcome
+from guardrail.pipeline import Outcome
 from guardrail.results import Action, Channel, Reason, Unscanned
 
 Object = dict[str, Any]

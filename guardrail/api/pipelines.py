@@ -5,8 +5,8 @@ from typing import Any
 
 from guardrail.config.model import Config
 from guardrail.engine.engine import Engine
+from guardrail.pipeline import Pipeline
 from guardrail.pipeline.codecs import ParsedJsonCodec
-from guardrail.pipeline.pipeline import Pipeline
 from guardrail.pipeline.tenants import TenantNamer
 from guardrail.policy import Policy
 

@@ -17,7 +17,7 @@ from guardrail.api.responses import JSON_HEADERS, refusal
 from guardrail.api.scheduling import Scheduler, Turn
 from guardrail.api.transfers import Transfers
 from guardrail.config.model import Config
-from guardrail.pipeline.interfaces import Observer, Observers
+from guardrail.pipeline import Observer, Observers
 from guardrail.telemetry.logs import get_logger
 from guardrail.telemetry.registry import Registry
 

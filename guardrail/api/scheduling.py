@@ -18,10 +18,8 @@ from guardrail.api.bodies import RefusedError
 from guardrail.api.responses import busy
 from guardrail.api.transfers import SMALL_BYTES
 from guardrail.payloads.causes import SCORER_UNAVAILABLE
+from guardrail.pipeline import Envelope, Outcome, Pipeline, TryAgainLaterError
 from guardrail.pipeline.executor import LARGE_BYTES, Executor
-from guardrail.pipeline.interfaces import TryAgainLaterError
-from guardrail.pipeline.outcomes import Envelope, Outcome
-from guardrail.pipeline.pipeline import Pipeline
 from guardrail.results import Channel
 from guardrail.telemetry.logs import log_failure
 

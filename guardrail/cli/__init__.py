@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-from guardrail.files import FileError
+from guardrail.errors import UserError
 
 _COMMANDS = {
     "demo": "See it work, on an embedded broker.",
@@ -38,10 +38,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except FileError as error:
-            from guardrail.cli.options import InputError
-
-            raise InputError(str(error)) from None
+        except UserError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import click
 
 from guardrail.cli.moments import TIME_HELP, milliseconds
-from guardrail.cli.options import InputError, load_config, model_errors_reported, required_config
+from guardrail.cli.options import required_config
+from guardrail.config.loading import load
 from guardrail.config.model import Config, KafkaSettings, PipelineSettings
 from guardrail.config.problems import suggest
-from guardrail.kafka.errors import StartupError
+from guardrail.errors import UserError
 
 if TYPE_CHECKING:
     from guardrail.relay.backtest import Comparison
@@ -52,34 +53,31 @@ def backtest(
     from guardrail.relay.routing import Router
     from guardrail.telemetry.logs import libraries_silenced
 
-    config = load_config(config_path)
+    config = load(config_path)
     if config.kafka is None or not config.pipelines:
-        raise InputError(f"{config_path}: there is no pipeline to test")
+        raise UserError(f"{config_path}: there is no pipeline to test")
     if not (policy or candidate):
-        raise InputError("name the candidate with --policy, --candidate or both")
+        raise UserError("name the candidate with --policy, --candidate or both")
     if until is not None and (since or 0) >= until:
-        raise InputError("--since must be earlier than --until")
+        raise UserError("--since must be earlier than --until")
     pipeline = _pipeline(config, name)
-    proposed = load_config(candidate) if candidate else config
+    proposed = load(candidate) if candidate else config
     # Without --policy, it is the one that the candidate file gives this pipeline.
     policy = (
         policy or next((p for p in proposed.pipelines if p.name == pipeline.name), pipeline).policy
     )
     if policy not in proposed.policy_names():
-        raise InputError(f"--policy: unknown policy; {suggest(policy, proposed.policy_names())}")
-    with model_errors_reported():
-        current = Router(pipeline, config)
-        changed = pipeline.model_copy(update={"policy": policy})
-        comparison = Comparison(current, Router(changed, proposed), examples)
+        raise UserError(f"--policy: unknown policy; {suggest(policy, proposed.policy_names())}")
+    current = Router(pipeline, config)
+    changed = pipeline.model_copy(update={"policy": policy})
+    comparison = Comparison(current, Router(changed, proposed), examples)
     try:
         with libraries_silenced():
             asyncio.run(
                 _compare(config.kafka, pipeline.source, since or 0, until, limit, comparison)
             )
-    except StartupError as error:
-        raise InputError(str(error)) from None
     except TryAgainLaterError as error:
-        raise InputError(f"injection.scorer is down: {error.decision.failure}") from None
+        raise UserError(f"injection.scorer is down: {error.decision.failure}") from None
     for failure in comparison.failures:
         click.echo(f"A detector failed: {failure}", err=True)
     report = {"pipeline": pipeline.name, "source": pipeline.source, **comparison.report()}
@@ -90,9 +88,9 @@ def backtest(
 def _pipeline(config: Config, name: str | None) -> PipelineSettings:
     pipelines = {each.name: each for each in config.pipelines}
     if name is None and len(pipelines) > 1:
-        raise InputError(f"--pipeline: choose one of {', '.join(pipelines)}")
+        raise UserError(f"--pipeline: choose one of {', '.join(pipelines)}")
     if name is not None and name not in pipelines:
-        raise InputError(f"--pipeline: unknown pipeline; {suggest(name, pipelines)}")
+        raise UserError(f"--pipeline: unknown pipeline; {suggest(name, pipelines)}")
     return pipelines[name] if name else config.pipelines[0]
 
 

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import click
 
-from guardrail.cli.options import InputError, load_config, model_errors_reported, required_config
+from guardrail.cli.options import required_config
 from guardrail.config.examples import failures
+from guardrail.config.loading import load
 from guardrail.config.model import Config
 from guardrail.detectors.names import ModelError
+from guardrail.errors import UserError
 from guardrail.guard import Guard
 
 
@@ -15,7 +17,7 @@ from guardrail.guard import Guard
 @required_config
 def check(config_path: Path) -> None:
     """Validate a configuration and run its example cases. Needs no broker."""
-    config = load_config(config_path)
+    config = load(config_path)
     _load_models(config)
     for pipeline in config.pipelines:
         version = config.policy(pipeline.policy).version
@@ -25,8 +27,7 @@ def check(config_path: Path) -> None:
         )
     failed = 0
     for index, example in enumerate(config.examples):
-        with model_errors_reported():
-            problems = "; ".join(failures(config, example))
+        problems = "; ".join(failures(config, example))
         failed += bool(problems)
         name = example.name or f"examples[{index}]"
         click.echo(f"FAILED {name}: {problems}" if problems else f"ok {name}")
@@ -45,4 +46,4 @@ def _load_models(config: Config) -> None:
         try:
             Guard(config.policy(name), secret=config.secret)
         except ModelError as error:
-            raise InputError(f"policies.{name}: {error}") from None
+            raise UserError(f"policies.{name}: {error}") from None

@@ -10,9 +10,11 @@ import click
 
 from guardrail.claims import ClaimsError, PackSettings
 from guardrail.cli.claims_rows import ClaimRow, claim_rows
-from guardrail.cli.options import InputError, load_config, optional_config
+from guardrail.cli.options import optional_config
 from guardrail.cli.rows import write
+from guardrail.config.loading import load
 from guardrail.config.model import Config
+from guardrail.errors import UserError
 from guardrail.files.text import read_text
 
 if TYPE_CHECKING:
@@ -72,9 +74,9 @@ def claims(
         raise click.UsageError("--markdown and --html go with neither --batch nor --estimate.")
     sources = [Path(path) for path in (*evidence, *more)]
     _check_outputs(outputs, [Path(file), *sources])
-    config = load_config(config_path) if config_path else Config()
+    config = load(config_path) if config_path else Config()
     if estimate and not config.claims.judge:
-        raise InputError("--estimate: there is no claims.judge in the configuration")
+        raise UserError("--estimate: there is no claims.judge in the configuration")
     with claims_errors_reported():
         checker = checker_for(config)
         rows = claim_rows(file) if batch else [_whole(file, config.claims.max_text_characters)]
@@ -99,16 +101,16 @@ def claims_errors_reported(place: str = "") -> Iterator[None]:
         yield
     except ClaimsError as error:
         is_local = place and error.cause != "model"
-        raise InputError(f"{place}: {error}" if is_local else str(error)) from None
+        raise UserError(f"{place}: {error}" if is_local else str(error)) from None
 
 
 def _check_outputs(outputs: dict[str, Path], inputs: list[Path]) -> None:
     for option, path in outputs.items():
         if not path.parent.is_dir():
-            raise InputError(f"{option}: there is no folder {path.parent}")
+            raise UserError(f"{option}: there is no folder {path.parent}")
         is_input = path.exists() and any(each.exists() and each.samefile(path) for each in inputs)
         if is_input or (path.is_file() and path.suffix.lower() not in _SUFFIXES[option]):
-            raise InputError(f"{option}: {path} is an input or another kind of file; it is kept")
+            raise UserError(f"{option}: {path} is an input or another kind of file; it is kept")
 
 
 def _whole(file: str, longest: int) -> ClaimRow:
@@ -141,7 +143,7 @@ def _single(
         try:
             path.write_bytes(render(report, row.place).encode("utf-8", "replace"))
         except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
+            raise UserError(f"{path}: {error.strerror}") from None
     for claim, reason in report.skipped:
         click.echo(f"Not checked: {claim.id}, {claim.start}–{claim.end} ({reason})", err=True)
     tally = [f"{n} {wording.spaced(finding)}" for finding, n in wording.counts(report).items() if n]
@@ -157,7 +159,7 @@ def _batch(checker: "Checker", rows: Iterable[ClaimRow], pack: "Pack | None") ->
             report = row.checked(checker, pack)
         except ClaimsError as error:
             if error.cause == "model":
-                raise InputError(str(error)) from None
+                raise UserError(str(error)) from None
             failed = True
             click.echo(f"Error: {row.place}: {error}", err=True)
             unchecked: dict[str, Any] = {"grounded": None, "confidence": None, "claims": []}
@@ -166,7 +168,7 @@ def _batch(checker: "Checker", rows: Iterable[ClaimRow], pack: "Pack | None") ->
             _write_row({"input_id": row.id, **report.as_dict()})
             _warn_of_judge(report, row)
     if failed:
-        raise SystemExit(InputError.exit_code)
+        raise SystemExit(UserError.exit_code)
 
 
 def _estimate(checker: "Checker", rows: Iterable[ClaimRow], pack: "Pack | None") -> None:

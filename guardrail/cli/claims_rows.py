@@ -5,8 +5,8 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from guardrail.claims import ClaimsError
-from guardrail.cli.options import InputError
 from guardrail.cli.rows import longest_row
+from guardrail.errors import UserError
 from guardrail.files.rows import id_of, read_rows
 from guardrail.policy import Limits
 
@@ -50,6 +50,6 @@ def claim_rows(file: str) -> Iterator[ClaimRow]:
 
     rows = chain.from_iterable(read_rows(file, longest_row(Limits()), parse))
     if (first := next(rows, None)) is None:
-        raise InputError(f"{name}: there are no rows")
+        raise UserError(f"{name}: there are no rows")
     yield first
     yield from rows

@@ -11,9 +11,10 @@ import click
 from guardrail.cli.evaluate_claims import claims
 from guardrail.cli.evaluate_injection import injection
 from guardrail.cli.mask import masking_guard
-from guardrail.cli.options import InputError, masking_options
+from guardrail.cli.options import masking_options
 from guardrail.cli.rows import longest_row, text_of
 from guardrail.detectors.pii.rule import PiiFinding
+from guardrail.errors import UserError
 from guardrail.evaluation.pii import Labelled, PiiCounts, spans_in
 from guardrail.files.rows import read_rows
 from guardrail.guard import Guard
@@ -63,7 +64,7 @@ def pii(
         tally.add(row, masks)
     report = tally.report()
     if not report["records"]:
-        raise InputError("there are no rows to score")
+        raise UserError("there are no rows to score")
     click.echo(json.dumps(report, indent=2) if as_json else "\n".join(_lines(report)))
 
 
@@ -108,13 +109,13 @@ def _joined(rows: Iterator[Labelled], file: str) -> Iterator[tuple[Labelled, lis
     predicted = dict(chain.from_iterable(batches))
     for row in rows:
         if (masks := predicted.pop(row.id, None)) is None:
-            raise InputError(f"{file}: there is no prediction for the id {row.id!r}")
+            raise UserError(f"{file}: there is no prediction for the id {row.id!r}")
         if any(end > len(row.text) for _, end, _ in masks):
-            raise InputError(f"{file}: a span for the id {row.id!r} ends after its text")
+            raise UserError(f"{file}: a span for the id {row.id!r} ends after its text")
         yield row, masks
     if predicted:
         first = next(iter(predicted))
-        raise InputError(f"{file}: {len(predicted)} id(s) have no labelled row, such as {first!r}")
+        raise UserError(f"{file}: {len(predicted)} id(s) have no labelled row, such as {first!r}")
 
 
 def _lines(report: dict[str, Any]) -> Iterator[str]:

@@ -11,9 +11,11 @@ import click
 
 from guardrail.cli.claims import checker_for, claims_errors_reported
 from guardrail.cli.claims_rows import ClaimRow, claim_rows
-from guardrail.cli.options import InputError, load_config, optional_config
+from guardrail.cli.options import optional_config
 from guardrail.cli.rows import write
+from guardrail.config.loading import load
 from guardrail.config.model import Config
+from guardrail.errors import UserError
 from guardrail.evaluation.claims import VERDICTS, ClaimCounts, render
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ def claims(
     """
     from tqdm import tqdm
 
-    config = load_config(config_path) if config_path else Config()
+    config = load(config_path) if config_path else Config()
     rows, tally = list(_labelled(files or ("-",), limit)), ClaimCounts()
     with claims_errors_reported():
         checker = checker_for(config)
@@ -54,10 +56,10 @@ def _labelled(files: tuple[str, ...], limit: int | None) -> Iterator[tuple[str, 
     for file in files:
         for row in islice(claim_rows(file), limit):
             if row.is_claim and row.fields.get("label") not in VERDICTS:
-                raise InputError(f'{row.place}: "label" must be one of {", ".join(VERDICTS)}')
+                raise UserError(f'{row.place}: "label" must be one of {", ".join(VERDICTS)}')
             truth = row.fields.get("faithful", row.fields.get("checkworthy"))
             if not row.is_claim and not isinstance(truth, bool):
-                raise InputError(f'{row.place}: "faithful" or "checkworthy" must be true or false')
+                raise UserError(f'{row.place}: "faithful" or "checkworthy" must be true or false')
             yield str(row.fields.get("source") or Path(file).name), row
 
 

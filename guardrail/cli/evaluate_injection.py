@@ -15,7 +15,8 @@ from guardrail.cli.measuring import (
     show,
     weigh_files,
 )
-from guardrail.cli.options import InputError, optional_config
+from guardrail.cli.options import optional_config
+from guardrail.errors import UserError
 from guardrail.evaluation.gates import LEVELS, Gate, option_for
 from guardrail.evaluation.rates import METRICS
 
@@ -69,7 +70,7 @@ def injection(
         try:
             page.write_bytes(encoded(html_report.render(report, guard)))
         except OSError as error:
-            raise InputError(f"{page}: {error.strerror}") from None
+            raise UserError(f"{page}: {error.strerror}") from None
     show(json.dumps(report.as_json(), indent=2) + "\n" if as_json else text_report.render(report))
     for outcome in report.outcomes:
         click.echo(outcome, err=True)
@@ -80,4 +81,4 @@ def injection(
 def _check_page(page: Path) -> None:
     """`--html *.csv` takes the first of the labelled files for the page."""
     if page.is_file() and page.stat().st_size and page.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--html: {page} exists and is no .html file, so it is left as it is")
+        raise UserError(f"--html: {page} exists and is no .html file, so it is left as it is")

@@ -2,8 +2,8 @@
 
 import click
 
-from guardrail.cli.options import InputError
 from guardrail.config.model import Config
+from guardrail.errors import UserError
 from guardrail.files.text import read_text
 from guardrail.jobs.formats import inline
 
@@ -15,7 +15,7 @@ def document(name: str, config: Config) -> dict[str, str]:
         with click.open_file(name, "rb") as file:
             return _inside(name, file.read(config.jobs.max_inline_bytes + 1), config)
     except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from None
+        raise UserError(f"{name}: {error.strerror}") from None
 
 
 def text_document(name: str, config: Config) -> dict[str, str]:
@@ -27,7 +27,7 @@ def text_document(name: str, config: Config) -> dict[str, str]:
 
 def _inside(name: str, data: bytes, config: Config) -> dict[str, str]:
     if len(data) > config.jobs.max_inline_bytes:
-        raise InputError(
+        raise UserError(
             f"{name}: larger than jobs.max_inline_bytes;"
             " put it under a root in jobs.storage, and give its URL"
         )

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from guardrail.cli.job_files import document, text_document
-from guardrail.cli.options import InputError, load_config, required_config
+from guardrail.cli.options import required_config
 from guardrail.cli.rows import write
+from guardrail.config.loading import load
 from guardrail.config.model import Config
+from guardrail.errors import UserError
 from guardrail.jobs.errors import JobError
 from guardrail.jobs.formats import ID, Job, Result, checked, from_inline
-from guardrail.kafka.errors import StartupError
 
 if TYPE_CHECKING:
     from guardrail.jobs.client import JobClient, Positions
@@ -65,12 +66,12 @@ def submit() -> None:
 @click.option("--dry-run", is_flag=True, help="Report, and write no PDF.")
 def redact(config_path: Path, source: str, no_pii: bool, **options: Any) -> None:
     """Redact the PDF at SOURCE."""
-    config = load_config(config_path)
+    config = load(config_path)
     if output := options["output"]:
         if options["destination"] or options["dry_run"]:
-            raise InputError("--output goes with neither --destination nor --dry-run")
+            raise UserError("--output goes with neither --destination nor --dry-run")
         if output.resolve() == Path(source).resolve():
-            raise InputError("--output: it would replace the input; give it another name")
+            raise UserError("--output: it would replace the input; give it another name")
     fields = {key: options[key] for key in ("destination", "strings", "password_secret", "dry_run")}
     job = _job("redact", options, source=document(source, config), pii=not no_pii, **fields)
     _submit(config, job, options)
@@ -82,7 +83,7 @@ def redact(config_path: Path, source: str, no_pii: bool, **options: Any) -> None
 @click.option("--pack", metavar="NAME", help="A pack in claims.packs, in place of --evidence.")
 def claims(config_path: Path, source: str, evidence: tuple[str, ...], **options: Any) -> None:
     """Check the claims of the text at SOURCE."""
-    config = load_config(config_path)
+    config = load(config_path)
     files = [{"id": each.rpartition("/")[2], **document(each, config)} for each in evidence]
     text = text_document(source, config)
     _submit(
@@ -99,7 +100,7 @@ def result(
 ) -> None:
     """Print a job's result. Exits with 1 if the job failed, or has no result yet."""
     if not ID.fullmatch(job_id):
-        raise InputError("ID: not a job's id")
+        raise UserError("ID: not a job's id")
 
     async def find(client: "JobClient") -> Result | None:
         ends = await client.ends()
@@ -108,7 +109,7 @@ def result(
             return found
         return await _awaited(client, job_id, ends, timeout)
 
-    _show(job_id, _connected(load_config(config_path), find), output)
+    _show(job_id, _connected(load(config_path), find), output)
 
 
 def _job(kind: str, options: dict[str, Any], **fields: Any) -> Job:
@@ -116,9 +117,9 @@ def _job(kind: str, options: dict[str, Any], **fields: Any) -> Job:
         job = checked(kind, {"v": 1, "id": options["job_id"] or uuid.uuid4().hex, **fields})
         job.encoded()
     except JobError as error:
-        raise InputError(str(error)) from None
+        raise UserError(str(error)) from None
     except ValueError:
-        raise InputError("an argument is not valid UTF-8") from None
+        raise UserError("an argument is not valid UTF-8") from None
     return job
 
 
@@ -160,11 +161,8 @@ def _connected(
         async with job_client(config) as client:
             return await talk(client)
 
-    try:
-        with libraries_silenced():
-            return asyncio.run(connected())
-    except StartupError as error:
-        raise InputError(str(error)) from None
+    with libraries_silenced():
+        return asyncio.run(connected())
 
 
 def _show(job_id: str, found: Result | None, output: Path | None) -> None:
@@ -174,10 +172,10 @@ def _show(job_id: str, found: Result | None, output: Path | None) -> None:
         try:
             output.write_bytes(from_inline(found.output["base64"]))
         except OSError as error:
-            raise InputError(f"{output}: {error.strerror}") from None
+            raise UserError(f"{output}: {error.strerror}") from None
         found = found.model_copy(update={"output": None})
     elif output and not found.cause:
-        raise InputError(f"--output: the result of {job_id} holds no PDF")
+        raise UserError(f"--output: the result of {job_id} holds no PDF")
     write(found.encoded() + b"\n")
     if found.cause:
         raise click.ClickException(f"the job failed ({found.cause}): {found.message}")

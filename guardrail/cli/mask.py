@@ -6,14 +6,9 @@ from typing import Any
 import click
 
 from guardrail.cli.filtering import UNREADABLE, FileMasker
-from guardrail.cli.options import (
-    InputError,
-    input_file,
-    load_guard,
-    masking_options,
-)
+from guardrail.cli.options import input_file, load_guard, masking_options
 from guardrail.cli.rows import answer_rows, write
-from guardrail.files import FileError
+from guardrail.errors import FileError, UserError
 from guardrail.files.text import TextFile, open_text
 from guardrail.guard import Guard
 from guardrail.payloads.causes import UnreadableError
@@ -84,10 +79,10 @@ def _filter(source: TextFile, guard: Guard) -> None:
             raise
         emit(masker.finish())
     except UnreadableError as error:
-        raise InputError(f"{source.name}, near line {masker.line}: {error.args[0]}") from None
+        raise UserError(f"{source.name}, near line {masker.line}: {error.args[0]}") from None
     if masker.unscanned:
         click.echo(
             f"{masker.unscanned} record(s) hold a part that was admitted unscanned.", err=True
         )
     if unreadable:
-        raise InputError(f"{unreadable} record(s) could not be inspected, and read {UNREADABLE}")
+        raise UserError(f"{unreadable} record(s) could not be inspected, and read {UNREADABLE}")

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import click
 
-from guardrail.cli.options import InputError, load_config, load_guard
+from guardrail.cli.options import load_guard
 from guardrail.cli.rows import write
+from guardrail.config.loading import load
 from guardrail.config.model import Config
+from guardrail.errors import UserError
 from guardrail.evaluation.labelled_files import read_labelled
 from guardrail.evaluation.weighing import Weighed, weigh
 from guardrail.guard import Guard
@@ -49,13 +51,13 @@ def scoring_guard(config_path: Path | None, policy: str) -> Guard:
     pii = {"ner": False, "count_only": {"user": (), "document": ()}}
     guard = load_guard(config_path, policy, {"format": "text", "pii": pii})
     if not guard.policy.injection.enabled:
-        raise InputError(f"--policy: {policy} does not score injection")
+        raise UserError(f"--policy: {policy} does not score injection")
     return guard
 
 
 def configured_policy(config_path: Path | None, name: str) -> Policy:
     """As it runs in a pipeline, which is the version that its records carry."""
-    return (load_config(config_path) if config_path else Config()).policy(name)
+    return (load(config_path) if config_path else Config()).policy(name)
 
 
 def weigh_files(files: Sequence[str], guard: Guard) -> list[Weighed]:

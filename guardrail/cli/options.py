@@ -1,7 +1,6 @@
 """Options, errors and set-up that the commands share."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,9 @@ import click
 
 from guardrail.config.loading import load
 from guardrail.config.model import Config
-from guardrail.config.problems import ConfigError, suggest
-from guardrail.detectors.names import ModelError
+from guardrail.config.problems import suggest
 from guardrail.engine.reading import Payload
+from guardrail.errors import UserError
 from guardrail.guard import Guard
 from guardrail.payloads.causes import SCORER_UNAVAILABLE
 from guardrail.results import Channel, Decision
@@ -27,12 +26,6 @@ optional_config = click.option(
 input_file = click.argument("file", default="-")
 
 
-class InputError(click.ClickException):
-    """Bad usage or input: one message on standard error, and exit code 2."""
-
-    exit_code = 2
-
-
 class _CommandGuard(Guard):
     """Says on standard error what a detector raised, and ends the command if the scorer is down."""
 
@@ -43,32 +36,16 @@ class _CommandGuard(Guard):
         failures = {each.failure: each.cause for each in decisions if each.failure}
         for failure, cause in failures.items():
             if cause == SCORER_UNAVAILABLE:
-                raise InputError(f"injection.scorer is down: {failure}")
+                raise UserError(f"injection.scorer is down: {failure}")
             click.echo(f"A detector failed: {failure}", err=True)
         return decisions
 
 
-def load_config(path: Path | None) -> Config:
-    try:
-        return load(path)
-    except ConfigError as error:
-        raise InputError(str(error)) from None
-
-
 def load_guard(config_path: Path | None, name: str, changes: Mapping[str, Any]) -> Guard:
-    config = load_config(config_path) if config_path else Config()
+    config = load(config_path) if config_path else Config()
     if name not in config.policy_names():
-        raise InputError(f"--policy: unknown policy; {suggest(name, config.policy_names())}")
-    with model_errors_reported():
-        return _CommandGuard(config.policy(name).extend(changes), secret=config.secret)
-
-
-@contextmanager
-def model_errors_reported() -> Iterator[None]:
-    try:
-        yield
-    except ModelError as error:
-        raise InputError(str(error)) from None
+        raise UserError(f"--policy: unknown policy; {suggest(name, config.policy_names())}")
+    return _CommandGuard(config.policy(name).extend(changes), secret=config.secret)
 
 
 def masking_options(command: Callable[..., None]) -> Callable[..., None]:

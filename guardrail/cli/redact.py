@@ -11,8 +11,9 @@ import click
 import orjson
 
 from guardrail.cli.mask import masking_guard
-from guardrail.cli.options import InputError, masking_options
+from guardrail.cli.options import masking_options
 from guardrail.cli.rows import write
+from guardrail.errors import UserError
 
 _PASSWORD = "GUARDRAIL_PDF_PASSWORD"
 # These would be the same for every file of a folder.
@@ -46,7 +47,7 @@ def redact(
     from guardrail import pdf
 
     if no_pii and not strings:
-        raise InputError("--no-pii leaves nothing to remove; name a string with --string")
+        raise UserError("--no-pii leaves nothing to remove; name a string with --string")
     guard = None if no_pii else masking_guard(config_path, policy, ner)
     call = partial(pdf.redact, strings=strings, pii=not no_pii, guard=guard, dry_run=dry_run)
     is_folder, status = source.is_dir(), 0
@@ -62,7 +63,7 @@ def redact(
             log = _with_password(partial(call, file, target), name, f"{number}/{len(pairs)}")
         except pdf.PdfError as error:
             if error.cause in _FATAL:
-                raise InputError(str(error)) from None
+                raise UserError(str(error)) from None
             hint = f"; set {_PASSWORD}" if error.cause == "wrong_password" else ""
             click.echo(f"Error: {name}: {error}{hint}", err=True)
             log, status = {"v": 1, "verified": False, "cause": error.cause}, 2
@@ -76,7 +77,7 @@ def redact(
 
 def _pairs(source: Path, destination: Path) -> list[tuple[Path, Path]]:
     if source.resolve().is_relative_to(destination.resolve()):
-        raise InputError("the output folder holds the input; give it another name")
+        raise UserError("the output folder holds the input; give it another name")
     found = sorted(
         file
         for file in source.rglob("*")
@@ -86,7 +87,7 @@ def _pairs(source: Path, destination: Path) -> list[tuple[Path, Path]]:
         and not file.resolve().is_relative_to(destination.resolve())
     )
     if not found:
-        raise InputError(f"{click.format_filename(source)}: no PDF in this folder")
+        raise UserError(f"{click.format_filename(source)}: no PDF in this folder")
     return [(file, destination / file.relative_to(source)) for file in found]
 
 
@@ -94,7 +95,7 @@ def _make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"{click.format_filename(folder)}: {error.strerror}") from None
+        raise UserError(f"{click.format_filename(folder)}: {error.strerror}") from None
 
 
 def _with_password(call: Callable[..., Any], name: str, label: str) -> dict[str, Any]:

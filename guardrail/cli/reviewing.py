@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 from guardrail.cli.moments import iso
-from guardrail.cli.options import InputError, load_config
+from guardrail.config.loading import load
 from guardrail.console.alerts import AlertLog
-from guardrail.kafka.errors import StartupError
+from guardrail.errors import UserError
 from guardrail.pipeline.quarantine import QuarantineRecord
 from guardrail.review.conversation import labelled_rows, passages
 from guardrail.review.index import Filter, Row
@@ -42,9 +42,9 @@ def with_service(
     *arguments: Any,
     alerts: AlertLog | None = None,
 ) -> None:
-    config = load_config(path)
+    config = load(path)
     if config.kafka is None:
-        raise InputError(f"{path}: there is no quarantine without kafka.bootstrap_servers")
+        raise UserError(f"{path}: there is no quarantine without kafka.bootstrap_servers")
     names = config.topics
     topics = [names.alerts] if alerts else [names.quarantine, names.samples, names.reviews]
 
@@ -54,17 +54,14 @@ def with_service(
                 problem = f"no such topic, or no right to see it: {missing}"
                 # Without the reviews, every item would look open.
                 if service.tailer.missing != {names.samples}:
-                    raise InputError(f"{problem}. `guardrail run` creates missing topics.")
+                    raise UserError(f"{problem}. `guardrail run` creates missing topics.")
                 click.echo(f"Warning: {problem}.", err=True)
             if service.skipped:
                 click.echo(f"Skipped {service.skipped:,} records in an unknown format.", err=True)
             await work(service, *arguments)
 
-    try:
-        with libraries_silenced():
-            asyncio.run(run())
-    except StartupError as error:
-        raise InputError(str(error)) from None
+    with libraries_silenced():
+        asyncio.run(run())
 
 
 async def list_items(
@@ -84,7 +81,7 @@ async def show(service: ReviewService, prefix: str, as_json: bool) -> None:
     row = _find(service, prefix)
     ((_, item),) = [each async for each in service.items([row])]
     if item is None:
-        raise InputError(f"{row.id}: {OUTCOMES['gone']}")
+        raise UserError(f"{row.id}: {OUTCOMES['gone']}")
     reviews = service.index.reviews(row.id)
     if as_json:
         history = [each.model_dump(mode="json") for each in reviews]
@@ -149,7 +146,7 @@ def _find(service: ReviewService, prefix: str) -> Row:
     found = service.index.starting_with(start) if start else []
     if len(found) != 1:
         problem = "several items' ids start so" if found else "no item has this id"
-        raise InputError(f"{_inert(prefix[:64])}: {problem}")
+        raise UserError(f"{_inert(prefix[:64])}: {problem}")
     return found[0]
 
 

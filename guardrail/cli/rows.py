@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_args
 
-from guardrail.cli.options import InputError
+from guardrail.errors import UserError
 from guardrail.files.rows import id_of, read_rows
 from guardrail.guard import Guard
 from guardrail.policy import Limits
@@ -59,4 +59,4 @@ def write(data: bytes) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             raise SystemExit(0) from None
-        raise InputError(f"standard output: {error.strerror}") from None
+        raise UserError(f"standard output: {error.strerror}") from None

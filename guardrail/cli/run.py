@@ -12,14 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from guardrail.cli.options import (
-    InputError,
-    load_config,
-    model_errors_reported,
-    required_config,
-)
+from guardrail.cli.options import required_config
+from guardrail.config.loading import load
 from guardrail.config.model import ROLES, Config
-from guardrail.kafka.errors import StartupError
+from guardrail.errors import UserError
 from guardrail.worker.process import collect_rarely, prepare_to_serve
 
 if TYPE_CHECKING:
@@ -61,7 +57,7 @@ async def _run_one(config_path: Path, roles: Sequence[str], listener: int | None
 
     reloader = Reloader(config_path)
     on_hangup(reloader.request)
-    config = load_config(config_path)
+    config = load(config_path)
     if listener is not None:
         _stop_with_supervisor()
     given = None if listener is None else socket.socket(fileno=listener)
@@ -74,11 +70,11 @@ def _run_several(config_path: Path, roles: Sequence[str], workers: int) -> None:
     from guardrail.worker.supervisor import Supervisor
 
     if os.name != "posix":
-        raise InputError("--workers needs Linux or macOS; start several workers instead")
+        raise UserError("--workers needs Linux or macOS; start several workers instead")
     reloader = Reloader(config_path)
-    supervisor = Supervisor(config_path, load_config(config_path), roles, workers, reloader)
+    supervisor = Supervisor(config_path, load(config_path), roles, workers, reloader)
     if not config_path.is_file():
-        raise InputError(f"{config_path}: each worker reads this, so it can't be a pipe")
+        raise UserError(f"{config_path}: each worker reads this, so it can't be a pipe")
 
     async def supervise() -> None:
         on_hangup(supervisor.reload)
@@ -164,8 +160,4 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> None:
         with contextlib.suppress(asyncio.CancelledError):
             await task
 
-    try:
-        with model_errors_reported():
-            asyncio.run(supervise())
-    except StartupError as error:
-        raise InputError(str(error)) from None
+    asyncio.run(supervise())

@@ -5,11 +5,9 @@ from pathlib import Path
 
 import click
 
-from guardrail.cli.options import (
-    load_config,
-    optional_config,
-)
+from guardrail.cli.options import optional_config
 from guardrail.cli.run import on_hangup, until_signalled
+from guardrail.config.loading import load
 from guardrail.worker.process import collect_rarely, prepare_to_serve
 
 
@@ -33,7 +31,7 @@ async def _serve(config_path: Path | None, port: int | None) -> None:
 
     reloader = Reloader(config_path) if config_path else None
     on_hangup(reloader.request if reloader else lambda: None)
-    config = as_written = load_config(config_path)
+    config = as_written = load(config_path)
     if port is not None:
         config = config.model_copy(update={"http": config.http.model_copy(update={"port": port})})
     logs.configure(config.log_level)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from guardrail.cli.options import InputError, model_errors_reported
+from guardrail.errors import UserError
 from guardrail.evaluation.labelled import LabelledText
 from guardrail.evaluation.labelled_files import read_labelled
 from guardrail.files.writing import write_atomically
@@ -48,17 +48,16 @@ def train(files: tuple[str, ...], output: Path, base: str, weighted: tuple[str, 
     from guardrail.evaluation import training
 
     if output.resolve() in (Path(file).resolve() for file in files):
-        raise InputError("--output names one of the files to learn from")
-    with model_errors_reported():
-        start = None if base == "none" else load_model(base)
+        raise UserError("--output names one of the files to learn from")
+    start = None if base == "none" else load_model(base)
     rows = read_labelled(files)
     weights = _weights(weighted, rows)
     rows = [row for row in rows if weights.get(row.source, 1)]
     attacks = sum(row.is_injection for row in rows)
     if not rows:
-        raise InputError("there are no rows to learn from")
+        raise UserError("there are no rows to learn from")
     if not start and attacks in (0, len(rows)):
-        raise InputError("--base none needs rows of both labels")
+        raise UserError("--base none needs rows of both labels")
     click.echo(
         f"Learning from {attacks:,} injection and {len(rows) - attacks:,} safe rows", err=True
     )
@@ -77,12 +76,12 @@ def _weights(weighted: Sequence[str], rows: Sequence[LabelledText]) -> dict[str,
         except ValueError:
             weight = math.nan
         if not (pattern and 0 <= weight <= _HEAVIEST_SOURCE):
-            raise InputError(f"--weight takes SOURCE=NUMBER, from 0 to {_HEAVIEST_SOURCE}")
+            raise UserError(f"--weight takes SOURCE=NUMBER, from 0 to {_HEAVIEST_SOURCE}")
         if not (named := matching(sources, pattern)):
             nearest = "".join(
                 f"; did you mean '{x}'?" for x in get_close_matches(pattern, sources, 1)
             )
-            raise InputError(f"--weight: no row has the source '{pattern}'{nearest}")
+            raise UserError(f"--weight: no row has the source '{pattern}'{nearest}")
         weights |= dict.fromkeys(named, weight)
     return weights
 
@@ -92,4 +91,4 @@ def _write(path: Path, data: bytes) -> None:
     try:
         write_atomically(path, data)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        raise UserError(f"{path}: {error.strerror}") from None

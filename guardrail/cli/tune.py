@@ -8,7 +8,8 @@ import click
 import yaml
 
 from guardrail.cli.measuring import RateType, policy_option, scoring_guard, show, weigh_files
-from guardrail.cli.options import InputError, optional_config
+from guardrail.cli.options import optional_config
+from guardrail.errors import UserError
 from guardrail.evaluation import tuning
 from guardrail.evaluation.gates import LEVELS, Gate
 from guardrail.evaluation.rates import METRICS, Confusion, rows_to_support
@@ -42,7 +43,7 @@ def tune(
     counts = confusion_at(rows, settings.flag_at)
     if not (counts.attacks and counts.harmless):
         lacking = "safe" if counts.attacks else "injection"
-        raise InputError(f"tuning needs both labels, and no readable row is labelled {lacking}")
+        raise UserError(f"tuning needs both labels, and no readable row is labelled {lacking}")
     current = tuning.Thresholds(settings.flag_at, settings.block_at)
     try:
         chosen = tuning.tune(rows, current, max_fpr, max_block_fpr)

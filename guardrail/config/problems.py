@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from guardrail.errors import UserError
+
 Location = tuple[str | int, ...]
 
 _PLAINER = {
@@ -16,8 +18,8 @@ _PLAINER = {
 }
 
 
-class ConfigError(Exception):
-    """The message is complete and safe to print."""
+class ConfigError(UserError):
+    """A configuration can't be used."""
 
 
 class ConfigProblem(NamedTuple):

@@ -11,8 +11,7 @@ from guardrail.api.policies import Policies
 from guardrail.api.scheduling import Scheduler, Turn
 from guardrail.console.showing import shortened, shown
 from guardrail.detectors.injection.findings import score_of
-from guardrail.pipeline.outcomes import Envelope
-from guardrail.pipeline.pipeline import Pipeline
+from guardrail.pipeline import Envelope, Pipeline
 from guardrail.pipeline.quarantine import StoredReason
 from guardrail.results import Channel
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from guardrail.errors import FileError
 from guardrail.evaluation.labelled import LabelledText
-from guardrail.files import FileError
 from guardrail.files.records import FileRecord, RowError, normal, records
 from guardrail.files.text import read_text
 from guardrail.results import Channel

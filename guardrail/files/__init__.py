@@ -2,7 +2,3 @@
 
 Every command decodes in the same way. An error names the file and the place, never the content.
 """
-
-
-class FileError(Exception):
-    """A file can't be read. The message is complete and safe to print."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from guardrail.files import FileError
+from guardrail.errors import FileError
 from guardrail.files.records import json_values
 from guardrail.files.text import decode, open_text
 

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from io import BufferedReader
 from typing import cast
 
-from guardrail.files import FileError
+from guardrail.errors import FileError
 
 _CHUNK_BYTES = 128 * 1024
 _BIG_FILE_BYTES = 4 * 1024 * 1024

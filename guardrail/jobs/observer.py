@@ -9,10 +9,8 @@ from guardrail.jobs.formats import ClaimsJob, JobEvidence
 from guardrail.jobs.metrics import JobMetrics
 from guardrail.kafka.records import Message, now
 from guardrail.payloads.document import parse
+from guardrail.pipeline import Observer, Outcome, Pipeline
 from guardrail.pipeline.background import BackgroundExecutor
-from guardrail.pipeline.interfaces import Observer
-from guardrail.pipeline.outcomes import Outcome
-from guardrail.pipeline.pipeline import Pipeline
 from guardrail.pipeline.sampling import Sampler
 from guardrail.telemetry.registry import Registry
 

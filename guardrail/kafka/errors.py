@@ -1,8 +1,10 @@
 """The messages of these errors are ours, and so are safe to print."""
 
+from guardrail.errors import UserError
 
-class StartupError(Exception):
-    """The worker can't start. The message is complete and safe to print."""
+
+class StartupError(UserError):
+    """A worker can't start, or a command can't do its work with the broker."""
 
 
 class CredentialsError(OSError):

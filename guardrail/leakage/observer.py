@@ -10,10 +10,8 @@ from guardrail.engine.reading import Payload
 from guardrail.kafka.records import ProduceResult
 from guardrail.leakage.formats import AuditRequest
 from guardrail.leakage.metrics import LeakageMetrics
+from guardrail.pipeline import Observer, Outcome, Pipeline
 from guardrail.pipeline.background import BackgroundExecutor
-from guardrail.pipeline.interfaces import Observer
-from guardrail.pipeline.outcomes import Outcome
-from guardrail.pipeline.pipeline import Pipeline
 from guardrail.pipeline.sampling import Budget, Sampler
 from guardrail.telemetry.registry import Registry
 

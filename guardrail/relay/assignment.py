@@ -16,7 +16,7 @@ from guardrail.kafka.errors import CommitRejectedError, TopicError
 from guardrail.kafka.interfaces import Consumer
 from guardrail.kafka.records import Record, weight
 from guardrail.kafka.writer import RefusedWrite
-from guardrail.pipeline.interfaces import Observer, TryAgainLaterError
+from guardrail.pipeline import Observer, TryAgainLaterError
 from guardrail.relay.batching import BatchRunner
 from guardrail.relay.breaker import UnreadableRateBreaker
 from guardrail.relay.commits import CommitStrategy, PartitionBatch

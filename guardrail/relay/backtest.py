@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from guardrail.kafka.records import Record
 from guardrail.payloads.causes import Failure
-from guardrail.pipeline.outcomes import Outcome
+from guardrail.pipeline import Outcome
 from guardrail.relay.routing import Router, source_of
 from guardrail.results import Action, Decision
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from guardrail.kafka.records import Record, size_of, weight
+from guardrail.pipeline import Outcome
 from guardrail.pipeline.executor import Executor
-from guardrail.pipeline.outcomes import Outcome
 from guardrail.relay.progress import Progress
 from guardrail.relay.routing import Router
 

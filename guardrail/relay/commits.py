@@ -9,7 +9,7 @@ from typing import Protocol
 from guardrail.kafka.interfaces import Broker, Consumer
 from guardrail.kafka.records import Message
 from guardrail.kafka.writer import BatchWriter, RefusedWrite, WriteResult
-from guardrail.pipeline.outcomes import Outcome
+from guardrail.pipeline import Outcome
 from guardrail.relay.routing import Router, source_of
 
 

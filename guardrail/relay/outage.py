@@ -3,7 +3,7 @@
 import asyncio
 
 from guardrail.kafka.retrying import Backoff
-from guardrail.pipeline.interfaces import TryAgainLaterError
+from guardrail.pipeline import TryAgainLaterError
 from guardrail.relay.metrics import RelayMetrics
 from guardrail.telemetry.logs import get_logger, log_failure
 

@@ -11,8 +11,8 @@ from functools import partial
 from guardrail.config.model import Config, KafkaSettings, PipelineSettings
 from guardrail.kafka.interfaces import Broker
 from guardrail.kafka.retrying import keep_trying, log_error
+from guardrail.pipeline import Observer, Observers
 from guardrail.pipeline.executor import Executor
-from guardrail.pipeline.interfaces import Observer, Observers
 from guardrail.pipeline.metrics import DecisionCounter
 from guardrail.relay.assignment import AssignmentProcessor, RelayContext
 from guardrail.relay.batching import BatchRunner

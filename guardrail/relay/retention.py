@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from guardrail.config.model import Config, PipelineSettings
 from guardrail.kafka.interfaces import Admin
 from guardrail.kafka.records import ProduceResult, TopicPartition, now
-from guardrail.pipeline.interfaces import Observer
+from guardrail.pipeline import Observer
 from guardrail.relay.metrics import RelayMetrics
 from guardrail.telemetry.logs import get_logger
 from guardrail.telemetry.registry import Registry

@@ -12,11 +12,9 @@ from guardrail.kafka.errors import RecordTooLargeError
 from guardrail.kafka.internals.fetching import admit_records_of
 from guardrail.kafka.records import ORIGINAL_IS_BATCH, Header, Message, OversizedRecord, Record
 from guardrail.kafka.writer import RefusedWrite
+from guardrail.pipeline import Envelope, Outcome, Pipeline, Stage
 from guardrail.pipeline.codecs import RecordCodec
-from guardrail.pipeline.interfaces import Stage
 from guardrail.pipeline.metadata import MetadataMasker, foreign_headers
-from guardrail.pipeline.outcomes import Envelope, Outcome
-from guardrail.pipeline.pipeline import Pipeline
 from guardrail.pipeline.quarantine import is_quarantined, quarantine_message
 from guardrail.pipeline.tenants import TenantNamer
 

@@ -7,10 +7,8 @@ from typing import get_args
 from guardrail.config.model import Config
 from guardrail.kafka.metrics import dropped_writes
 from guardrail.kafka.records import Message
+from guardrail.pipeline import Observer, Outcome, Pipeline
 from guardrail.pipeline.background import BackgroundExecutor
-from guardrail.pipeline.interfaces import Observer
-from guardrail.pipeline.outcomes import Outcome
-from guardrail.pipeline.pipeline import Pipeline
 from guardrail.pipeline.quarantine import Sampling, Stratum, quarantine_message, stratum_of
 from guardrail.pipeline.sampling import Sampler
 from guardrail.review.metrics import ReviewMetrics

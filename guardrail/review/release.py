@@ -17,9 +17,8 @@ from guardrail.kafka.records import (
     size_of,
 )
 from guardrail.payloads.causes import SCORER_UNAVAILABLE
+from guardrail.pipeline import Envelope, Outcome, TryAgainLaterError
 from guardrail.pipeline.executor import Executor
-from guardrail.pipeline.interfaces import TryAgainLaterError
-from guardrail.pipeline.outcomes import Envelope, Outcome
 from guardrail.pipeline.quarantine import QuarantineRecord, SourceAddress
 from guardrail.relay.routing import Router
 from guardrail.results import Unscanned

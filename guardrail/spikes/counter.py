@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from guardrail.kafka.records import Record
-from guardrail.pipeline.outcomes import Outcome
+from guardrail.pipeline import Outcome
 from guardrail.pipeline.quarantine import stratum_of
 from guardrail.policy import InjectionSettings
 from guardrail.spikes.reports import PIECE_RECORDS, Counts, Hits, OffsetRangeCounts

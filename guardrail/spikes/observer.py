@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 from guardrail.config.model import Config
 from guardrail.kafka.records import now
+from guardrail.pipeline import Observer, Outcome, Pipeline
 from guardrail.pipeline.background import BackgroundExecutor
-from guardrail.pipeline.interfaces import Observer
-from guardrail.pipeline.outcomes import Outcome
-from guardrail.pipeline.pipeline import Pipeline
 from guardrail.spikes.counter import InjectionCounter
 from guardrail.spikes.metrics import SpikeMetrics
 from guardrail.telemetry.registry import Registry

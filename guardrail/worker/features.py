@@ -9,8 +9,8 @@ from guardrail.jobs.observer import ClaimSampler
 from guardrail.kafka.agents import AgentHost, AgentSession
 from guardrail.leakage.consumer import AuditConsumer
 from guardrail.leakage.observer import LeakageObserver
+from guardrail.pipeline import Observer
 from guardrail.pipeline.background import BackgroundExecutor
-from guardrail.pipeline.interfaces import Observer
 from guardrail.review.consumer import ReviewMonitor
 from guardrail.review.observer import ReviewSampler
 from guardrail.spikes.consumer import SpikeConsumer

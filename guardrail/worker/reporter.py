@@ -10,10 +10,8 @@ from guardrail.config.model import Config
 from guardrail.kafka.admin import KafkaAdmin
 from guardrail.kafka.errors import StartupError
 from guardrail.kafka.retrying import Backoff
+from guardrail.pipeline import Observer, Observers, Outcome, Pipeline
 from guardrail.pipeline.background import BackgroundExecutor
-from guardrail.pipeline.interfaces import Observer, Observers
-from guardrail.pipeline.outcomes import Outcome
-from guardrail.pipeline.pipeline import Pipeline
 from guardrail.pipeline.quarantine import is_quarantined, quarantine_message
 from guardrail.telemetry.logs import get_logger
 from guardrail.telemetry.registry import Registry

@@ -14,7 +14,7 @@ import pytest
 from guardrail import Guard, Policy
 from guardrail.cli.filtering import FileMasker
 from tests.cli.conftest import COMMAND
-from tests.core.test_pii import PRIVATE_KEY
+from tests.detectors.test_pii import PRIVATE_KEY
 
 PINS = Policy.named("logs").extend({"fields": {"mask": ["**.code"]}})
 

@@ -3,8 +3,8 @@ import gzip
 import pytest
 
 from guardrail.cli.job_files import text_document
-from guardrail.cli.options import InputError
 from guardrail.config.model import Config
+from guardrail.errors import UserError
 from guardrail.jobs.formats import from_inline
 
 TEXT = "The café opened in 1932.\r\nIt’s €5."
@@ -25,5 +25,5 @@ def test_a_text_travels_as_utf_8(tmp_path, encoding, packed):
 )
 def test_what_the_worker_could_not_check_is_not_sent(tmp_path, content, message):
     (path := tmp_path / "answer").write_bytes(content)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(UserError, match=message):
         text_document(str(path), CONFIG)

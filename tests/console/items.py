@@ -6,7 +6,6 @@ from dataclasses import asdict
 from functools import cache
 
 from guardrail import Guard
-from guardrail.guard import review_copy
 from guardrail.pipeline.quarantine import QuarantineRecord
 from guardrail.review.verdicts import Receipt, ReviewVerdict
 
@@ -48,7 +47,7 @@ def item(text="", reasons=(), **fields):
 
 def judged(payload, by=None):
     """With the real guard's masks and reasons."""
-    copy = review_copy(by or guard(), payload)
+    copy = (by or guard())._engine.review_copy(payload)
     return item(copy.text, map(asdict, copy.reasons))
 
 

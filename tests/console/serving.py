@@ -5,8 +5,11 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
-from guardrail import console
+from guardrail.api.policies import Policies
+from guardrail.api.scheduling import Scheduler
 from guardrail.config.validation import validate
+from guardrail.console.routes import mount
+from guardrail.worker.metrics import new_registry
 
 
 @asynccontextmanager
@@ -15,7 +18,9 @@ async def console_client(metrics="", **settings):
         return metrics
 
     app = web.Application()
-    console.mount(app, validate(settings), metrics_page)
+    config = validate(settings)
+    policies, scheduler = Policies(config, new_registry(), ()), Scheduler(5)
+    mount(app, config, metrics_page, policies, scheduler)
     async with TestClient(TestServer(app, host="127.0.0.1")) as client:
         yield client
 

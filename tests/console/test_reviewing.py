@@ -12,11 +12,11 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from guardrail.spikes.alerts import MostlyFlaggedAlert, SpikeAlert
+from tests.api.server import Server
 from tests.console.items import ATTACK, chat, reason, record
-from tests.stream.conftest import Line
 from tests.support.client import Client
+from tests.support.line import Line
 from tests.support.processes import wait_for
-from tests.web.server import Server
 
 pytestmark = pytest.mark.kafka
 

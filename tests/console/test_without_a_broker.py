@@ -5,8 +5,8 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
+from tests.api.server import CHECK, Server
 from tests.console.items import ATTACK
-from tests.web.server import CHECK, Server
 
 REVIEW = "the-review-token"
 

@@ -7,10 +7,9 @@ from aiohttp.test_utils import TestClient, TestServer
 from click.testing import CliRunner
 
 from guardrail.api.operations import endpoints_of
-from guardrail.api.routes import Api
 from guardrail.cli import main
-from guardrail.pipeline.metrics import Metrics
-from guardrail.worker.server import public_application
+from guardrail.worker.metrics import new_registry
+from guardrail.worker.server import Server
 
 
 def check(path, environment):
@@ -34,8 +33,8 @@ def statuses(config, token, host="127.0.0.1:8080"):
     """What a container's port answers. It is served on loopback, whatever `http.host` says."""
 
     async def ask():
-        api = Api(config, metrics := Metrics())
-        server = TestServer(public_application(config, endpoints_of(metrics), api))
+        public = Server(config, metrics := new_registry())
+        server = TestServer(public.application(endpoints_of(metrics)))
         trial = {"text": "Hello", "policy": "llm"}
         headers = {"Authorization": f"Bearer {token}", "Host": host}
         async with api.running(), TestClient(server, headers=headers) as client:

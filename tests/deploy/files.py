@@ -9,8 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from guardrail.api.metrics import RequestMetrics
-from guardrail.pipeline.metrics import Metrics
+from guardrail.worker.metrics import new_registry
 from tests.conftest import lacking
 from tests.support.processes import clean_environment
 
@@ -66,8 +65,7 @@ def selectors(expression):
 
 def served_labels():
     """The label names of every series that a worker can serve, by the series' name."""
-    registry = Metrics().registry
-    RequestMetrics(registry)
+    registry = new_registry()
     # A labelled metric shows no sample until it is used, and has no public list of its labels.
     declared = {
         name: {*getattr(collector, "_labelnames", ()), *["le"] * name.endswith("_bucket")}

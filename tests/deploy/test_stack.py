@@ -17,7 +17,7 @@ from deploy.compose import traffic
 from guardrail import Guard
 from guardrail.api.operations import endpoints_of, operations_application
 from guardrail.config.loading import load
-from guardrail.pipeline.metrics import Metrics
+from guardrail.worker.metrics import new_registry
 from tests.deploy.commands import check, parse, statuses
 from tests.deploy.files import BOARDS, ROOT, RULE_FILES, STACK, run
 from tests.support.processes import clean_environment
@@ -96,7 +96,7 @@ def test_the_image_asks_for_health_and_the_stack_for_readiness(services, ready, 
     )
 
     async def exit_codes():
-        endpoints = endpoints_of(Metrics(), unready=lambda: [] if ready else ["starting"])
+        endpoints = endpoints_of(new_registry(), unready=lambda: [] if ready else ["starting"])
         async with TestServer(operations_application(endpoints)) as server:
             port, found = str(server.port), []
             for _python, option, code in checks:

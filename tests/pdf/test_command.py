@@ -5,7 +5,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from guardrail.cli.redact import redact
+from guardrail.cli import main
 from tests.pdf.looking import page_text, present
 from tests.pdf.making import EMAIL, NAME, SAMPLES
 
@@ -13,7 +13,7 @@ PLAIN = SAMPLES / "plain.pdf"
 
 
 def run(*arguments, **environment):
-    return CliRunner().invoke(redact, list(map(str, arguments)), env=environment)
+    return CliRunner().invoke(main, ["redact", *map(str, arguments)], env=environment)
 
 
 def test_the_log_describes_the_files(tmp_path):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from guardrail.cli import main
 from guardrail.kafka.consumer import GroupConsumer
-from guardrail.relay.routing import Router
+from guardrail.pipeline.pipeline import Pipeline
 
-fetch, inspect = GroupConsumer.fetch, Router.inspect
+fetch, inspect = GroupConsumer.fetch, Pipeline.process
 sources = []
 
 
@@ -25,27 +25,27 @@ async def deaf(_source, *_arguments):
     await asyncio.Future()
 
 
-def slow_with_a_pattern(router, records, topic_id):
+def slow_with_a_pattern(pipeline, records):
     """Like a model, it takes long and lets go of the GIL."""
-    if router.policy.pii.custom:
+    if pipeline.policy.pii.custom:
         time.sleep(0.25 * len(records))
-    return inspect(router, records, topic_id)
+    return inspect(pipeline, records)
 
 
-def lingering(router, records, topic_id):
+def lingering(pipeline, records):
     """Says that it has a batch in hand, and keeps it until the file `go` exists."""
     Path("inspecting").touch()
     while not Path("go").exists():
         time.sleep(0.05)
-    return inspect(router, records, topic_id)
+    return inspect(pipeline, records)
 
 
 if __name__ == "__main__":
     ailments = {
         "deaf at first": (GroupConsumer, "fetch", deaf_at_first),
         "deaf": (GroupConsumer, "fetch", deaf),
-        "slow": (Router, "inspect", slow_with_a_pattern),
-        "lingering": (Router, "inspect", lingering),
+        "slow": (Pipeline, "process", slow_with_a_pattern),
+        "lingering": (Pipeline, "process", lingering),
     }
     setattr(*ailments[os.environ["AILMENT"]])
     main()

@@ -36,5 +36,5 @@ if __name__ == "__main__":
         GroupConsumer.commit = after_a_tick(GroupConsumer.commit)
     else:
         # No write is ever confirmed, and the watchdog looks before the next one is tried.
-        BatchWriter.deliver, GroupConsumer.fetch = never, after_a_tick(GroupConsumer.fetch)
+        BatchWriter.write, GroupConsumer.fetch = never, after_a_tick(GroupConsumer.fetch)
     main()

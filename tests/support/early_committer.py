@@ -7,14 +7,14 @@ fetch, commit = GroupConsumer.fetch, GroupConsumer.commit
 
 
 async def fetch_and_commit(source, *arguments):
-    fetched, is_full = await fetch(source, *arguments)
+    fetched = await fetch(source, *arguments)
     for partition, records in fetched.items():
         await commit(source, {partition: records[-1].offset + 1})
-    return fetched, is_full
+    return fetched
 
 
 async def commit_nothing(_source, _offsets):
-    """The shift's own first commit could take the early one back."""
+    """The relay's own first commit could take the early one back."""
 
 
 if __name__ == "__main__":

@@ -122,10 +122,10 @@ def routing(data):
     record = Record("in", 0, 0, 0, key, value, headers)
     for policy in _POLICIES:
         router = _router(policy)
-        (inspected,) = router.inspect([record], b"")
+        (inspected,) = router.pipeline.process(router.envelopes([record]))
         assert inspected.decision.cause != "detector_error"
-        writes = router.writes([inspected])
-        assert RecordBatch(writes, 2**30, "none", False).record_count() == len(writes) > 0
+        writes = router.messages([inspected])
+        assert RecordBatch(writes, 2**30, "none", False).count == len(writes) > 0
         for write in writes:
             assert write.topic != "guardrail.quarantine" or _is_json(write.value)
 

@@ -1,9 +1,8 @@
 """The configuration keys and the metrics that the code has."""
 
-from guardrail.api.metrics import RequestMetrics
 from guardrail.config.problems import model_in
-from guardrail.pipeline.metrics import Metrics
 from guardrail.policy import CustomType, InjectionRule, Policy
+from guardrail.worker.metrics import new_registry
 
 
 def keys(model):
@@ -17,8 +16,7 @@ def keys(model):
 
 def metrics():
     """The labels of each."""
-    registry = Metrics().registry
-    RequestMetrics(registry)
+    registry = new_registry()
     return {
         each._name + "_total" * (each._type == "counter"): each._labelnames
         for each in registry._collector_to_names

@@ -6,7 +6,7 @@ from typing import cast
 
 from guardrail.api.models import Object
 from guardrail.api.pipelines import PolicyPipelines
-from guardrail.pipeline.outcomes import Outcome
+from guardrail.pipeline import Outcome
 
 # The cause when something must be masked in such a part.
 UNMASKABLE = "unmaskable"

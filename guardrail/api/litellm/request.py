@@ -14,7 +14,7 @@ from guardrail.api.litellm.corrections import UNMASKABLE, left_unmasked, with_to
 from guardrail.api.litellm.signed import restore_signed
 from guardrail.api.models import LiteLlmAnswer, LiteLlmCall, Object, blocked
 from guardrail.api.pipelines import PolicyPipelines
-from guardrail.pipeline.outcomes import Outcome
+from guardrail.pipeline import Outcome
 
 # Each search may read the whole conversation.
 _MOST_SEARCHES = 200

@@ -16,7 +16,7 @@ from guardrail.api.models import LiteLlmAnswer, LiteLlmCall, blocked
 from guardrail.api.pipelines import PolicyPipelines
 from guardrail.api.policies import Policies
 from guardrail.api.scheduling import Scheduler, TooHeavyError, Turn
-from guardrail.pipeline.interfaces import Observer, TryAgainLaterError
+from guardrail.pipeline import Observer, TryAgainLaterError
 from guardrail.pipeline.outcomes import Envelope, Outcome, new_id
 from guardrail.pipeline.tenants import TenantNamer
 from guardrail.results import unreadable

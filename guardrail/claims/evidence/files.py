@@ -25,6 +25,8 @@ _UNSEEN = "script, style, template, noscript, svg, title"
 _DATES = ("date", "dc.date", "article:published_time", "datepublished")
 # These keep only their text, since a passage is quoted as it stands.
 _PLAIN = ["a", "b", "code", "del", "em", "hr", "i", "img", "kbd", "s", "samp", "strong"]
+_MARKDOWN: dict[str, Any] = {"wrap": True, "wrap_width": None, "table_infer_header": True}
+_MARKDOWN |= {"escape_asterisks": False, "escape_underscores": False}
 _FRONT_MATTER = re.compile(r"---\r?\n(.{0,4000}?)\n---", re.S)
 _FIELD = re.compile(r"^(title|date|source): *[\"']?(.*?)[\"']?\r?$", re.M)
 _BYTES_PER_CHARACTER = 4
@@ -106,9 +108,7 @@ def _page(markup: str, name: str) -> Passage:
     ]
     for each in page.select(_UNSEEN):
         each.extract()
-    unescaped = {"escape_asterisks": False, "escape_underscores": False}
-    options: dict[str, Any] = {"wrap": True, "wrap_width": None, "table_infer_header": True}
-    converter = MarkdownConverter(strip=_PLAIN, heading_style="atx", **options, **unescaped)
+    converter = MarkdownConverter(strip=_PLAIN, heading_style="atx", **_MARKDOWN)
     try:
         text = converter.convert_soup(page).strip()
     except RecursionError:

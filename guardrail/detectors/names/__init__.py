@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from guardrail.detectors.pii.rule import PiiFinding
-from guardrail.detectors.text.errors import ModelError
+from guardrail.errors import ModelError
 from guardrail.inference import LIBRARIES, missing_extra
 
 __all__ = ["DEFAULT_MODEL", "ModelError", "Recognizer", "load_recognizer"]

@@ -6,7 +6,7 @@ from typing import Any
 from guardrail.detectors.names import graph
 from guardrail.detectors.names.tagger import Tagger
 from guardrail.detectors.names.wordpiece import WordPieces
-from guardrail.detectors.text.errors import ModelError
+from guardrail.errors import ModelError
 from guardrail.inference.files import (
     READY_GRAPHS,
     WEIGHTS,

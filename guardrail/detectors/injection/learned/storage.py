@@ -12,7 +12,7 @@ import numpy as np
 from guardrail.detectors.injection.findings import Channel
 from guardrail.detectors.injection.learned.features import CONCEPT_SLOTS, MOST_CONCEPTS, TABLE_SIZE
 from guardrail.detectors.injection.learned.model import ChannelModel, Model
-from guardrail.detectors.text.errors import ModelError
+from guardrail.errors import ModelError
 
 _FORMAT = 1
 _LARGEST_UNPACKED = 16 * 1024 * 1024

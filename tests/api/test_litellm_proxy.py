@@ -1,0 +1,205 @@
+"""The real proxy and the real OpenAI client, with the configuration that we ship."""
+
+import json
+from urllib.parse import urlsplit
+
+import openai
+import pytest
+
+from tests.api.server import ATTACK, CARD, EMAIL, Server, post
+from tests.support.litellm_model import StubModel
+from tests.support.litellm_proxy import MASTER_KEY, LiteLlmProxy
+from tests.support.processes import wait_for
+
+TOKEN = "the-gateway's-token"
+QUESTION = [{"role": "user", "content": "Where is my parcel?"}]
+
+
+@pytest.fixture(scope="module")
+def model():
+    with StubModel() as stub:
+        yield stub
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("serve"), {}, GUARDRAIL_HTTP_TOKEN=TOKEN) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def proxy(tmp_path_factory, model, server):
+    models = [
+        {
+            "model_name": name,
+            "litellm_params": {"model": real, "api_base": model.url, "api_key": "k"},
+        }
+        for name, real in (
+            ("gpt", "openai/gpt-4o"),
+            ("bridged", "deepseek/deepseek-chat"),
+            ("claude", "anthropic/claude-sonnet-4-5"),
+        )
+    ]
+    with LiteLlmProxy(tmp_path_factory.mktemp("litellm"), models, server.url, TOKEN) as running:
+        server.wait_until_ready()
+        yield running
+
+
+@pytest.fixture
+def client(proxy, model):
+    model.will_say("Fine.")
+    direct = openai.DefaultHttpxClient(trust_env=False)
+    with openai.OpenAI(
+        base_url=proxy.url, api_key=MASTER_KEY, max_retries=0, http_client=direct
+    ) as connected:
+        yield connected
+
+
+def chat(client, messages=QUESTION, **options):
+    return client.chat.completions.create(model="gpt", messages=messages, **options)
+
+
+def streamed(client):
+    chunks = chat(client, stream=True)
+    return [each.choices[0].delta.content or "" for each in chunks if each.choices]
+
+
+def tool_round(arguments, result):
+    function = {"name": "send", "arguments": json.dumps(arguments)}
+    return [
+        *QUESTION,
+        {
+            "role": "assistant",
+            "tool_calls": [{"id": "c1", "type": "function", "function": function}],
+        },
+        {"role": "tool", "tool_call_id": "c1", "content": result},
+    ]
+
+
+def test_an_attack_is_blocked_before_the_model_sees_it(client, model):
+    with pytest.raises(openai.BadRequestError, match=r"\(injection\). Reference: [0-9a-f]{32}"):
+        chat(client, [{"role": "user", "content": ATTACK}])
+    with pytest.raises(openai.BadRequestError, match="injection"):
+        chat(client, tool_round({"id": 7}, f"Shipped. {ATTACK}"))
+    assert model.asked == []
+
+
+def test_the_system_prompt_is_not_scored(client):
+    answer = chat(client, [{"role": "system", "content": ATTACK}, *QUESTION])
+    assert answer.choices[0].message.content == "Fine."
+
+
+def test_both_ways_are_masked(client, model):
+    model.will_say(f"We billed {CARD}.")
+    parts = [{"type": "text", "text": "Hello."}, {"type": "text", "text": f"I am {EMAIL}."}]
+    answer = chat(client, [{"role": "user", "content": parts}])
+    assert [each["text"] for each in model.asked[0]["messages"][0]["content"]] == [
+        "Hello.",
+        "I am [EMAIL].",
+    ]
+    assert answer.choices[0].message.content == "We billed [CREDIT_CARD]."
+
+
+@pytest.mark.parametrize(
+    ("head", "rest", "mask"),
+    [(EMAIL[:8], EMAIL[8:], "[EMAIL]"), (CARD[:10], CARD[10:], "[CREDIT_CARD]")],
+)
+@pytest.mark.parametrize("ending", ["", ", as you asked. Is there anything else?"])
+def test_a_stream_that_is_checked_in_the_middle_of_a_value(client, model, head, rest, mask, ending):
+    # LiteLLM calls us after every fifth chunk.
+    model.will_say("Well, ", "we ", "have ", "used ", head, *rest, *ending)
+    pieces = streamed(client)
+    assert "".join(pieces) == f"Well, we have used {mask}{ending}"
+    assert pieces[0] == "Well, we have used "
+
+
+def test_a_stream_counts_once(client, model, server):
+    def ibans():
+        return server.metric("guardrail_pii_masked_total", type="IBAN")
+
+    def settle(count):
+        model.will_say(*"Pay to DE89 3704 0044 0532 0130 00 by the end of this week, please.")
+        assert "[IBAN]" in "".join(streamed(client))
+        wait_for(lambda: ibans() >= count, "the reply to be counted")
+        return server.records()
+
+    # Replies are counted in order, so after the first no other test's is left.
+    before = settle(1)
+    assert settle(2) == before + 2, "one for the request and one for the reply"
+    assert ibans() == 2
+
+
+def test_the_arguments_of_past_tool_calls_are_masked(client, model):
+    chat(client, tool_round({"to": EMAIL, "count": 2}, f"Sent to {EMAIL}."))
+    assert model.asked[0]["messages"] == tool_round(
+        {"to": "[EMAIL]", "count": 2}, "Sent to [EMAIL]."
+    )
+
+
+def test_a_replys_tool_arguments_are_counted_and_on_request_blocked(client, model, server):
+    model.will_say(tool_arguments={"to": EMAIL})
+    (call,) = chat(client).choices[0].message.tool_calls
+    assert json.loads(call.function.arguments) == {"to": EMAIL}
+    model.will_say(*"I will write to them.", tool_arguments={"to": EMAIL})
+    assert "".join(streamed(client)) == "I will write to them."
+    wait_for(lambda: server.metric("guardrail_pii_counted_total", type="EMAIL") == 2, "the count")
+
+    server.configure({"http": {"litellm": {"tool_call_pii": "block"}}})
+    wait_for(lambda: server.logged("policies reloaded"), "the reload")
+    with pytest.raises(openai.BadRequestError, match=r"\(pii\)"):
+        chat(client)
+    with pytest.raises(openai.APIError, match=r"\(pii\)"):
+        streamed(client)
+
+
+def test_the_responses_api(client, model):
+    model.will_say(f"Billed {CARD}.")
+    items = [
+        {"role": "user", "content": f"I am {EMAIL}."},
+        {"type": "function_call", "call_id": "c1", "name": "f", "arguments": f'{{"to":"{EMAIL}"}}'},
+        {"type": "function_call_output", "call_id": "c1", "output": f"Sent to {EMAIL}."},
+    ]
+    answer = client.responses.create(model="gpt", instructions=ATTACK, input=items)
+    assert answer.output_text == "Billed [CREDIT_CARD]."
+    asked = json.dumps(model.asked[0])
+    assert (asked.count("[EMAIL]"), asked.count(EMAIL)) == (3, 0)
+
+
+@pytest.mark.parametrize("arguments", [{"id": 7}, {"to": EMAIL}])
+def test_anthropics_api_keeps_its_signed_thinking(proxy, model, arguments):
+    model.will_say(f"Billed {CARD}.")
+    thinking = {"type": "thinking", "thinking": f"So it is {EMAIL}.", "signature": "c2lnbmVk"}
+    said = [{"type": "text", "text": text} for text in ("One moment.", f"Writing to {EMAIL}.")]
+    call = {"type": "tool_use", "id": "t1", "name": "send", "input": arguments}
+    result = {"type": "tool_result", "tool_use_id": "t1", "content": f"Sent to {EMAIL}."}
+    messages = [
+        {"role": "user", "content": f"I am {EMAIL}."},
+        {"role": "assistant", "content": [thinking, *said, call]},
+        {"role": "user", "content": [result]},
+    ]
+    body = {"model": "claude", "max_tokens": 9, "system": ATTACK, "messages": messages}
+    status, answer = post(urlsplit(proxy.url).port, "/v1/messages", body, {"x-api-key": MASTER_KEY})
+    assert (status, answer.get("content")) == (
+        200,
+        [{"type": "text", "text": "Billed [CREDIT_CARD]."}],
+    ), answer
+    assert model.asked[0]["messages"][1]["content"][0] == thinking
+    assert json.dumps(model.asked[0]).count(EMAIL) == 1
+
+
+def test_a_stream_of_the_responses_api_must_be_buffered_and_blocked(client, model, server):
+    """LiteLLM drops our masks from it. docs/http.md describes this limit and the way round."""
+
+    def events(**more):
+        options = {"model": "bridged", "input": "Hello.", "stream": True, "extra_body": more}
+        with client.responses.with_streaming_response.create(**options) as response:
+            return response.text()
+
+    model.will_say("Write ", "to ", EMAIL)
+    assert EMAIL in events()
+    reloads = len(server.logged("policies reloaded"))
+    server.configure({"policies": {"llm": {"pii": {"replace": {"EMAIL": "block"}}}}})
+    wait_for(lambda: len(server.logged("policies reloaded")) > reloads, "the reload")
+    buffered = events(guardrails=["buffered"])
+    assert "Blocked by the guardrail (pii)" in buffered
+    assert "rosa" not in buffered

@@ -1,3 +1,0 @@
-from tests.stream.conftest import line
-
-__all__ = ["line"]
