@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import apache_kafka
+from tests.support.brokers import either_broker
 from tests.support.client import Client
 from tests.support.line import Line
 from tests.support.secured_kafka import SecuredKafka
@@ -57,3 +58,6 @@ def kafka(broker):
 def line(kafka, tmp_path):
     with ExitStack() as stack:
         yield Line(kafka, tmp_path, stack)
+
+
+__all__ = ["either_broker"]

@@ -168,7 +168,7 @@ def _batch(checker: "Checker", rows: Iterable[ClaimRow], pack: "Pack | None") ->
             _write_row({"input_id": row.id, **report.as_dict()})
             _warn_of_judge(report, row)
     if failed:
-        raise SystemExit(UserError.exit_code)
+        raise SystemExit(2)
 
 
 def _estimate(checker: "Checker", rows: Iterable[ClaimRow], pack: "Pack | None") -> None:

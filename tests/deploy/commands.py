@@ -37,7 +37,7 @@ def statuses(config, token, host="127.0.0.1:8080"):
         server = TestServer(public.application(endpoints_of(metrics)))
         trial = {"text": "Hello", "policy": "llm"}
         headers = {"Authorization": f"Bearer {token}", "Host": host}
-        async with api.running(), TestClient(server, headers=headers) as client:
+        async with public.api.running(), TestClient(server, headers=headers) as client:
             answers = {
                 "metrics": await client.get("/metrics"),
                 "api": await client.post("/v1/check", json={"input": "Hello"}),

@@ -32,7 +32,7 @@ def test_a_failure_a_newcomer_and_a_leaver_skip_nothing(kafka):
             handled[name].append(int(record.value))
 
         return AgentHost(
-            "monitor", settings, metrics, 60, lambda session: session.agent(topic, handle)
+            "monitor", settings, metrics, 60, [lambda session: session.agent(topic, handle)]
         )
 
     async def until(condition):
