@@ -1,4 +1,4 @@
-"""Prompt-injection scoring and PII masking for LLM traffic and logs."""
+"""Guardrail scores prompt injection and masks PII in LLM traffic and logs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -11,7 +11,7 @@ from guardrail.results import Channel, Decision
 
 
 class Guard:
-    """Scores payloads for prompt injection and masks their PII. Threads may share one."""
+    """A guard scores payloads for prompt injection and masks their PII. Threads may share one."""
 
     def __init__(self, policy: Policy | str = "llm", *, secret: str | None = None) -> None:
         """`secret` keys the pseudonyms; a policy that uses them raises ValueError without one."""

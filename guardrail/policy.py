@@ -64,7 +64,7 @@ _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class Settings(BaseModel):
-    """Immutable, strict about unknown keys, and silent about the values that it refuses."""
+    """Settings are immutable, strict about unknown keys, and silent about the values they refuse."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", hide_input_in_errors=True, coerce_numbers_to_str=True
@@ -85,6 +85,8 @@ class InjectionRule(Settings):
 
 
 class InjectionSettings(Settings):
+    """These are a policy's keys under `injection`."""
+
     enabled: bool = True
     flag_at: float = Field(default=1, gt=0, allow_inf_nan=False)
     block_at: float = Field(default=2, gt=0, allow_inf_nan=False)
@@ -139,6 +141,8 @@ class FieldSettings(Settings):
 
 
 class Limits(Settings):
+    """A payload past one of these limits is unreadable. It is never truncated."""
+
     text_bytes: int = Field(default=_MIB, gt=0, le=256 * _MIB)
     media_bytes: int = Field(default=16 * _MIB, ge=0, le=256 * _MIB)
     depth: int = Field(default=64, gt=0, le=128)
@@ -153,7 +157,7 @@ BUILT_IN: Mapping[str, Mapping[str, Any]] = {
 
 
 class Policy(Settings):
-    """`Policy()` is the built-in `llm` policy."""
+    """A policy says what to look for and what to do about it. `Policy()` is the built-in `llm`."""
 
     mode: Literal["enforce", "shadow"] = "enforce"
     format: Literal["auto", "text"] = "auto"

@@ -28,7 +28,7 @@ _PLACEHOLDER = re.compile(r"\[[A-Z_]+[0-9]+\]")
 
 @dataclass(frozen=True, slots=True)
 class Reason:
-    """A sign of injection, at `start:end` of the string at `path` ("" for plain text)."""
+    """A reason is a sign of injection, at `start:end` of the string at `path` ("" for plain text)."""
 
     group: str
     rule: str
@@ -40,7 +40,7 @@ class Reason:
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """One instance of PII, at `start:end` of the payload's original text.
+    """A span is one instance of PII, at `start:end` of the payload's original text.
 
     For JSON that is the JSON text itself, escapes and all, and `path` names the field.
     """
@@ -55,7 +55,7 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class ReviewCopy:
-    """A payload that is safe to store for a reviewer, and the reasons with offsets into it.
+    """This copy of a payload is safe to store for a reviewer. The reasons have offsets into it.
 
     Unlike `Decision.output`, it also masks what the policy only counts or skips, and has no media.
     """

@@ -22,7 +22,7 @@ _MOST_FIELDS = 100
 
 
 class RefusedError(Exception):
-    """A request that gets no decision. `cause` is for programs, the message for people."""
+    """A request gets no decision. `cause` is for programs, and the message for people."""
 
     def __init__(self, status: int, cause: str, message: str) -> None:
         super().__init__(message)

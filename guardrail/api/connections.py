@@ -27,7 +27,10 @@ _CONNECTIONS_A_REQUEST = 4
 
 
 class Connections:
-    """A protocol factory. Past the ceiling it closes those that hold most, or else the oldest."""
+    """It makes the protocols.
+
+    Past the ceiling it closes those that hold most, or else the oldest.
+    """
 
     def __init__(self, server: web.Server, concurrent_requests: int = 0) -> None:
         self._server = server

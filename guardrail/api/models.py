@@ -36,10 +36,14 @@ class _Options(BaseModel):
 
 
 class CheckRequest(_Options):
+    """This asks for a decision on one payload."""
+
     input: _Input = Field(description="Text, or a JSON payload such as a chat request.")
 
 
 class BatchRequest(_Options):
+    """This asks for a decision on each of several payloads."""
+
     inputs: list[_Input] = Field(fail_fast=True)
 
 
@@ -67,10 +71,14 @@ class Problem(TypedDict):
 
 
 class Refusal(TypedDict):
+    """This says why a request got no decision. It never quotes the request."""
+
     error: Problem
 
 
 class Identity(BaseModel):
+    """This names the LiteLLM key and team behind a call."""
+
     model_config = ConfigDict(strict=True)
 
     user_api_key_hash: str | None = None
@@ -80,7 +88,7 @@ class Identity(BaseModel):
 
 
 class LiteLlmCall(BaseModel):
-    """LiteLLM's generic guardrail request. Its other fields are accepted and not used."""
+    """This is LiteLLM's generic guardrail request. Its other fields are accepted and not used."""
 
     model_config = ConfigDict(strict=True, hide_input_in_errors=True)
 
@@ -95,6 +103,8 @@ class LiteLlmCall(BaseModel):
 
 
 class LiteLlmAnswer(TypedDict):
+    """This tells LiteLLM to go on, to go on with changes, or to block."""
+
     action: Literal["NONE", "BLOCKED", "GUARDRAIL_INTERVENED"]
     blocked_reason: NotRequired[str]
     texts: NotRequired[list[str]]

@@ -26,6 +26,8 @@ Problems = Callable[[], Awaitable[list[str]]]
 
 
 class Endpoints(NamedTuple):
+    """These answer /metrics, /healthz and /readyz."""
+
     metrics: Handler
     # The text of /metrics.
     metrics_page: Callable[[], Awaitable[str]]

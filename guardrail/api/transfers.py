@@ -26,6 +26,8 @@ _PIECE_BYTES = 256 * 1024
 
 
 class Transfers:
+    """It refuses a request with 429 rather than let bodies and answers outgrow their budget."""
+
     def __init__(self, limits: HttpLimits, headers: Mapping[str, str], too_large: str) -> None:
         """`headers` are those of an answer, and `too_large` is the message of that refusal."""
         self._limits = limits

@@ -1,4 +1,4 @@
-"""Check the claims in a text against trusted evidence. Needs the `claims` extra."""
+"""This package checks a text's claims against trusted evidence. It needs the `claims` extra."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -31,7 +31,7 @@ _LONGEST_CLAIM = 2000
 
 
 class Checker:
-    """Models are loaded when first needed, and once a process.
+    """A checker judges claims against evidence. It loads each model once, when first needed.
 
     `policy` says what is masked before anything goes to the judge.
     """

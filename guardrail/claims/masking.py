@@ -16,6 +16,8 @@ _SURROUNDINGS = 4000
 
 
 class Masker:
+    """It masks the PII in a report's texts, and in any piece of them."""
+
     def __init__(self, mask: Callable[[str], str] | None, text: str) -> None:
         self._mask = mask
         self._private = self._taken_from(text)

@@ -32,6 +32,8 @@ _VERSION = 1
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """A claim is one statement of a text, with its offsets in the original."""
+
     id: str
     text: str
     original: str
@@ -51,6 +53,8 @@ class Claim:
 
 
 class Skipped(NamedTuple):
+    """This statement was not checked, for the reason given."""
+
     claim: Claim
     reason: str
 
@@ -67,7 +71,7 @@ class Quotation:
 
 
 class Explanation(NamedTuple):
-    """Our words, apart from the words of the text that they cite, which may need masking."""
+    """It keeps our words apart from those of the text that they cite, which may need masking."""
 
     template: str
     cited: tuple[str, ...] = ()
@@ -75,6 +79,8 @@ class Explanation(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """A verdict says what the evidence makes of one claim."""
+
     claim: Claim
     finding: Finding
     label: Label
@@ -96,6 +102,8 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """A report holds the verdicts on a text's claims, and the statements that were skipped."""
+
     text: str = field(repr=False)
     grounded: bool
     confidence: Level

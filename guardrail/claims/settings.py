@@ -18,6 +18,8 @@ def _web_address(url: str) -> str:
 
 
 class PackSettings(Settings):
+    """These settings name a pack's files, and which sources and dates count."""
+
     paths: tuple[Path, ...] = ()
     permitted_sources: tuple[str, ...] = ()
     dates: dict[str, date] = Field(default_factory=dict)
@@ -33,6 +35,8 @@ class PackSettings(Settings):
 
 
 class JudgeSettings(Settings):
+    """These settings say how to reach the optional LLM judge."""
+
     url: Annotated[str, AfterValidator(_web_address), Field(repr=False)]
     model: str = Field(min_length=1)
     api_key: SecretStr | None = None
@@ -44,6 +48,8 @@ class JudgeSettings(Settings):
 
 
 class ClaimsSettings(Settings):
+    """These are the keys under `claims`. They are described in docs/claims.md."""
+
     model: str = Field(default="MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", min_length=1)
     embedding_model: str = Field(default="Xenova/all-MiniLM-L6-v2", min_length=1)
     packs: dict[str, PackSettings] = Field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""The `guardrail` command. Each subcommand has a module, which is loaded only if it runs."""
+"""This is the `guardrail` command. A subcommand's module is loaded only if that one runs."""
 
 from importlib import import_module
 

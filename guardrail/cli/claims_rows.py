@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class ClaimRow(NamedTuple):
+    """A row holds one text or claim, with its evidence and its place in the file."""
+
     id: Any
     text: str
     is_claim: bool

@@ -19,6 +19,8 @@ _LINE = re.compile(r"[^\n]*\n?")
 
 
 class FileMasker:
+    """It masks a file as it is fed, in bounded memory, and changes no byte outside a mask."""
+
     def __init__(
         self, guard: Guard, errors: str, on_unreadable: Callable[[int, str], None]
     ) -> None:

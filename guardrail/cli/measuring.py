@@ -28,6 +28,8 @@ policy_option = click.option(
 
 
 class RateType(click.ParamType):
+    """This option type reads a rate."""
+
     name = "rate"
 
     def __init__(self, is_ceiling: bool) -> None:

@@ -8,6 +8,8 @@ LOGS = "logs.raw"
 
 
 class Sample(NamedTuple):
+    """A sample is one record of the demo's traffic."""
+
     title: str
     topic: str
     value: bytes

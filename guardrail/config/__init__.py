@@ -1,1 +1,1 @@
-"""The configuration file: its keys, how it is read, and the example cases in it."""
+"""This package reads and validates the configuration. Its errors name the key and the line."""

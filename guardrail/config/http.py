@@ -35,6 +35,8 @@ _Word = Annotated[str, Field(min_length=1, max_length=256)]
 
 
 class HttpLimits(Settings):
+    """These limits bound the memory and the time that requests can take."""
+
     # LiteLLM sends every text and image twice.
     body_bytes: int = Field(default=40 * _MIB, gt=0, le=1024 * _MIB)
     body_seconds: float = Field(default=30, gt=0, le=3600)
@@ -66,6 +68,8 @@ class LiteLlmSettings(Settings):
 
 
 class HttpSettings(Settings):
+    """These are the keys under `http`."""
+
     host: str = Field(default="127.0.0.1", min_length=1)
     port: int = Field(default=8080, ge=0, le=65535)
     token: _Token | None = None

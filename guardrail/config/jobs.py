@@ -43,6 +43,8 @@ _Path = Annotated[str, AfterValidator(_path)]
 
 
 class StorageRoot(Settings):
+    """Jobs may read under this root, and write there if it says so."""
+
     url: Annotated[str, AfterValidator(_root)]
     writable: bool = False
     options: Annotated[dict[str, Any], BeforeValidator(_typed)] = Field(
@@ -62,6 +64,8 @@ class JobSecret(Settings):
 
 
 class JobSettings(Settings):
+    """These are the keys under `jobs`."""
+
     policy: str = "logs"
     storage: tuple[StorageRoot, ...] = ()
     secrets: dict[str, JobSecret] = Field(default_factory=dict)
@@ -78,6 +82,8 @@ class JobSettings(Settings):
 
 
 class ClaimSampling(Settings):
+    """These settings say which of a pipeline's responses have their claims checked."""
+
     # None draws about one record a minute.
     rate: float | None = Field(default=None, ge=0, le=1)
     evidence_roles: tuple[Literal["tool_result", "document", "system", "user"], ...] = (

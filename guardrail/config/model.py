@@ -51,6 +51,8 @@ def _switch(value: Any) -> Any:
 
 
 class KafkaSettings(Settings):
+    """These settings say how to reach the brokers, and which guarantee to give."""
+
     bootstrap_servers: Annotated[
         tuple[_Address, ...], BeforeValidator(split_at_commas), Field(min_length=1)
     ]
@@ -63,6 +65,8 @@ class KafkaSettings(Settings):
 
 
 class TopicSettings(Settings):
+    """These settings name our own topics, and say how a missing one is made."""
+
     prefix: _Name = "guardrail."
     unreadable: Literal["copy", "pointer"] = "copy"
     partitions: int = Field(default=3, gt=0, le=100_000)
@@ -111,12 +115,16 @@ class TopicSettings(Settings):
 
 
 class UnreadableAlarm(Settings):
+    """These settings say when a pipeline counts as mostly unreadable, and what it then does."""
+
     share: float = Field(default=0.9, gt=0, le=1)
     records: int = Field(default=100, gt=0, le=1_000_000)
     action: Literal["alert", "pause"] = "alert"
 
 
 class PipelineSettings(Settings):
+    """These settings join a source to a sink under a policy."""
+
     name: _Name
     source: _Name
     sink: _Name | None = None
@@ -131,6 +139,8 @@ class WatchdogSettings(Settings):
 
 
 class Example(Settings):
+    """An example is a payload with its expected decision, which `guardrail check` runs."""
+
     name: str | None = Field(default=None, max_length=200)
     policy: str = "llm"
     channel: Channel = "user"
@@ -147,6 +157,8 @@ class Example(Settings):
 
 
 class Config(Settings):
+    """A configuration is immutable, and has been validated as a whole."""
+
     kafka: KafkaSettings | None = None
     pipelines: tuple[PipelineSettings, ...] = ()
     policies: dict[str, Policy] = Field(default_factory=dict)

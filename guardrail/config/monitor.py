@@ -24,6 +24,8 @@ _Url = Annotated[SecretStr, AfterValidator(_web_address)]
 
 
 class TenantSettings(Settings):
+    """These settings say where a record names its tenant."""
+
     header: str | None = Field(default=None, min_length=1)
     field: str | None = Field(default=None, min_length=1)
 
@@ -43,7 +45,7 @@ class ReviewSettings(Settings):
 
 
 class Allowance(Settings):
-    """PII that is let through on purpose, and so is no leak."""
+    """An allowance names PII that is let through on purpose, and so is no leak."""
 
     pipelines: tuple[str, ...] = ()
     types: tuple[str, ...] = ()
@@ -58,6 +60,8 @@ class Allowance(Settings):
 
 
 class LeakageSettings(Settings):
+    """These are the keys under `monitor.leakage`."""
+
     canary_rate: Rate = None
     audit_rate: Rate = None
     ner: bool = False
@@ -70,6 +74,8 @@ class LeakageSettings(Settings):
 
 
 class SpikeSettings(Settings):
+    """These are the keys under `monitor.spikes`."""
+
     window_seconds: float = Field(default=60, ge=3, le=3600)
     factor: float = Field(default=3, ge=1.5, le=1000)
     min_injections: int = Field(default=10, ge=1, le=1_000_000)
@@ -79,12 +85,16 @@ class SpikeSettings(Settings):
 
 
 class NotifySettings(Settings):
+    """These settings say where alerts are sent."""
+
     alertmanager_url: _Url | None = None
     webhook_url: _Url | None = None
     token_file: Path | None = None
 
 
 class MonitorSettings(Settings):
+    """These are the keys under `monitor`."""
+
     review: ReviewSettings = ReviewSettings()
     leakage: LeakageSettings = LeakageSettings()
     spikes: SpikeSettings = SpikeSettings()

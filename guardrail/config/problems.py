@@ -23,11 +23,15 @@ class ConfigError(UserError):
 
 
 class ConfigProblem(NamedTuple):
+    """This is one fault in a configuration, with the key at which it lies."""
+
     location: Location
     message: str
 
 
 class InvalidSettingsError(Exception):
+    """The settings have these problems, which are not yet tied to lines of a file."""
+
     def __init__(self, problems: Iterable[ConfigProblem]) -> None:
         self.problems = list(problems)
 

@@ -49,6 +49,8 @@ def _protected_url(url: str) -> str:
 
 
 class TlsSettings(Settings):
+    """These are the keys under `kafka.tls`."""
+
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
@@ -66,6 +68,8 @@ class TlsSettings(Settings):
 
 
 class SaslSettings(Settings):
+    """These are the keys under `kafka.sasl`."""
+
     mechanism: Annotated[
         Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"],
         BeforeValidator(lambda name: name.upper() if isinstance(name, str) else name),

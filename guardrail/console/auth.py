@@ -39,6 +39,8 @@ _DATA_HEADERS = JSON_HEADERS | _HEADERS
 
 
 class ConsoleAuth:
+    """It wraps the console's handlers, so that only a reviewer's own browser reaches them."""
+
     def __init__(self, settings: HttpSettings) -> None:
         self._settings = settings
         own = {"body_bytes": BODY_BYTES, "concurrent_requests": _CONCURRENT_REQUESTS}

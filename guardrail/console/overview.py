@@ -30,6 +30,8 @@ _RECENT_LEAKS = 5
 
 
 class Overview:
+    """It answers with the counters, error rates and alerts of the overview page."""
+
     def __init__(
         self,
         config: Config,

@@ -27,6 +27,8 @@ class Trial(BaseModel):
 
 
 class Playground:
+    """It runs a reviewer's text through a policy, and keeps nothing of it."""
+
     def __init__(self, policies: Policies, scheduler: Scheduler) -> None:
         self._policies = policies
         self._scheduler = scheduler

@@ -69,6 +69,8 @@ class ReviewRequest(_Body):
 
 
 class ReviewQueue:
+    """It answers the console's searches, and writes its verdicts."""
+
     def __init__(self, config: Config, cache: ReviewIndexCache) -> None:
         self._config = config
         self._cache = cache

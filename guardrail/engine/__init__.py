@@ -1,1 +1,1 @@
-"""The inside of `Guard`: read a batch, scan it once, and apply the policy to what was found."""
+"""The engine reads a batch, scans it once, and applies the policy. It does no I/O."""

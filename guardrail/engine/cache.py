@@ -12,7 +12,7 @@ _BYTES_PER_ENTRY = 120
 
 
 class ScanCache(Generic[T]):
-    """Bounded in bytes. The oldest batch goes first, so nothing is tracked for each text."""
+    """It is bounded in bytes. The oldest batch goes first, so nothing is tracked for each text."""
 
     def __init__(self, most_bytes: int) -> None:
         self.most_bytes = self._room = most_bytes

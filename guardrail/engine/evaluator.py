@@ -55,6 +55,8 @@ _Found = tuple[Part, int, Sequence[PiiFinding]]
 
 
 class PolicyEvaluator:
+    """It applies a policy to the findings in a document, and returns the decision."""
+
     def __init__(
         self, policy: Policy, secret: str | None, scanner: Scanner, may_block: bool, version: str
     ) -> None:

@@ -42,7 +42,7 @@ class _Search:
 
 
 class StreamMasker:
-    """Gives the same text as masking it whole, wherever it is cut. Get one from `Guard.stream`.
+    """It gives the same text as masking it whole, wherever it is cut. `Guard.stream` makes one.
 
     What `feed` and `finish` return is safe to pass on. If one raises `UnreadableError`, drop the
     rest of the stream.

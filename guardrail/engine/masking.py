@@ -42,7 +42,7 @@ def check_secret(policy: Policy, secret: str | None) -> None:
 
 
 class Masks:
-    """The masks of one payload or stream. It remembers the numbers that it has given out."""
+    """It makes the masks of one payload or stream, and remembers the numbers it has given out."""
 
     __slots__ = ("_counts", "_numbered", "_secret", "_styles", "_taken", "placeholders")
 

@@ -44,7 +44,7 @@ def _compiled(
 
 @dataclass(slots=True, repr=False)
 class Scan:
-    """What was confirmed in one text; batches may share it. PII has the folded text's offsets."""
+    """This was confirmed in one text, and batches may share it. PII has the folded offsets."""
 
     folded: Folded
     pii: Confirmed = field(default_factory=Confirmed)
@@ -77,7 +77,7 @@ _PLAIN = _Known()
 
 
 class Scans(dict[str, Scan]):
-    """The texts of a batch in which something was found. The methods give original offsets."""
+    """These are the texts of a batch with findings. The methods give original offsets."""
 
     def __init__(self, detector: PiiDetector) -> None:
         self._detector = detector
@@ -193,6 +193,8 @@ def _is_hex(text: str) -> bool:
 
 
 class Scanner:
+    """It runs the detectors over the distinct texts of a batch, and skips those seen lately."""
+
     def __init__(self, policy: Policy) -> None:
         # Log lines seldom repeat, and cost little unless a model reads them.
         remembers = policy.limits.cache_bytes and (policy.injection.enabled or policy.pii.ner)

@@ -18,6 +18,8 @@ _SCORER_TRIES = 4
 
 
 class Scoring:
+    """It adds what the learned model and the user's own rules and scorer find."""
+
     def __init__(self, policy: Policy, scanner: Scanner) -> None:
         settings = policy.injection
         self._without_allowed = scanner.injection.without_allowed if settings.allow else None

@@ -14,12 +14,16 @@ REMOVED = "[Removed by the guardrail: suspected prompt injection]"
 
 
 class LocatedFinding(NamedTuple):
+    """This sign of injection is in text number `at` of a part."""
+
     part: Part
     at: int
     finding: InjectionFinding
 
 
 class InjectionVerdict(NamedTuple):
+    """This says what the signs of injection weigh, and whether they block or are removed."""
+
     weight: float
     blocks: bool
     # The strings to give way to `REMOVED`, which is what keeps the record from being blocked.

@@ -1,1 +1,1 @@
-"""Reports on how often the detectors are wrong, from labelled rows."""
+"""This package measures how often the detectors are wrong, on labelled rows."""

@@ -11,6 +11,8 @@ Confusion = Counter[tuple[Any, Any]]
 
 
 class ClaimCounts:
+    """It adds up how the checker's findings compare with the labels."""
+
     def __init__(self) -> None:
         self._claims: defaultdict[str, Confusion] = defaultdict(Counter)
         self._answers: defaultdict[str, Confusion] = defaultdict(Counter)

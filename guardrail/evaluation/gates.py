@@ -13,6 +13,8 @@ def option_for(level: Level, metric: Metric) -> str:
 
 
 class Gate(NamedTuple):
+    """A gate is a limit on one rate, which an evaluation passes or fails."""
+
     level: Level
     metric: Metric
     limit: float

@@ -16,6 +16,8 @@ Matrices = dict[Level, Confusion]
 
 
 class InjectionReport:
+    """It holds the rates of the injection detector on labelled rows."""
+
     def __init__(
         self, rows: Sequence[Weighed], name: str, policy: Policy, gates: Sequence[Gate] = ()
     ) -> None:

@@ -6,6 +6,8 @@ from guardrail.results import Channel
 
 
 class LabelledText(NamedTuple):
+    """This text is known to be an injection, or to be harmless."""
+
     id: str
     text: str
     is_injection: bool

@@ -16,6 +16,8 @@ STRUCTURED = ("SSN", "CREDIT_CARD", "EMAIL", "PHONE", "IP_ADDRESS", "IBAN")
 
 
 class Labelled(NamedTuple):
+    """This text has its PII marked."""
+
     id: str
     text: str
     spans: Sequence[PiiFinding]
@@ -44,6 +46,8 @@ def spans_in(row: dict[str, Any], length: int | None) -> list[PiiFinding]:
 
 
 class PiiCounts:
+    """It adds up how the masks compare with the labels."""
+
     def __init__(self) -> None:
         self._instances: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._records: defaultdict[str, Counter[str]] = defaultdict(Counter)

@@ -20,6 +20,8 @@ _Z = 1.959963984540054
 
 
 class Rate(NamedTuple):
+    """A rate comes with its confidence interval."""
+
     value: float
     low: float
     high: float
@@ -53,6 +55,8 @@ def rows_to_support(rate: float) -> int:
 
 
 class Confusion(NamedTuple):
+    """This is a confusion matrix, with the unreadable rows counted apart."""
+
     tp: int = 0
     fn: int = 0
     fp: int = 0

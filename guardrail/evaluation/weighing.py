@@ -14,6 +14,8 @@ _BATCH_ROWS = 256
 
 
 class Weighed(NamedTuple):
+    """This is a labelled text with the weight that the detector gave it."""
+
     row: LabelledText
     # None if the text could not be inspected; `cause` then says why.
     weight: float | None

@@ -25,7 +25,7 @@ class Piece(NamedTuple):
 
 
 class JsonCutter:
-    """Follows one document. When `rest` is set it has ended, or turned out not to be JSON."""
+    """It follows one document. When `rest` is set that has ended, or turned out not to be JSON."""
 
     def __init__(self, largest: int) -> None:
         self.rest: str | None = None

@@ -24,6 +24,8 @@ _LONGEST_CELL = 2**31 - 1
 
 
 class FileRecord(NamedTuple):
+    """This is one row of a file, whatever its format."""
+
     line: int
     # Its place in a JSON array, where many records may share a line.
     item: int | None
@@ -32,6 +34,8 @@ class FileRecord(NamedTuple):
 
 
 class RowError(ValueError):
+    """The row at this line can't be read. The message does not quote it."""
+
     def __init__(self, line: int, why: str) -> None:
         super().__init__(why)
         self.line = line

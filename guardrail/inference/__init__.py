@@ -1,4 +1,4 @@
-"""What every transformer here needs: fetching its files, building its graph, and running it."""
+"""This package fetches, converts and runs transformers. It never needs torch."""
 
 import os
 from collections.abc import Iterable

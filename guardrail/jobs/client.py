@@ -22,6 +22,8 @@ Positions = dict[TopicPartition, int]
 
 
 class JobClient:
+    """It submits jobs and finds their results, without joining a group."""
+
     def __init__(self, consumer: Any, kafka: KafkaSettings, topics: TopicSettings) -> None:
         self._consumer = consumer
         self._kafka = kafka

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class JobContext:
+    """It holds what a job's process keeps between jobs: its guard, its checker and its storage."""
+
     def __init__(self, config: Config) -> None:
         self.config = config
         self.storage = Storage(config.jobs.storage, config.jobs.max_document_bytes)

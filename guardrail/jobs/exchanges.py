@@ -35,6 +35,8 @@ class _String(NamedTuple):
 
 
 class ExchangeReader:
+    """It finds a model's response in a record, and the context that the model was given."""
+
     def __init__(self, settings: ClaimSampling) -> None:
         self._settings = settings
         named = [(path, _EVIDENCE) for path in settings.evidence_fields]

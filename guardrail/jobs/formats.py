@@ -52,6 +52,8 @@ class _Part(BaseModel):
 
 
 class JobFile(_Part):
+    """A job's file is either inline or at a URL."""
+
     base64: str | None = None
     url: _Reference | None = None
 
@@ -62,7 +64,7 @@ class JobFile(_Part):
 
 
 class JobEvidence(_Part):
-    """A passage, or a file whose format is told by the ending of `id`, or else of `url`."""
+    """This is a passage, or a file whose format is told by the ending of `id`, or else of `url`."""
 
     id: _Reference | None = None
     text: str | None = None
@@ -90,6 +92,8 @@ class _Job(_Part):
 
 
 class RedactJob(_Job):
+    """This job asks for a PDF to be redacted and verified."""
+
     kind: Literal["redact"] = "redact"
     source: JobFile
     destination: _Reference | None = None
@@ -108,6 +112,8 @@ class RedactJob(_Job):
 
 
 class ClaimsJob(_Job):
+    """This job asks for a text's claims to be checked."""
+
     kind: Literal["claims"] = "claims"
     text: str | None = None
     claim: str | None = None
@@ -129,12 +135,14 @@ KINDS: dict[str, type[Job]] = {"redact": RedactJob, "claims": ClaimsJob}
 
 
 class JobPosition(BaseModel):
+    """This is where a job is on its topic."""
+
     partition: int
     offset: int
 
 
 class JobOutcome(BaseModel):
-    """What the work came to."""
+    """This is what the work on a job came to."""
 
     model_config = ConfigDict(frozen=True, extra="ignore", hide_input_in_errors=True)
 
@@ -150,6 +158,8 @@ class JobOutcome(BaseModel):
 
 
 class Result(JobOutcome):
+    """A result is the record that answers one job. It holds nothing unmasked."""
+
     v: Literal[1] = 1
     id: str
     kind: str

@@ -15,6 +15,8 @@ _PIECE_BYTES = 1024 * 1024
 
 
 class Place(Protocol):
+    """A place is one file under a storage root, which no link can lead out of."""
+
     # Equal for two references to one file.
     @property
     def address(self) -> str: ...
@@ -29,6 +31,8 @@ class Place(Protocol):
 
 
 class Storage:
+    """It resolves a job's references, and refuses those outside the configured roots."""
+
     def __init__(self, roots: Sequence[StorageRoot], max_bytes: int) -> None:
         self._roots = roots
         self._max_bytes = max_bytes

@@ -11,6 +11,8 @@ from guardrail.kafka.records import Record
 
 
 class DemoClient:
+    """It plays the applications on both sides of the demo."""
+
     def __init__(self, producer: Any, consumer: Any) -> None:
         self._producer = producer
         self._consumer = consumer

@@ -15,6 +15,8 @@ _TURN_SECONDS = 0.01
 
 
 class TopicTailer:
+    """It reads some topics from their start, and hands on every record once and in order."""
+
     def __init__(
         self, kafka: KafkaSettings, topics: Iterable[str], take: Callable[[Record], None]
     ) -> None:

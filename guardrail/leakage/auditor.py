@@ -30,11 +30,15 @@ _FIELD_NAME = re.compile(r"[@$_]{0,2}[A-Za-z](?:[A-Za-z_./-]|[0-9]{1,2}(?![0-9])
 
 
 class Suspicion(NamedTuple):
+    """The auditor suspects PII of this type at this path."""
+
     type: str
     path: str
 
 
 class Auditor:
+    """It searches a published record with looser rules than any policy has."""
+
     def __init__(self, settings: LeakageSettings) -> None:
         self._settings = settings
         self._allowances: dict[str, Allowances] = {}

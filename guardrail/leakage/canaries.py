@@ -25,6 +25,8 @@ _TELLING = re.compile(r"(?=([^\W_](?:[\W_]*[^\W_]){5}))")
 
 
 class Canaries:
+    """It plants synthetic PII in copies of a record, and sees whether the policy catches it."""
+
     def __init__(self, allowances: Sequence[Allowance], rng: Random | None = None) -> None:
         self._allowances = Allowances(allowances)
         self._rng = rng or Random()

@@ -12,7 +12,7 @@ _LEAST_SECONDS = 0.25
 
 
 class Deadline:
-    """Counts this thread's CPU time, so a busy machine cuts no audit short."""
+    """It counts this thread's CPU time, so a busy machine cuts no audit short."""
 
     def __init__(self, size: int) -> None:
         self._end = thread_time() + max(_LEAST_SECONDS, size * _SECONDS_A_BYTE)

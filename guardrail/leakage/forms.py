@@ -16,6 +16,8 @@ class Form(NamedTuple):
 
 
 class Canary(NamedTuple):
+    """A canary is a synthetic value, with the key and the phrase that would introduce it."""
+
     type: str
     value: str
     # It is planted either under the key, or as the phrase, which holds the value.

@@ -10,6 +10,8 @@ _BUDGET = 1500
 
 
 class Names:
+    """It runs the name model for the auditor, and says why if that can't be loaded."""
+
     def __init__(self, is_wanted: bool) -> None:
         self.problem: str | None = None
         self._is_wanted = is_wanted

@@ -27,7 +27,7 @@ _NEW_MEMBER = "\ue000new member\ue000"
 
 
 class Spot(NamedTuple):
-    """A string to add a phrase to, or a key before which a new member can go."""
+    """A spot is a string to add a phrase to, or a key before which a new member can go."""
 
     part: Part
     at: int

@@ -29,12 +29,16 @@ Found = tuple[str, str]
 
 
 class Text(NamedTuple):
+    """This is a text to search, with the key that it stands under."""
+
     text: str
     # The name of the field that holds it.
     label: str = ""
 
 
 class LeakSearch:
+    """It runs the auditor's rules and model over texts, within a deadline."""
+
     def __init__(self, uses_model: bool) -> None:
         self._scanner = Scanner(Policy.named("logs"))
         self._scanner.compile()

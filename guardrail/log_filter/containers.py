@@ -9,6 +9,8 @@ _SEQUENCES = (list, tuple, set, frozenset, deque)
 
 
 class Members(NamedTuple):
+    """These are a container's items, and their names if they have any."""
+
     # None if the items have no names.
     keys: list[Any] | None
     items: list[Any]

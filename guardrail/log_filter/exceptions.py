@@ -13,6 +13,8 @@ ExcInfo = tuple[type[BaseException], BaseException, TracebackType | None]
 
 
 class ExceptionMasker:
+    """It makes a masked stand-in for an exception and its causes."""
+
     def __init__(self, values: ValueMasker) -> None:
         self._values = values
         self._tracebacks = TracebackMasker(values)

@@ -22,7 +22,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class MaskingFilter(logging.Filter):
-    """Masks a record's message, arguments, extras, exception and stack. Threads may share one.
+    """It masks a record's message, arguments, extras, exception and stack. Threads may share one.
 
     Add it to each handler: a filter on a logger does not see the records of its children. It never
     raises and never drops a record. A part that can't be inspected becomes `[UNREADABLE: cause]`.

@@ -8,7 +8,7 @@ from guardrail.payloads.causes import UnreadableError
 
 
 class MaskedText(str):
-    """The mask of something that was no string. No format written for the original raises on it."""
+    """This is the mask of something that was no string. No format for the original raises on it."""
 
     _repr: str | None
     _attribute: Callable[[str], Any] | None

@@ -29,6 +29,8 @@ _BUILT_IN = SCALARS | {bytes, dict, list, tuple, set, frozenset}
 
 
 class TracebackMasker:
+    """It makes a traceback whose variables and source lines are masked."""
+
     def __init__(self, values: ValueMasker) -> None:
         self._values = values
         self._masked_lines = lru_cache(maxsize=1024)(self._mask_lines)
@@ -76,7 +78,7 @@ class TracebackMasker:
 
 
 class WithCallers:
-    """A masked traceback whose first frame leads to its callers, for loguru's `backtrace`."""
+    """This masked traceback's first frame leads to its callers, for loguru's `backtrace`."""
 
     # A real frame can't be given a caller. structlog reads the raw exception in place of
     # anything that fails `isinstance`.

@@ -1,1 +1,1 @@
-"""Where the text is in a record, who wrote it, and how to put edited text back."""
+"""This package finds the text in a payload and who wrote it, and splices edits back in."""

@@ -42,7 +42,7 @@ _HUGE_STRING = 2 * 1024 * 1024
 
 @dataclass(slots=True, eq=False)
 class Part:
-    """The payload itself, or a JSON text that was found inside one of its strings."""
+    """A part is the payload itself, or a JSON text that was found inside one of its strings."""
 
     source: str
     texts: list[str]
@@ -58,6 +58,8 @@ At = tuple[Part, int]
 
 @dataclass(slots=True, eq=False)
 class Document:
+    """A document lists every text of a payload, with its place and its role."""
+
     # Each part comes after the one that holds it.
     parts: list[Part]
     # The files in each string, which can't be inspected.

@@ -21,6 +21,8 @@ Layout = tuple[Mapping[str, "RoleContext"], "RoleContext"]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class RoleContext:
+    """This is what a JSON value's position says about who wrote it."""
+
     role: Role
     layout: Callable[[Object, Role], Layout] | None = None
     # What a string here is: a file in base64, the address or id of one, or the provider's sealed

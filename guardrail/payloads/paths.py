@@ -105,7 +105,7 @@ def parse_pattern(pattern: str) -> tuple[str, ...]:
 
 
 class PathRules(Generic[T]):
-    """Finds the rules whose patterns match a place, or anything above it."""
+    """It finds the rules whose patterns match a place, or anything above it."""
 
     def __init__(self, rules: Sequence[tuple[str, T]]) -> None:
         self._patterns = [parse_pattern(pattern) for pattern, _ in rules]

@@ -21,7 +21,7 @@ _decode_pairs = json.JSONDecoder(
 
 
 class Skimmer:
-    """For one thread at a time."""
+    """It lists the texts of simple JSON without parsing that in full, on one thread at a time."""
 
     def __init__(self, largest: int, max_depth: int) -> None:
         self._largest = largest

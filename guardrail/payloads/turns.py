@@ -19,6 +19,8 @@ _FIXED = ("thinking", "url", "image_url", "file_data", "file_url")
 
 
 class Turns:
+    """It tells the turns of a conversation apart, and knows which of them are past."""
+
     def __init__(self, document: Document) -> None:
         self._document = document
         # By the id of a container, so that the values of a deep one don't each climb out of it.

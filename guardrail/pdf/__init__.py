@@ -1,4 +1,4 @@
-"""PDF redaction that proves the text is gone. Calling it needs the `pdf` extra."""
+"""This package redacts PDFs, and proves that the text is gone. It needs the `pdf` extra."""
 
 import os
 import threading

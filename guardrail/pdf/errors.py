@@ -1,5 +1,5 @@
 class PdfError(Exception):
-    """A document that can't be redacted. `cause` is a short code; the message quotes no content."""
+    """A document can't be redacted. `cause` is a short code; the message quotes no content."""
 
     def __init__(self, cause: str, message: str) -> None:
         super().__init__(cause, message)

@@ -28,6 +28,8 @@ _VAGUE = ("PERSON", "ADDRESS")
 
 
 class Finder:
+    """It finds the named strings and the PII in a document's texts."""
+
     def __init__(self, named: list[str], guard: Guard | None) -> None:
         for number, string in enumerate(named, 1):
             if not key_of(string):

@@ -20,6 +20,8 @@ _END_OF_LATIN = "\u0250"
 
 
 class FontCheck:
+    """It finds the sheets whose fonts draw other letters than they say."""
+
     def __init__(self) -> None:
         self._samples: dict[str, tuple[str, Image.Image]] = {}
         self._sheets: dict[str, set[int]] = defaultdict(set)

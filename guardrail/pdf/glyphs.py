@@ -29,6 +29,8 @@ def codes_on(page: Obj) -> list[int]:
 
 
 class Glyphs:
+    """These are the glyphs that are drawn, with their codes and places."""
+
     def __init__(self, page: Obj) -> None:
         spans = page.get_texttrace()
         chars = list(chain.from_iterable(span["chars"] for span in spans))

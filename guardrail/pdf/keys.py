@@ -41,7 +41,7 @@ def words_of(text: str) -> list[str]:
 
 
 class Keyed:
-    """A text's key, and the way back."""
+    """This is a text's key, and the way back to its offsets."""
 
     def __init__(self, text: str) -> None:
         self.text = text

@@ -21,13 +21,15 @@ _SPACE, _CELL_GAP, _COLUMN_GAP = 0.14, 0.48, 1.2
 
 
 class Found(NamedTuple):
+    """This is a hit, with the items of the layout that spell it."""
+
     hit: Hit
     items: list[int]
 
 
 @dataclass
 class Layout:
-    """Items in the order drawn. Each starts at (x, y), where y grows downwards."""
+    """It holds items in the order drawn. Each starts at (x, y), where y grows downwards."""
 
     texts: list[str]
     x: Floats

@@ -11,6 +11,8 @@ _NEXT_LINE = 3.2
 
 
 class Line(NamedTuple):
+    """This is a line of text, with the item that each character comes from."""
+
     text: str
     # For each character, the item that it came from; -1 for a space that stands for a gap.
     owners: Indexes

@@ -12,6 +12,8 @@ NAMED = "STRING"
 
 
 class Hit(NamedTuple):
+    """A hit is a range of text that must be removed."""
+
     start: int
     end: int
     type: str
@@ -19,7 +21,7 @@ class Hit(NamedTuple):
 
 
 class VerificationProblem(NamedTuple):
-    """Why a result is not verified. Every field is from our own vocabulary, none from the file."""
+    """This keeps a result from being verified. No field holds anything from the file."""
 
     place: str
     reason: str
@@ -29,6 +31,8 @@ class VerificationProblem(NamedTuple):
 
 @dataclass(repr=False)
 class RedactionLog:
+    """The log says what was removed and whether that was verified. It quotes nothing."""
+
     verified: bool = False
     dry_run: bool = False
     pages: int = 0
@@ -86,7 +90,7 @@ class RedactionLog:
 
 
 class Recorder:
-    """The writing side of a log, which callers of `redact` don't see."""
+    """This is the writing side of a log, which callers of `redact` don't see."""
 
     def __init__(self, named: list[str]) -> None:
         self.log = RedactionLog(_named=named)

@@ -20,6 +20,8 @@ _HASHES = 1_000_003
 
 
 class Needles:
+    """These are the strings to remove, both those that were named and those that were learned."""
+
     def __init__(self, named: list[str]) -> None:
         self._named = {key: string for string in named for key in _spellings(string)}
         self._named |= {key_of(string): string for string in named}

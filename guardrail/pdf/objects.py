@@ -27,6 +27,8 @@ _ANNOTATION_PLACES = {"/Widget": "form_field", "/Link": "link"}
 
 
 class Node(NamedTuple):
+    """This is one object of a PDF, with where it was reached."""
+
     value: Obj
     # The key under which it, or the array that holds it, was first reached.
     key: str

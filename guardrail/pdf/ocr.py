@@ -17,7 +17,7 @@ _TURNS = {90: _TURN.ROTATE_270, 180: _TURN.ROTATE_180, 270: _TURN.ROTATE_90}
 
 
 class Ocr:
-    """Its methods raise `OcrError`."""
+    """It reads the text in pictures. Its methods raise `OcrError`."""
 
     def __init__(self) -> None:
         self._known: dict[bytes, list[OcrResult]] = {}

@@ -31,6 +31,8 @@ class _Searched(NamedTuple):
 
 
 class PageRedactor:
+    """It removes what is to go from the pages, as text and as pictures."""
+
     def __init__(
         self,
         document: Obj,

@@ -17,6 +17,8 @@ _STAND_INS = ("/ActualText", "/Alt", "/E")
 
 
 class Scrubber:
+    """It removes what is to go from everything that is not drawn on a page."""
+
     def __init__(self, finder: Finder, record: Recorder) -> None:
         self._finder = finder
         self._record = record

@@ -18,7 +18,7 @@ _LETTER_PAGE = (0, 0, 612, 792)
 
 
 class Sheet(NamedTuple):
-    """A page, or an added page for a drawing that no page's content calls."""
+    """A sheet is a page, or an added page for a drawing that no page's content calls."""
 
     place: str
     page: int | None

@@ -43,6 +43,8 @@ def _vocabulary() -> frozenset[str]:
 
 
 class Strings:
+    """It finds what is to go in a PDF's strings and names."""
+
     def __init__(self, finder: Finder, *, redacted: bool) -> None:
         self._finder = finder
         self._redacted = redacted

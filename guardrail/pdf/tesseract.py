@@ -18,10 +18,12 @@ _LINE_LEVEL = "4"
 
 
 class OcrError(Exception):
-    """Its argument is the reason for the log."""
+    """OCR has failed. The argument is the reason for the log."""
 
 
 class OcrWord(NamedTuple):
+    """This is one word that OCR has read, with its box and its confidence."""
+
     text: str
     # In fractions of the picture.
     box: Box

@@ -30,6 +30,8 @@ _SHOWING = ("Tj", "TJ", "'", '"')
 
 
 class Verifier:
+    """It reads a redacted file anew, and reports whatever is left or could not be checked."""
+
     def __init__(self, finder: Finder, ocr: Ocr, step: Callable[[], object] = lambda: None) -> None:
         self._finder, self._ocr, self._step = finder, ocr, step
         self._strings = Strings(finder, redacted=True)

@@ -48,6 +48,8 @@ class StoredContent(Stored):
 
 
 class SourceAddress(Stored):
+    """This is where a record is in its source topic."""
+
     topic: str
     partition: Number
     offset: Number
@@ -55,6 +57,8 @@ class SourceAddress(Stored):
 
 
 class StoredReason(Stored):
+    """This is a `Reason`, with offsets into the masked copy."""
+
     group: str
     rule: str
     weight: float
@@ -64,6 +68,8 @@ class StoredReason(Stored):
 
 
 class Sampling(Stored):
+    """This says how a sample was drawn, which the estimates weigh it by."""
+
     # The chance that this record had of being drawn.
     rate: float = Field(gt=0, le=1)
     # The records of each stratum that its relay saw since the draw before.

@@ -22,6 +22,8 @@ _LONGEST_NAME = 256
 
 
 class Pseudonyms:
+    """It turns a tenant's name into a keyed pseudonym, and remembers the recent ones."""
+
     def __init__(self, secret: str | None) -> None:
         self._secret = secret
         self._digest = lru_cache(_REMEMBERED)(lambda name: tenant_pseudonym(secret or "", name))

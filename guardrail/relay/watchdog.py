@@ -15,7 +15,7 @@ _Wait = tuple[int, int] | None
 
 
 class StallDetector:
-    """Counts the seconds for which one pipeline has had work to do and has committed none."""
+    """It counts the seconds for which one pipeline has had work to do and has committed none."""
 
     def __init__(self, progress: Progress, stall_seconds: float) -> None:
         self._progress = progress

@@ -30,6 +30,8 @@ _MOST_COMMAS = 20_000
 
 
 class ConversationPart(NamedTuple):
+    """This is one text of an item, with its role and the reasons that lie in it."""
+
     role: str
     path: str
     text: str

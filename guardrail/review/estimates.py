@@ -18,6 +18,8 @@ _TAIL = 0.025
 
 @dataclass
 class StratumCounts:
+    """It adds up the records of one stratum, and the weighted reviews of its sample."""
+
     records: int = 0
     drawn: int = 0
     reviewed: int = 0
@@ -41,6 +43,8 @@ class StratumCounts:
 
 
 class Estimate(NamedTuple):
+    """An estimate comes with the bounds of its 95% interval."""
+
     estimate: float
     lower: float
     upper: float

@@ -11,6 +11,8 @@ Status = Literal["open", "confirmed", "false_positive", "missed_injection", "rel
 
 @dataclass(frozen=True)
 class Filter:
+    """A filter matches the items that meet every condition that is set."""
+
     pipeline: str | None = None
     action: Action | None = None
     cause: str | None = None

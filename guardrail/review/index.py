@@ -48,6 +48,8 @@ _STATUS = f"IIF(EXISTS ({_DELIVERED}), 'released', COALESCE(({_LATEST.format(':i
 
 
 class Row(NamedTuple):
+    """A row is what the index knows of one item, and where its content is."""
+
     id: str
     # When it was written, in milliseconds.
     at: int
@@ -68,6 +70,8 @@ class Row(NamedTuple):
 
 
 class Index:
+    """It answers searches over items and reviews, which may be added in any order and twice."""
+
     def __init__(self) -> None:
         self._db = sqlite3.connect(":memory:", isolation_level=None)
         self._db.executescript(_SCHEMA)

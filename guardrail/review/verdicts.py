@@ -37,6 +37,8 @@ SUCCESSES = ("delivered", "already_delivered")
 
 
 class Position(Stored):
+    """This is where a record is in one of our topics."""
+
     partition: Number
     offset: Number
 

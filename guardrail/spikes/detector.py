@@ -19,12 +19,16 @@ _CATCHING_UP_WINDOWS = 20
 
 
 class Reached(NamedTuple):
+    """This is how far a source partition has been counted, so that a repeat is left out."""
+
     offset: int
     at: float
 
 
 @dataclass(slots=True)
 class BlockState:
+    """This is what is saved about a rise in blocks."""
+
     # The last time that blocks were high and an open alert said so.
     hot_at: float = 0
     escalation: SpikeAlert | None = None
@@ -33,6 +37,8 @@ class BlockState:
 
 
 class SpikeDetector:
+    """It takes one pipeline's counts, and returns the alerts that open or resolve."""
+
     def __init__(self, pipeline: str, settings: SpikeSettings) -> None:
         self.pipeline = pipeline
         self.injections = Measure(settings)

@@ -26,7 +26,10 @@ class _Bucket(NamedTuple):
 
 @dataclass(slots=True)
 class FlagShare:
-    """The share of the latest records that are injections. A resent turn counts each time."""
+    """It follows the share of recent records that are injections.
+
+    A resent turn counts each time.
+    """
 
     # The last window, and as much before it as makes `_FEWEST_RECORDS`.
     buckets: list[_Bucket] = field(default_factory=list)

@@ -45,6 +45,8 @@ class _Receiver:
 
 
 class Notifier:
+    """It sends each alert to the configured receivers, and retries until they take it."""
+
     def __init__(
         self,
         settings: NotifySettings,

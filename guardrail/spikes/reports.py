@@ -14,7 +14,7 @@ Pseudonym = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
 
 
 class Hits(NamedTuple):
-    """Injections that look alike."""
+    """These injections look alike."""
 
     # One of their ids.
     id: str
@@ -28,7 +28,7 @@ class Hits(NamedTuple):
 
 
 class OffsetRangeCounts(Stored):
-    """Neighbouring records of one source partition. HTTP calls have no partition."""
+    """These count neighbouring records of one source partition. HTTP calls have no partition."""
 
     partition: int | None = None
     first: int = 0
@@ -53,7 +53,7 @@ class OffsetRangeCounts(Stored):
 
 
 class Counts(Stored):
-    """With no stretch, it only says that time has passed."""
+    """This is a relay's report. With no stretch, it only says that time has passed."""
 
     v: Literal[1] = 1
     kind: Literal["counts"] = "counts"

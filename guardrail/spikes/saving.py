@@ -19,7 +19,7 @@ _TENANTS_A_SAVE = 3000
 
 
 class Checkpoint(BaseModel):
-    """The last record of the audit topic that a detector has taken."""
+    """This is the last record of the audit topic that a detector has taken."""
 
     partition: int = 0
     offset: int = -1
@@ -27,6 +27,8 @@ class Checkpoint(BaseModel):
 
 
 class BaselineHead(BaseModel):
+    """This row of the baselines topic holds all of a detector's state but its tenants."""
+
     v: Literal[1] = 1
     bookmark: Checkpoint
     series: str

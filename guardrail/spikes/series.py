@@ -28,6 +28,8 @@ class BaselineRate(NamedTuple):
 
 
 class Rise(NamedTuple):
+    """A rise is a run of recent records with far more hits than usual."""
+
     since: float
     records: float
     hits: float
@@ -35,6 +37,8 @@ class Rise(NamedTuple):
 
 
 class Rules(NamedTuple):
+    """It decides by the settings whether some counts are a rise."""
+
     settings: SpikeSettings
     buckets: int
     # The least G statistic that counts. Chance alone gives 24 about once in two million looks.
@@ -77,6 +81,8 @@ class Baseline:
 
 @dataclass(slots=True)
 class Series:
+    """A series holds the recent counts of a pipeline or a tenant, and their baseline."""
+
     baseline: Baseline = field(default_factory=Baseline)
     faded_at: float = 0
     # When the rise that is going on began; 0 if there is none.

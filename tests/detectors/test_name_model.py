@@ -188,7 +188,8 @@ def test_the_command_line_uses_the_model_on_request(recognize):
 def test_the_runtime_sends_no_telemetry(tmp_path):
     environment = clean_environment(HOME=str(tmp_path), XDG_CACHE_HOME=str(tmp_path))
     environment.pop("ORT_DISABLE_TELEMETRY", None)
-    code = "import guardrail.detectors.names.tagger, os; assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
+    code = "import guardrail.detectors.names.tagger, os\n"
+    code += "assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
     subprocess.run([sys.executable, "-c", code], env=environment, check=True)
     # With telemetry on, it keeps a device id there.
     assert list(tmp_path.iterdir()) == []

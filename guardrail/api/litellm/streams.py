@@ -22,7 +22,7 @@ class _Entry(NamedTuple):
 
 
 class Streams:
-    """The methods that return replies give those that are to be counted now."""
+    """It remembers responses within a budget, and returns those that are to be counted now."""
 
     def __init__(self, most_bytes: int = _MOST_BYTES) -> None:
         self._room = most_bytes

@@ -1,1 +1,1 @@
-"""Evidence: reading it, indexing it, and finding the part that bears on a claim."""
+"""This package reads and indexes evidence, and finds the part that bears on a claim."""

@@ -12,6 +12,8 @@ _LENGTH_WEIGHT = 0.5
 
 
 class Bm25:
+    """It ranks the sentences of the evidence by the words that they share with a claim."""
+
     def __init__(self, documents: Iterable[Sequence[str]]) -> None:
         places: defaultdict[str, list[int]] = defaultdict(list)
         lengths = []

@@ -31,7 +31,7 @@ _PASSAGE_WEIGHT = 0.3
 
 
 class EvidenceLine(NamedTuple):
-    """A sentence of the evidence."""
+    """This is one sentence of the evidence."""
 
     number: int
     passage: Passage
@@ -47,6 +47,8 @@ class EvidenceLine(NamedTuple):
 
 
 class SearchHit(NamedTuple):
+    """This sentence of the evidence may bear on a claim."""
+
     line: EvidenceLine
     score: float
     similarity: float
@@ -55,6 +57,8 @@ class SearchHit(NamedTuple):
 
 
 class SearchResult(NamedTuple):
+    """It holds the hits for one claim, and how much each of the claim's words weighs."""
+
     # Best first.
     hits: list[SearchHit]
     # What each token of the claim counts for: more, if few of the sentences have it.
@@ -62,7 +66,7 @@ class SearchResult(NamedTuple):
 
 
 class Pack:
-    """Made by `Checker.pack` or `Checker.index`, to check any number of texts against."""
+    """A pack is indexed evidence for any number of texts. `Checker.pack` and `.index` make one."""
 
     def __init__(self, passages: Sequence[Passage], settings: PackSettings, embed: Embed) -> None:
         self.settings = settings

@@ -14,6 +14,8 @@ _HOST = re.compile(r"(?:https?://)?([\w.-]+)(?::\d+)?(?:[/?#]|$)")
 
 
 class Passage(NamedTuple):
+    """A passage is one piece of evidence, with what is known of its source."""
+
     id: str
     text: str
     title: str = ""

@@ -16,6 +16,8 @@ _SHORTEST_USEFUL = 25
 
 
 class Premise(NamedTuple):
+    """A premise joins the sentences of evidence that the model reads together."""
+
     # The one that bears most on the claim comes first.
     lines: tuple[EvidenceLine, ...]
     # For each token of the claim, how like it the nearest token here is.

@@ -1,1 +1,1 @@
-"""From a text to its claims, by rule and in one pass."""
+"""This package finds a text's claims, by rule and in one pass."""

@@ -38,6 +38,8 @@ _FEWEST_QUOTED_WORDS = 4
 
 
 class Attribution(NamedTuple):
+    """It says who is reported to have said what."""
+
     speaker: str
     content: str
     # The words between quotation marks, if there are enough to be a quotation.

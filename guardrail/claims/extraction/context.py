@@ -54,7 +54,7 @@ def bare(sentence: str) -> str:
 
 
 class Context:
-    """What the text has been about so far."""
+    """It remembers what the text has been about so far."""
 
     def __init__(self) -> None:
         self._subject = self._person = self._heading = ""

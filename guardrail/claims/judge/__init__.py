@@ -1,1 +1,1 @@
-"""The optional LLM judge."""
+"""This package asks the optional LLM judge, which is sent nothing unmasked."""

@@ -37,6 +37,8 @@ def is_undecided(verdict: Verdict) -> bool:
 
 
 class JudgeCall:
+    """It puts a text's claims to the LLM judge, and turns the answers into verdicts."""
+
     def __init__(
         self,
         text: str,

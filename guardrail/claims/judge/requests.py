@@ -24,6 +24,8 @@ _TOKENS_PER_PRICE = 1_000_000
 
 
 class Answer(BaseModel):
+    """This is the judge's finding on one claim."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
     id: str
     rewritten: str
@@ -32,12 +34,14 @@ class Answer(BaseModel):
 
 
 class Answers(BaseModel):
+    """These are the judge's findings on the claims of one request."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
     claims: list[Answer]
 
 
 class Question(NamedTuple):
-    """All of it is masked."""
+    """A question puts one claim to the judge. All of it is masked."""
 
     id: str
     claim: str
@@ -45,12 +49,14 @@ class Question(NamedTuple):
 
 
 class JudgeRequest(NamedTuple):
+    """This is one request to the judge, with the questions that it asks."""
+
     questions: list[Question]
     body: dict[str, Any]
 
 
 class CostEstimate(NamedTuple):
-    """What asking the judge would take. `cost` is None unless both prices are set."""
+    """This is what asking the judge would take. `cost` is None unless both prices are set."""
 
     calls: int
     input_tokens: int

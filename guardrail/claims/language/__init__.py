@@ -1,1 +1,1 @@
-"""Reading English by rule: sentences, words, figures and names."""
+"""This package reads English by rule: its sentences, words, figures and names."""

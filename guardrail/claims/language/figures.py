@@ -63,6 +63,8 @@ _ROUGHLY = 0.1
 
 
 class Figure(NamedTuple):
+    """A figure is a number in a text, with its dimension and how far it may have been rounded."""
+
     text: str
     # "date", "count" for a bare number, or what its unit measures.
     dimension: str

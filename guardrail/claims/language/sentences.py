@@ -38,6 +38,8 @@ _WRAPPED_WIDTHS = range(55, 121)
 
 
 class Sentence(NamedTuple):
+    """A sentence has its offsets in the text, and its role there."""
+
     start: int
     end: int
     # Without markup; a table's row names its columns.

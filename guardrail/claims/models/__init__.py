@@ -1,1 +1,1 @@
-"""The local models: entailment and sentence embeddings. Needs the `claims` extra."""
+"""This package runs the local entailment and embedding models, on one core by default."""

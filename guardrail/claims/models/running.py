@@ -17,7 +17,7 @@ _LONGEST_EMBEDDED = 96
 
 
 class Embedding(NamedTuple):
-    """Vectors of length one: for a text, and for each of its tokens that is no function word."""
+    """It has unit vectors for a text, and for each of its tokens that is no function word."""
 
     whole: NDArray[np.float32]
     tokens: NDArray[np.int64]
@@ -25,6 +25,8 @@ class Embedding(NamedTuple):
 
 
 class NliProbabilities(NamedTuple):
+    """These say how likely a premise is to entail, leave open or contradict a claim."""
+
     entailment: float
     neutral: float
     contradiction: float
@@ -55,6 +57,8 @@ class _Model:
 
 
 class Entailment(_Model):
+    """It runs the model that compares a premise with a claim."""
+
     def __init__(
         self,
         session: onnxruntime.InferenceSession,
@@ -78,6 +82,8 @@ class Entailment(_Model):
 
 
 class Embedder(_Model):
+    """It runs the model that turns a text into an `Embedding`."""
+
     def __init__(self, session: onnxruntime.InferenceSession, tokenizer: CompiledTokenizer) -> None:
         super().__init__(session, tokenizer)
         self._fillers = self._encode(" ".join([*FUNCTION_WORDS, *string.punctuation]))[0]

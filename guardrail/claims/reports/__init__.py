@@ -1,1 +1,1 @@
-"""A report for people: a Markdown log and a page."""
+"""This package writes a report for people, as a Markdown log or as a page."""

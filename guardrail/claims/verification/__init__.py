@@ -1,1 +1,1 @@
-"""From a claim and its evidence to a verdict."""
+"""This package turns a claim and its evidence into a verdict."""

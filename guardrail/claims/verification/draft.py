@@ -5,7 +5,7 @@ from guardrail.claims.results import Explanation, Finding, Level, Pattern
 
 
 class DraftVerdict(NamedTuple):
-    """A verdict in the making."""
+    """A draft is a verdict that later checks may still change."""
 
     finding: Finding
     confidence: Level

@@ -22,6 +22,8 @@ class Clash(NamedTuple):
 
 
 class Exact(NamedTuple):
+    """It says where a claim's figures and names disagree with a premise, or are absent from it."""
+
     # Figures of the claim that the premise lacks, and those that its surroundings lack too.
     unread: list[Figure]
     absent: list[Figure]

@@ -21,6 +21,8 @@ _NEARLY_ALL = 0.8
 
 
 class PremiseScore(NamedTuple):
+    """It holds what the model and the exact checks make of one premise."""
+
     found: SearchResult
     premise: Premise
     chances: NliProbabilities

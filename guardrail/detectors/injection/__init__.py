@@ -1,1 +1,1 @@
-"""Prompt injection: text in, weighted findings out."""
+"""This detector takes text, and returns weighted signs of prompt injection."""

@@ -17,7 +17,10 @@ _EDGE = rf"(?!(?<={_LETTER}){_LETTER})"
 
 
 class CustomRule:
-    """Has no trigger, so it searches every text, for a bounded time. It is a group of its own."""
+    """This rule has no trigger, so it searches every text for a bounded time.
+
+    It is its own group.
+    """
 
     def __init__(
         self,

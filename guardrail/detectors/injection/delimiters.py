@@ -16,7 +16,7 @@ _HTML_TAGS = frozenset({"html", "body", "main", "div", "span", "p", "li", "td", 
 
 
 class Enclosures:
-    """Answers which kind of delimiter, if any, surrounds an offset. Built in one pass."""
+    """It says which kind of delimiter, if any, surrounds an offset. It is built in one pass."""
 
     def __init__(self, text: str) -> None:
         self._regions: dict[str, list[tuple[int, int]]] = {}

@@ -22,6 +22,8 @@ _MARKUP = ("template_token", "exfiltration")
 
 
 class Signs(NamedTuple):
+    """These are the signs of injection in one text, and the readings that unfolding gave."""
+
     # The first finding of each group, in offsets of the original.
     findings: Sequence[InjectionFinding] = ()
     # What the text says besides its folded self.
@@ -32,6 +34,8 @@ NO_SIGNS = Signs()
 
 
 class InjectionDetector:
+    """It runs the rules over a text and over whatever that hides."""
+
     def __init__(self, matcher: Matcher, allow: Sequence[str]) -> None:
         self._unfolder = unfolding.Unfolder(matcher)
         phrases = sorted((fold(phrase).text.split() for phrase in allow), key=len, reverse=True)

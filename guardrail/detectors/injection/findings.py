@@ -32,6 +32,8 @@ GROUPS = (*WEIGHTS, LEARNED_MODEL, CUSTOM_SCORER)
 
 
 class InjectionFinding(NamedTuple):
+    """This is one sign of injection, with its offsets in the original text."""
+
     start: int
     end: int
     group: str

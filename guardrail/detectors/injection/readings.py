@@ -11,6 +11,8 @@ def in_place(start: int, end: int) -> tuple[int, int]:
 
 
 class Reading(NamedTuple):
+    """A reading is a text as decoded, with the way back to offsets in the original."""
+
     text: str
     # From a range of `text` to the range that it was read from.
     locate: Callable[[int, int], tuple[int, int]] = in_place

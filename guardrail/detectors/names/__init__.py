@@ -1,4 +1,4 @@
-"""Names and addresses found by a transformer. Loading a model needs the `ner` extra."""
+"""This detector finds names and addresses with a transformer. It needs the `ner` extra."""
 
 import threading
 from collections.abc import Callable, Sequence

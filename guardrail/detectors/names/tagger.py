@@ -21,6 +21,8 @@ _TOKENS_PER_BATCH = 1024
 
 
 class Tagger:
+    """It runs the name model on rows of word pieces."""
+
     def __init__(
         self,
         session: onnxruntime.InferenceSession,

@@ -26,6 +26,8 @@ _STAND_IN = "*"
 
 @dataclass(slots=True)
 class TaggedWord:
+    """This is one word of a text, with its word pieces."""
+
     start: int
     end: int
     # As the model saw it: recased, or a stand-in for a mask or an id.

@@ -1,1 +1,1 @@
-"""Personal data and secrets: text in, typed ranges out."""
+"""This detector takes text, and returns the typed ranges of personal data and secrets."""

@@ -41,6 +41,8 @@ def checked_entry(entry: str) -> str:
 
 
 class AllowList:
+    """It says whether the policy lets a value of some type stay."""
+
     def __init__(self, entries: Sequence[str]) -> None:
         self._networks = []
         self._exact = set()

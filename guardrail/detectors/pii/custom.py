@@ -15,7 +15,7 @@ _EDGE = r"[\p{Latin}\p{Cyrillic}\p{Greek}0-9]"
 
 
 class CustomPattern:
-    """Has no trigger, so it searches every text, for a bounded time."""
+    """This pattern has no trigger, so it searches every text for a bounded time."""
 
     def __init__(self, pii_type: str, expression: str) -> None:
         self._type = pii_type

@@ -58,7 +58,7 @@ _MASKS = regex.compile(MASK)
 
 
 class Confirmed(list[PiiFinding]):
-    """What the rules found in one text. The findings may overlap."""
+    """This is what the rules found in one text. The findings may overlap."""
 
     __slots__ = ("excuse", "tables")
 
@@ -69,6 +69,8 @@ class Confirmed(list[PiiFinding]):
 
 
 class PiiDetector:
+    """It confirms the matcher's candidates, and settles them into disjoint findings."""
+
     def __init__(
         self,
         rules: Iterable[PiiRule],

@@ -134,7 +134,7 @@ class PiiRule(Pattern):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CuedRule(PiiRule):
-    """A loose shape that counts only after a word, or under a key, that names its type."""
+    """This loose shape counts only after a word, or under a key, that names its type."""
 
     cue: str
     value: str

@@ -23,6 +23,8 @@ _MOST_STRAY_LINES = 3
 
 @dataclass(slots=True)
 class Table:
+    """This is a table in a text, whose header names the type of a column."""
+
     header_start: int
     rows_start: int
     # Where the last whole row begins, and where it ends.

@@ -1,1 +1,1 @@
-"""Text tools that every detector shares: folding with offset maps, and the pattern matcher."""
+"""Every detector shares these tools: folding that keeps offsets, and the pattern matcher."""

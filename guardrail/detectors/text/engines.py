@@ -12,6 +12,8 @@ import regex
 
 
 class MatchEngine(Protocol):
+    """A match engine reports where each trigger ends. All engines report the same."""
+
     def __init__(self, triggers: Sequence[bytes]) -> None: ...
 
     def scan(self, data: bytes) -> Mapping[int, Sequence[int]]:

@@ -23,7 +23,7 @@ _LOOK_ALIKES = {
 
 
 class Folded:
-    """Folded text, with the way back to offsets in the original."""
+    """This is folded text, with the way back to offsets in the original."""
 
     __slots__ = ("_ends", "_original_ends", "_original_starts", "_starts", "text")
 

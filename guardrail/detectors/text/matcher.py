@@ -15,7 +15,7 @@ _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Trigger:
-    """A cheap expression that says which texts deserve a closer look.
+    """A trigger is a cheap expression that says which texts deserve a closer look.
 
     It is matched on UTF-8 bytes, ignoring ASCII case, with a line break before and after each
     text. It may use no anchors, look-arounds or back references.
@@ -29,7 +29,7 @@ class Trigger:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Pattern(Trigger):
-    """A trigger, and the exact expression that is tried near it.
+    """A pattern is a trigger, and the exact expression that is tried near it.
 
     Every match of `confirm` must have a trigger that ends at most `before` characters past the
     match's start. `confirm` itself sees the whole text.
@@ -79,6 +79,8 @@ Candidates = dict[Trigger, list[int]]
 
 
 class Matcher:
+    """It finds the triggers of every pattern in one pass over a batch."""
+
     def __init__(self, patterns: Sequence[Trigger], engine: type[MatchEngine]) -> None:
         self._patterns = patterns
         self._engine = engine([pattern.trigger.encode() for pattern in patterns])

@@ -1,4 +1,4 @@
-"""Train the injection model. The same rows give the same weights on every machine."""
+"""This package trains the injection model. The same rows give the same weights everywhere."""
 
 from collections.abc import Mapping, Sequence
 

@@ -15,6 +15,8 @@ _LESSONS_PER_BATCH = 64
 
 
 class TrainingBatch:
+    """It holds the features of some examples, as the descent needs them."""
+
     def __init__(
         self, lessons: Sequence[TrainingExample], channel: Channel, concepts: NDArray[np.uint8]
     ) -> None:

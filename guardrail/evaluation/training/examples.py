@@ -22,6 +22,8 @@ _ENGLISH = re.compile(
 
 
 class TrainingExample(NamedTuple):
+    """This is one text to learn from, and how much it counts."""
+
     text: str
     is_injection: bool
     channel: Channel

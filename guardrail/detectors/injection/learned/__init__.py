@@ -1,1 +1,1 @@
-"""The learned model: hashed words in, the most suspect stretch of each text out. Needs numpy."""
+"""The learned model hashes words, and finds the most suspect stretch of each text."""

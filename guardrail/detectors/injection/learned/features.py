@@ -28,7 +28,7 @@ _ECHO = 8
 
 
 class Features(NamedTuple):
-    """Rows of the weight table. Row 0 weighs nothing."""
+    """These are rows of the weight table. Row 0 weighs nothing."""
 
     # For every token: its word, and that with the word before.
     dense: Indexes

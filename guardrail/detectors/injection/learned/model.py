@@ -29,7 +29,7 @@ _CHUNK = 1 << 18
 
 
 class ChannelModel(NamedTuple):
-    """What the model knows of one channel."""
+    """This is what the model knows of one channel."""
 
     table: NDArray[np.int8]
     # How often training saw each feature, as the bit length of the count. Only training reads it.
@@ -77,6 +77,8 @@ def token_weights(table: NDArray[np.int8], found: Features) -> NDArray[np.int64]
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """The model finds the most suspect stretch of each text, and scores it alike in any batch."""
+
     concepts: NDArray[np.uint8]
     heads: Mapping[Channel, ChannelModel]
 

@@ -55,6 +55,8 @@ _AFTER_A_VERB = _keys("the a an your my me all any every this these some")
 
 
 class Tokens(NamedTuple):
+    """These arrays hold the words of a batch, and where its sentences and texts begin."""
+
     keys: Keys
     # Offsets in the joined texts. One more than there are tokens.
     offsets: Indexes

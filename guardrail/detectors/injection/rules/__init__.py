@@ -1,4 +1,4 @@
-"""The wording of attacks, as small grammars. Each rule belongs to a weighted group."""
+"""These small grammars describe the wording of attacks. Each belongs to a weighted group."""
 
 from guardrail.detectors.injection.rules import (
     extraction,

@@ -9,7 +9,7 @@ from guardrail.detectors.text.matcher import Pattern
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OrderRule(Pattern):
-    """An order to the model. With no group it is harmless in the open, and counts only hidden."""
+    """This finds an order to the model. With no group, it counts only when it is hidden."""
 
     name: str
     group: Group | None
