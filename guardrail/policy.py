@@ -64,7 +64,7 @@ _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class Settings(BaseModel):
-    """Settings are immutable, strict about unknown keys, and silent about the values they refuse."""
+    """Settings are immutable, refuse unknown keys, and never quote a value that they refuse."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", hide_input_in_errors=True, coerce_numbers_to_str=True

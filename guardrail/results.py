@@ -28,7 +28,7 @@ _PLACEHOLDER = re.compile(r"\[[A-Z_]+[0-9]+\]")
 
 @dataclass(frozen=True, slots=True)
 class Reason:
-    """A reason is a sign of injection, at `start:end` of the string at `path` ("" for plain text)."""
+    """A reason is a sign of injection at `start:end` of the string at `path`, "" in plain text."""
 
     group: str
     rule: str

@@ -10,7 +10,7 @@ _MOST_FRAMES = 5
 
 
 class Failure(NamedTuple):
-    """This is an exception's type and last frames, without the message, which may quote a record."""
+    """This is an exception's type and last frames, but no message, which may quote a record."""
 
     error: str
     at: tuple[str, ...]

@@ -17,7 +17,7 @@ Turn = Image.Transpose | None
 
 
 class OcrResult(NamedTuple):
-    """These are the words of the `part` of a picture that has ink, after `turn` and straightening."""
+    """These are the words of a picture's inked `part`, after `turn` and straightening."""
 
     words: list[OcrWord]
     turn: Turn

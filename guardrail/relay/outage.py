@@ -9,7 +9,7 @@ from guardrail.telemetry.logs import get_logger, log_failure
 
 
 class ScorerOutage:
-    """It follows whether a pipeline's scorer answers, and spaces out the tries while it does not."""
+    """It follows whether a pipeline's scorer answers, and spaces out the tries if not."""
 
     def __init__(self, pipeline: str, metrics: RelayMetrics) -> None:
         self.is_on = False
