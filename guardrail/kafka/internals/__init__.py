@@ -18,6 +18,7 @@ NAMES = {
     "aiokafka.consumer.fetcher:Fetcher._proc_fetch_request": (
         "MemoryRecords PartitionRecords FetchResult"
     ),
+    "aiokafka.consumer.fetcher:Fetcher.fetched_records": "FetchResult",
     "aiokafka.consumer.fetcher:FetchResult": (
         "getall _assignment _partition_records _topic_partition _update_position"
     ),

@@ -133,21 +133,20 @@ class _WeighedResult(fetcher.FetchResult):  # type: ignore[misc]
         return taken
 
 
+def _with_our_classes(method: Any) -> Any:
+    """Return a copy of aiokafka's `method` that sees our classes under the names of its own."""
+    ours = {"MemoryRecords": _Response, "PartitionRecords": _CommittedRecords}
+    names = vars(fetcher) | ours | {"FetchResult": _WeighedResult}
+    return FunctionType(method.__code__, names, argdefs=method.__defaults__)
+
+
 class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
-    # aiokafka's own method, with our three classes in place of those that its module names.
-    _proc_fetch_request = FunctionType(
-        fetcher.Fetcher._proc_fetch_request.__code__,
-        vars(fetcher)
-        | {
-            "MemoryRecords": _Response,
-            "PartitionRecords": _CommittedRecords,
-            "FetchResult": _WeighedResult,
-        },
-    )
+    _proc_fetch_request = _with_our_classes(fetcher.Fetcher._proc_fetch_request)
+    fetched_records = _with_our_classes(fetcher.Fetcher.fetched_records)
 
 
 class BoundedConsumer(AIOKafkaConsumer):  # type: ignore[misc]
-    """It returns committed `Record`s, commits only on request, and alters no other consumer."""
+    """Its `getmany` returns committed `Record`s. It commits only on request, and alters no other."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings, enable_auto_commit=False, isolation_level="read_committed")
