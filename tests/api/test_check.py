@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from guardrail import Guard
-from guardrail.api import routes
+from guardrail.api.litellm.request import LiteLlmRequest
+from guardrail.engine.engine import Engine
 from guardrail.engine.scanner import Scanner
 from tests.api.server import ATTACK, BATCH, CARD, CHECK, EMAIL, LITELLM
 
@@ -102,7 +103,7 @@ def test_a_failing_detector_lets_nothing_through(api, monkeypatch):
 @pytest.mark.parametrize("size", [1, 2000])
 def test_an_error_of_ours_returns_no_text_and_blocks_litellm(api, monkeypatch, size):
     api.check("Hello.")
-    monkeypatch.setattr(Guard, "check_many", fail)
+    monkeypatch.setattr(Engine, "check_many", fail)
     text = f"{EMAIL} " * size
     for path, body in ((CHECK, {"input": text}), (BATCH, {"inputs": [text]})):
         assert api.post(path, body) == (
@@ -121,5 +122,5 @@ def test_litellm_is_blocked_even_if_the_error_is_in_reading_or_answering(api, mo
         for module in ("checks", "litellm.route"):
             patch.setattr(f"guardrail.api.{module}.parse", fail)
         assert api.ask(LITELLM, **call)["action"] == "BLOCKED"
-    monkeypatch.setattr(routes.Prompt, "answer", fail)
+    monkeypatch.setattr(LiteLlmRequest, "answer", fail)
     assert api.ask(LITELLM, **call)["action"] == "BLOCKED"

@@ -64,3 +64,22 @@ def test_too_much_evidence_is_refused(tmp_path):
     (tmp_path / "a.txt.gz").write_bytes(gzip.compress(b"a" * 10**6))
     with pytest.raises(ClaimsError, match="max_evidence_characters"):
         read_evidence([tmp_path], 1000)
+
+
+def test_a_web_page_keeps_its_title_date_headings_and_tables(tmp_path):
+    (tmp_path / "a.html").write_text(
+        '<title>The  harbour</title><meta name="date" content="2031-05-04"><style>p {}</style>'
+        "<h2>Berths</h2><p>See the <a href='/x'>long_list</a>\nof 2*6 <em>berths</em>.</p>"
+        "<table><tr><td>Year</td><td>Berths</td></tr><tr><td>2030</td><td>12</td></tr></table>"
+    )
+    (page,) = read_evidence([tmp_path], 1000)
+    assert (page.title, str(page.date)) == ("The harbour", "2031-05-04")
+    assert page.text.splitlines() == [
+        "## Berths",
+        "",
+        "See the long_list of 2*6 berths.",
+        "",
+        "| Year | Berths |",
+        "| --- | --- |",
+        "| 2030 | 12 |",
+    ]

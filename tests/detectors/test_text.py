@@ -14,9 +14,9 @@ from guardrail.detectors.text.engines import HyperscanEngine, RegexEngine, best_
 from guardrail.detectors.text.folding import fold
 from guardrail.detectors.text.matcher import Matcher, Pattern
 from guardrail.engine import scanner
+from tests.detectors import test_names, test_pii
 from tests.detectors.test_injection import ATTACKS, HARMLESS, OTHER_LANGUAGES, PLANTED
 from tests.detectors.test_unfolding import DISGUISED, ENCODED
-from tests.engine import test_names, test_pii
 
 FOUND = [*test_pii.FOUND, *test_names.FOUND]
 LEFT_ALONE = [*test_pii.LEFT_ALONE, *test_names.LEFT_ALONE]

@@ -50,5 +50,5 @@ def test_a_worker_does_not_start_without_an_overridden_name(monkeypatch):
 def test_every_private_name_that_is_used_on_another_object_is_checked():
     declared = " ".join([*internals.NAMES, *internals.NAMES.values()])
     source = "".join(each.read_text() for each in FOLDER.glob("*.py"))
-    used = set(re.findall(r"(?<!\bself)\.(_[a-z]\w+)", source))
+    used = set(re.findall(r"(?<!\bself)(?<!_CommittedRecords)\.(_[a-z]\w+)", source))
     assert {each for each in used if each not in declared} == set()

@@ -88,7 +88,7 @@ def test_a_detector_that_raises_on_a_header_costs_one_record(monkeypatch):
 
 def test_an_id_is_the_same_on_redelivery_and_differs_otherwise():
     def id_of(source, **settings):
-        return route(source, **settings)[0].origin.id
+        return route(source, **settings)[0].origin.envelope.id
 
     assert id_of(record()) == id_of(record(), policies={"llm": {"mode": "shadow"}})
     others = [
