@@ -8,6 +8,7 @@ from ipaddress import ip_address
 from aiohttp import web
 from pydantic import SecretStr
 
+from guardrail.api.bodies import RefusedError
 from guardrail.config.http import HttpSettings
 
 _HOST = re.compile(r"(?:\[(?P<literal>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::[0-9]{1,5})?")
@@ -58,3 +59,27 @@ def is_same_origin(request: web.BaseRequest) -> bool:
 
 def _digest(token: str) -> bytes:
     return hashlib.sha256(token.encode("utf-8", "replace")).digest()
+
+
+class ApiAuth:
+    """It raises `RefusedError` for a caller who may not use the API."""
+
+    def __init__(self, settings: HttpSettings) -> None:
+        self._settings = settings
+        self.is_closed = settings.token is None and not is_loopback(settings.host)
+
+    def require_open(self) -> None:
+        if self.is_closed:
+            raise RefusedError(403, "closed", "off loopback the API needs GUARDRAIL_HTTP_TOKEN")
+
+    def authorise(self, request: web.Request) -> None:
+        self.require_open()
+        if token := self._settings.token:
+            if not has_token(request, token):
+                message = "send the API's token as a bearer token or in x-api-key"
+                raise RefusedError(401, "unauthorised", message)
+        elif not is_own_host(request, self._settings):
+            message = "with no token, Host must be a loopback name or one of http.allowed_hosts"
+            raise RefusedError(403, "foreign_host", message)
+        elif not is_same_origin(request):
+            raise RefusedError(403, "foreign_origin", "another site's page may not use the API")

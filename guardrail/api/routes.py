@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from guardrail.api import openapi
-from guardrail.api.auth import ApiAuth
+from guardrail.api.access import ApiAuth
 from guardrail.api.bodies import RefusedError, serialise
 from guardrail.api.checks import CheckRoutes
 from guardrail.api.litellm.route import LiteLlmRoute

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from guardrail.errors import FileError
-from guardrail.files.records import json_values
+from guardrail.files.records import RowError, json_values
 from guardrail.files.text import decode, open_text
 
 T = TypeVar("T")
+
+_EXPECTED = 'expected one JSON object per line, such as {"id": 1, "text": "hello"}'
 
 
 def read_rows(
@@ -24,12 +26,13 @@ def read_rows(
                 try:
                     for _, _, row in json_values(decode(line.encode("utf-8", source.errors))):
                         if not isinstance(row, dict):
-                            raise ValueError('expected an object, such as {"text": "hello"}')
+                            raise RowError(number, _EXPECTED)
                         rows.append(parse(row, number))
                 except ValueError as error:
                     # The rows before the bad one still get their answers.
                     yield rows
-                    raise FileError(f"{source.name}, line {number}: {error}") from None
+                    why = _EXPECTED if isinstance(error, RowError) else error
+                    raise FileError(f"{source.name}, line {number}: {why}") from None
             yield rows
 
 

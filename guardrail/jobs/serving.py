@@ -52,5 +52,6 @@ def _answer(bench: JobContext, request: bytes, work: Work) -> str:
     except MemoryError:
         raise
     except Exception as error:
-        failure = JobError("internal_error", str(Failure.of(error)))
+        name, frames = Failure.of(error)
+        failure = JobError("internal_error", f"{name} at {frames[-1]}")
     return JobOutcome.failure(failure).model_dump_json()

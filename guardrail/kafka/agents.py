@@ -75,9 +75,9 @@ class AgentSession:
         self._app.agent(self._app.topic(topic), name=topic, concurrency=1)(consume)
 
     def subscribe(
-        self, topic: str, model: type[M], handle: Callable[[M, Record], Awaitable[None]]
+        self, topic: str, model: type[M], handle: Callable[[M, Record], Awaitable[None]] | None
     ) -> None:
-        """Hand `handle` the records of `topic` whose `kind` is that of `model`."""
+        """Hand `handle` the records of `topic` whose `kind` is that of `model`; None skips them."""
         if topic not in self._subscribers:
             self.agent(topic, self._dispatch)
         self._subscribers[topic][model.model_fields["kind"].default] = model, handle
@@ -85,15 +85,14 @@ class AgentSession:
     async def _dispatch(self, record: Record) -> None:
         try:
             kind = _Kind.model_validate_json(value := record.value or b"").kind
-            if kind not in self._subscribers[record.topic]:
-                return
             model, handle = self._subscribers[record.topic][kind]
             parsed = model.model_validate_json(value)
-        except ValueError:
+        except (ValueError, KeyError):
             where = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
             get_logger(role="monitor").warning("skipped a record in an unknown format", **where)
         else:
-            await handle(parsed, record)
+            if handle:
+                await handle(parsed, record)
 
     async def note_at(self, record: Record) -> str:
         """Return the note beside the committed offset, if that is the offset of `record`."""

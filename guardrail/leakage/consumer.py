@@ -39,6 +39,7 @@ class AuditConsumer:
 
     def register_agents(self, session: AgentSession) -> None:
         session.subscribe(self._config.topics.audit, AuditRequest, self._take)
+        session.subscribe(self._config.topics.alerts, LeakAlert, None)
         session.add_task(self.run(session))
 
     async def _take(self, request: AuditRequest, _record: Record) -> None:

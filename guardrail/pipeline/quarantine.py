@@ -61,7 +61,7 @@ class StoredReason(Stored):
 
     group: str
     rule: str
-    weight: float
+    weight: int | float
     path: str
     start: int
     end: int

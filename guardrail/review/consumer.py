@@ -39,6 +39,7 @@ class ReviewMonitor:
     def register_agents(self, session: AgentSession) -> None:
         take = _VerdictConsumer(session, self).take
         session.subscribe(self.config.topics.reviews, ReviewVerdict, take)
+        session.subscribe(self.config.topics.reviews, Receipt, None)
         session.add_task(self.service.tailer.run())
         session.add_task(self._show_estimates())
 

@@ -10,9 +10,9 @@ from http.client import HTTPResponse
 
 import pytest
 
-from guardrail import Guard
 from guardrail.config.loading import load
 from guardrail.config.problems import ConfigError
+from guardrail.engine.engine import Engine
 from tests.api.server import BATCH, CHECK, EMAIL, LITELLM
 from tests.support.processes import wait_for
 
@@ -119,7 +119,7 @@ def test_too_many_at_once_are_refused_until_a_place_is_free(serve):
 
 def test_large_requests_hold_up_no_small_one_and_share_a_budget(serve, monkeypatch):
     api = serve(http={"limits": {"body_bytes": 100_000}})
-    entered, released, check_many = [], threading.Event(), Guard.check_many
+    entered, released, check_many = [], threading.Event(), Engine.check_many
 
     def slow_if_large(guard, payloads, **options):
         if len(payloads[0]) > 1000:
@@ -127,7 +127,7 @@ def test_large_requests_hold_up_no_small_one_and_share_a_budget(serve, monkeypat
             released.wait(60)
         return check_many(guard, payloads, **options)
 
-    monkeypatch.setattr(Guard, "check_many", slow_if_large)
+    monkeypatch.setattr(Engine, "check_many", slow_if_large)
     large = {"input": "word " * 19_000}
     with ThreadPoolExecutor(4) as pool:
         answers = [pool.submit(api.post, CHECK, large) for _ in range(4)]

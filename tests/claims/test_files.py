@@ -44,7 +44,7 @@ def test_formats(tmp_path, name, content):
     [
         ("a.txt", None, "No such file"),
         ("a.txt", b" \n", "it has no text"),
-        ("a.docx", b"PK\x03\x04\0secret", "not UTF-8 text"),
+        ("a.docx", b"PK\x03\x04\0secret", "not a text file"),
         ("a.jsonl", b'{"text": "a"}\n{secret', "line 2"),
         ("a.jsonl", b'{"text": "a", "date": "secret"}', 'write "date" as'),
         ("a.pdf", b"%PDF-1.4 secret", "damaged"),

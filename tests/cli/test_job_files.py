@@ -20,7 +20,7 @@ def test_a_text_travels_as_utf_8(tmp_path, encoding, packed):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"%PDF-1.7\n", "not plain text"), (gzip.compress(b"a" * 101), "max_inline_bytes")],
+    [(b"%PDF-1.7\n", "not a text file"), (gzip.compress(b"a" * 101), "max_inline_bytes")],
     ids=["pdf", "large"],
 )
 def test_what_the_worker_could_not_check_is_not_sent(tmp_path, content, message):

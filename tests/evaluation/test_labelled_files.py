@@ -123,6 +123,6 @@ GOOD = '{"text": "a", "label": 1}'
 def test_errors_say_where_and_why_but_quote_nothing(read, content, message):
     with pytest.raises(UserError) as raised:
         read(content)
-    after_the_name = raised.value.message.partition("rows.txt")[2]
+    after_the_name = str(raised.value).partition("rows.txt")[2]
     assert after_the_name.startswith(message)
     assert "private" not in after_the_name

@@ -72,7 +72,7 @@ def test_a_pack_is_read_once(run, tmp_path):
         ("unknown_pack", {"text": FACT, "pack": "Jane Roe"}),
         ("empty_text", {"text": "", "evidence": [{"text": FACT}]}),
         ("empty_evidence", {"text": FACT, "evidence": [{"text": " "}]}),
-        ("unreadable_text", {"source": {"base64": inline(b"Roe\xff")}, "pack": "city"}),
+        ("unreadable_text", {"source": {"base64": inline(b"Roe\xff\0\1")}, "pack": "city"}),
         ("unreadable_evidence", {"text": FACT, "evidence": [{"id": "Roe.pdf", "base64": "AAAA"}]}),
         ("outside_storage", {"text": FACT, "evidence": [{"url": "Jane Roe.txt"}]}),
     ],
@@ -91,7 +91,7 @@ import pathlib, sys
 sys.modules.update(dict.fromkeys(["sentencex", "pypdfium2", "tokenizers", "onnxruntime"]))
 from guardrail.jobs import formats, serving
 job = formats.ClaimsJob(id="j", text="It rains.", evidence=[{"base64": "AAAA"}])
-serving.do(serving.Workbench(serving.Config()), job, pathlib.Path(sys.argv[1]))
+serving.do(serving.JobContext(serving.Config()), job, pathlib.Path(sys.argv[1]))
 """
     ran = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
     assert "JobError" in ran.stderr.splitlines()[-1]

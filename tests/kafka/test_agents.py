@@ -52,6 +52,6 @@ def test_a_failure_a_newcomer_and_a_leaver_skip_nothing(kafka):
             second.drain()
 
     asyncio.run(scenario())
-    assert metrics.registry.get_sample_value("guardrail_agent_restarts_total", {"role": "monitor"})
+    assert metrics.get_sample_value("guardrail_agent_restarts_total", {"role": "monitor"})
     assert len(handled["first"] + handled["second"]) < EVENTS + 100
     assert kafka.committed(f"{topic}.monitor") == EVENTS

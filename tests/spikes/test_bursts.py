@@ -81,7 +81,7 @@ def test_the_tally_keeps_no_record_alive(earlier):
     assert kept < 500_000
     stretches = tally.close(START * 1000).stretches
     assert sum(each.records for each in stretches) == earlier + 40
-    assert sum(hits.records for each in stretches for hits in each.hits) == 20
+    assert sum(hits.records for each in stretches for hits in each.hits) == earlier + 40
 
 
 def test_a_tenant_that_fell_silent_in_a_spike_needs_a_whole_new_one():

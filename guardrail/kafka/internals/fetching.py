@@ -26,7 +26,7 @@ _LARGE_RESPONSE_BYTES, _HOLD_SECONDS = 4 * 1024 * 1024, 30
 _MOST_COPIES = 100
 
 # The largest record that is unpacked, by topic.
-_largest: defaultdict[str, int] = defaultdict(lambda: 32 * 1024 * 1024)
+_largest: defaultdict[str, int] = defaultdict(lambda: 24 * 1024 * 1024)
 # The assignments of the consumers that have had their fill in this turn of the event loop.
 _full: set[object] = set()
 
