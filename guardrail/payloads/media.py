@@ -17,8 +17,8 @@ _Finding = tuple[int, int, str]
 
 # Shorter than any real file, and longer than a card number.
 SHORTEST = 24
-_SHORTEST_UNKNOWN = 1024
-_STRIDE = _SHORTEST_UNKNOWN // 2
+SHORTEST_UNKNOWN = 1024
+_STRIDE = SHORTEST_UNKNOWN // 2
 # How many digits of a long file are inspected. It is less than a line of wrapped base64.
 HEAD = 59
 # How much of a payload's files is inspected whole, and the longest such file.
@@ -62,7 +62,7 @@ def may_hold_files(text: str) -> bool:
     """Tell cheaply whether `text` has a data URL or a long run, or opens like a file."""
     if ";base64," in text or text.startswith(_SIGNATURES):
         return True
-    return len(text) >= _SHORTEST_UNKNOWN and any(
+    return len(text) >= SHORTEST_UNKNOWN and any(
         _HALF_A_FILE.match(text, at) for at in range(0, len(text), _STRIDE)
     )
 
@@ -86,7 +86,7 @@ def find_files(text: str, declared: bool = False, reads_text: bool = True) -> Fi
         is_named = declared or digits > start
         if text.startswith(_SIGNATURES, digits) or (is_named and not reads_text):
             files.binary.append((start, end))
-        elif is_named or end - start >= _SHORTEST_UNKNOWN:
+        elif is_named or end - start >= SHORTEST_UNKNOWN:
             if (spelt := as_text(text[digits:end])) is None:
                 if is_named or _is_noise(text, start, end):
                     files.binary.append((start, end))
@@ -174,7 +174,7 @@ def bytes_outside_base64(data: bytes) -> int:
 
 
 def _is_noise(text: str, start: int, end: int) -> bool:
-    head = text[start : start + _SHORTEST_UNKNOWN]
+    head = text[start : start + SHORTEST_UNKNOWN]
     # Hex and sequences of genes have few letters, of one case. A bitmap is mostly A or /.
     if head.islower() or head.isupper() or len({*head}) <= 20:
         return False

@@ -155,7 +155,9 @@ def needs_parsing(texts: Collection[str]) -> list[str]:
         for text in texts
         # A search for one character is the quickest, so it goes first.
         if ('"' in text and ("delta" in text or _may_be_json(text)))
-        or (len(text) >= media.SHORTEST and media.may_hold_files(text))
+        or (";" in text and ";base64," in text)
+        # The scan finds a shorter file by its first bytes.
+        or (len(text) >= media.SHORTEST_UNKNOWN and media.may_hold_files(text))
         or ("[" in text and _may_be_json(text))
         or ("{" in text and _may_be_json(text))
     ]

@@ -10,7 +10,7 @@ from guardrail.engine.scanner import Scans
 from guardrail.kafka.records import Header
 from guardrail.payloads import decoding, framing, media
 from guardrail.payloads.causes import UnreadableError
-from guardrail.pipeline.outcomes import Envelope, Outcome
+from guardrail.pipeline.outcomes import Outcome
 from guardrail.policy import Limits, Policy
 from guardrail.results import Span, Unscanned
 
@@ -18,6 +18,8 @@ _OPENS_JSON = (b"{", b"[")
 # Made of these alone, a field is neither binary nor JSON.
 _PLAIN = bytes(set(range(32, 127)) - set(b"{["))
 _MOST_HEADERS = 1000
+# A key of this many bytes is within any limit.
+_FEW = 1024
 
 
 class _Notes(NamedTuple):
@@ -50,7 +52,7 @@ class MetadataMasker:
 
     def run(self, outcomes: list[Outcome]) -> list[Outcome]:
         outcomes = [
-            each.as_unreadable("metadata_too_large") if self._is_too_large(each.envelope) else each
+            self._unless_too_large(each) if each.headers or len(each.key or b"") > _FEW else each
             for each in outcomes
         ]
         readable = [each for each in outcomes if each.decision.action != "unreadable"]
@@ -61,11 +63,10 @@ class MetadataMasker:
         masked = {id(each): self._outcome(each, scans) for each in readable}
         return [masked.get(id(each), each) for each in outcomes] if masked else outcomes
 
-    def _is_too_large(self, envelope: Envelope) -> bool:
-        size = len(envelope.key or b"")
-        for name, value in envelope.headers:
-            size += len(name) + len(value or b"")
-        return size > self._most_bytes or len(envelope.headers) > _MOST_HEADERS
+    def _unless_too_large(self, outcome: Outcome) -> Outcome:
+        size = len(outcome.key or b"") + sum(len(n) + len(it or b"") for n, it in outcome.headers)
+        is_too_large = size > self._most_bytes or len(outcome.headers) > _MOST_HEADERS
+        return outcome.as_unreadable("metadata_too_large") if is_too_large else outcome
 
     def _scan(self, records: Sequence[Outcome]) -> tuple[Scans, list[Outcome]]:
         """Return the findings, and the few records that may need any work."""

@@ -124,7 +124,7 @@ class AssignmentProcessor:
             wait = max(0, self._commit_at - time.monotonic())
         fetched = await self._consumer.fetch(budget := self._context.runner.budget, wait)
         started = time.monotonic()
-        self._more_waiting |= sum(map(weight, fetched.values())) >= budget
+        self._more_waiting = self._more_waiting or sum(map(weight, fetched.values())) >= budget
         async with self._busy:
             batches = await self._inspect(fetched)
             if batches and self._trips_the_breaker(batches):

@@ -146,7 +146,7 @@ class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
 
 
 class BoundedConsumer(AIOKafkaConsumer):  # type: ignore[misc]
-    """Its `getmany` returns committed `Record`s. It commits only on request, and alters no other."""
+    """Its `getmany` returns committed `Record`s. It commits on request, and alters no other."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings, enable_auto_commit=False, isolation_level="read_committed")
