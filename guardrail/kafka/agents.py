@@ -8,6 +8,7 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from faust.types import TP, TableT
@@ -16,7 +17,7 @@ from pydantic import BaseModel
 from guardrail.config.model import KafkaSettings
 from guardrail.kafka.internals.clients import check_alive, leave_group, positions
 from guardrail.kafka.internals.faust_app import AgentApp
-from guardrail.kafka.internals.offsets import committed_offsets
+from guardrail.kafka.internals.offsets import committed_offsets, retry_retriable
 from guardrail.kafka.metrics import agent_restarts
 from guardrail.kafka.publisher import Publisher
 from guardrail.kafka.records import OversizedRecord, Record
@@ -96,8 +97,8 @@ class AgentSession:
 
     async def note_at(self, record: Record) -> str:
         """Return the note beside the committed offset, if that is the offset of `record`."""
-        found = await committed_offsets(self._app.client, record.topic, [record.partition])
-        offset, note = found.get(record.partition, (-1, ""))
+        ask = partial(committed_offsets, self._app.client, record.topic, [record.partition])
+        offset, note = (await retry_retriable(ask)).get(record.partition, (-1, ""))
         return (note or "") if offset == record.offset else ""
 
     def hold(self, record: Record) -> Callable[[], None]:

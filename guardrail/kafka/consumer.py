@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping
-from typing import TypeVar
+from collections.abc import Collection, Mapping
 
 from aiokafka import ConsumerRebalanceListener, TopicPartition, errors
 
@@ -13,7 +12,7 @@ from guardrail.kafka.errors import CommitRejectedError
 from guardrail.kafka.interfaces import ConsumerListener
 from guardrail.kafka.internals.clients import check_alive, leave_group
 from guardrail.kafka.internals.fetching import BoundedConsumer
-from guardrail.kafka.internals.offsets import committed_offsets
+from guardrail.kafka.internals.offsets import committed_offsets, retry_retriable
 from guardrail.kafka.internals.topic_ids import topic_id
 from guardrail.kafka.records import Record, weight
 from guardrail.kafka.tasks import TaskTracker
@@ -25,9 +24,6 @@ _FETCH_WAIT_MILLISECONDS = 200
 # A transaction takes five requests, so the broker is asked to gather records for each.
 _GATHERING = {"fetch_min_bytes": 256 * 1024, "fetch_max_wait_ms": 100}
 _IDENTITY_SECONDS = 5
-_RETRY_SECONDS = 0.2
-
-T = TypeVar("T")
 
 
 class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -81,8 +77,8 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
         if not partitions:
             return {}
         consumer, topic = self._consumer, self.topic
-        self.topic_id = await _retry_retriable(lambda: topic_id(consumer, topic))
-        stored = await _retry_retriable(lambda: committed_offsets(consumer, topic, partitions))
+        self.topic_id = await retry_retriable(lambda: topic_id(consumer, topic))
+        stored = await retry_retriable(lambda: committed_offsets(consumer, topic, partitions))
         committed = {partition: offset for partition, (offset, _) in stored.items()}
         new = [self._place(number) for number in partitions if number not in committed]
         starts = {self._place(number): offset for number, offset in committed.items()}
@@ -163,13 +159,3 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     def _start_over(self, place: TopicPartition, first: int, why: str) -> None:
         self._listener.reset(place.partition, why)
         self._consumer.seek(place, first)
-
-
-async def _retry_retriable(ask: Callable[[], Awaitable[T]]) -> T:
-    while True:
-        try:
-            return await ask()
-        except errors.KafkaError as error:
-            if not (error.retriable or isinstance(error, errors.GroupLoadInProgressError)):
-                raise
-        await asyncio.sleep(_RETRY_SECONDS)

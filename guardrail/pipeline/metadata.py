@@ -7,7 +7,7 @@ from guardrail.engine.engine import Engine
 from guardrail.engine.masking import Masks, keyed_digest
 from guardrail.engine.reading import delivers_media
 from guardrail.engine.scanner import Scans
-from guardrail.kafka.records import Header
+from guardrail.kafka.records import Header, Message, size_of
 from guardrail.payloads import decoding, framing, media
 from guardrail.payloads.causes import UnreadableError
 from guardrail.pipeline.outcomes import Outcome
@@ -64,7 +64,7 @@ class MetadataMasker:
         return [masked.get(id(each), each) for each in outcomes] if masked else outcomes
 
     def _unless_too_large(self, outcome: Outcome) -> Outcome:
-        size = len(outcome.key or b"") + sum(len(n) + len(it or b"") for n, it in outcome.headers)
+        size = size_of(Message("", outcome.key, None, outcome.headers))
         is_too_large = size > self._most_bytes or len(outcome.headers) > _MOST_HEADERS
         return outcome.as_unreadable("metadata_too_large") if is_too_large else outcome
 

@@ -4,6 +4,7 @@ import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 from guardrail.engine.reading import Payload
@@ -73,7 +74,8 @@ class Outcome(NamedTuple):
         """Return what the observers need, which is cheap to keep: parsed JSON takes far more."""
         payload = b"" if self.decision.action == "unreadable" else self.payload
         if not isinstance(payload, bytes):
-            text = payload if isinstance(payload, str) else json.dumps(payload)
+            as_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
+            text = payload if isinstance(payload, str) else as_json(payload)
             payload = text.encode(errors="replace")
         light = self._replace(envelope=self.envelope._replace(payload=b""), payload=payload)
         return light._replace(output=None).with_decision(output=None, **changes)

@@ -27,13 +27,12 @@ class Router:
 
     def __init__(self, settings: PipelineSettings, config: Config, may_block: bool = True) -> None:
         policy, secret, topics = config.policy(settings.policy), config.secret, config.topics
-        version = policy.version
-        if policy.media == "block" and not may_block:
-            policy = policy.extend({"media": "mark"})
         stages: list[Stage] = [MetadataMasker(policy, secret)]
         if settings.tenant:
             stages.append(TenantNamer(secret, settings.tenant))
-        engine = Engine(policy, secret, may_block, version)
+        excuses_media = policy.media == "block" and not may_block
+        for_values = policy.extend({"media": "mark"}) if excuses_media else policy
+        engine = Engine(for_values, secret, may_block, policy.version)
         self.pipeline = Pipeline(settings.name, engine, [RecordCodec()], stages, settings.tenant)
         self.sink, self._quarantine = settings.sink, topics.quarantine
         originals = topics.unreadable_topic(settings.name)

@@ -150,6 +150,14 @@ def test_a_long_secret_in_a_header_is_masked_and_a_file_is_marked():
     assert dict(image.headers)["guardrail-unscanned"] == b"media"
 
 
+def test_a_release_excuses_the_files_in_a_value_but_not_those_in_its_headers():
+    settings = {"kafka": {"bootstrap_servers": "unused:1"}, "policies": {"llm": {"media": "block"}}}
+    config = validate({**settings, "pipelines": [{"name": "main", "source": "in", "sink": "out"}]})
+    router, image = Router(config.pipelines[0], config, may_block=False), b"iVBORw0K" + b"Ab3/" * 9
+    (outcome,) = router.pipeline.process(router.envelopes([record(image, headers=[("h", image)])]))
+    assert (outcome.output, outcome.headers) == (image, [("h", b"[MEDIA]")])
+
+
 def test_a_binary_header_with_pii_is_neither_edited_nor_passed_on():
     note, _ = route(record(headers=[("h", b"\n\x10rosa@example.com\x10\x00")]))
     assert json.loads(note.value)["cause"] == "pii_in_binary_header"

@@ -1,10 +1,11 @@
 """aiokafka can't ask these questions about offsets, or misreads their answers."""
 
+import asyncio
 from collections import defaultdict
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Awaitable, Callable, Collection
+from typing import Any, TypeVar
 
-from aiokafka.errors import KafkaError, for_code
+from aiokafka.errors import GroupLoadInProgressError, KafkaError, for_code
 from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.offset import OffsetRequest
@@ -13,6 +14,9 @@ _CONSUMER = -1
 _LATEST = -1
 _EARLIEST = -2
 _READ_COMMITTED = 1
+_RETRY_SECONDS = 0.2
+
+T = TypeVar("T")
 
 
 async def committed_offsets(
@@ -65,3 +69,13 @@ async def _offsets(client: Any, topics: Collection[str], which: int) -> dict[str
         for topic, rows in reply.topics:
             found[topic] |= {partition: at for partition, error, _, at in rows if not error}
     return found
+
+
+async def retry_retriable(ask: Callable[[], Awaitable[T]]) -> T:
+    while True:
+        try:
+            return await ask()
+        except KafkaError as error:
+            if not (error.retriable or isinstance(error, GroupLoadInProgressError)):
+                raise
+        await asyncio.sleep(_RETRY_SECONDS)
