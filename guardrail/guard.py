@@ -41,14 +41,14 @@ class Guard:
 
         Raises `UnreadableError` if the text could not be inspected.
         """
-        return _readable(self._engine.decide([text], channel, as_text=True)[0]).score
+        return readable(self._engine.decide([text], channel, as_text=True)[0]).score
 
     def mask(self, text: str) -> str:
         """`text` with its PII masked; JSON stays valid. `check` also says where the PII was.
 
         Raises `UnreadableError` if the text could not be inspected.
         """
-        output: str = _readable(self.check(text)).output
+        output: str = readable(self.check(text)).output
         return output
 
     def stream(self) -> StreamMasker:
@@ -56,7 +56,8 @@ class Guard:
         return self._engine.stream()
 
 
-def _readable(decision: Decision) -> Decision:
+def readable(decision: Decision) -> Decision:
+    """Return `decision`, or raise `UnreadableError` if nothing could be inspected."""
     if decision.action == "unreadable":
         raise UnreadableError(str(decision.cause), decision.failure)
     return decision

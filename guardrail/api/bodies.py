@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from guardrail.api.models import LiteLlmCall
+from guardrail.errors import CodedError
 from guardrail.payloads.weighing import excess, fits_as_one_string
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -21,13 +22,12 @@ _MOST_DECODED_BYTES = 80 * 1024 * 1024
 _MOST_FIELDS = 100
 
 
-class RefusedError(Exception):
-    """A request gets no decision. `cause` is for programs, and the message for people."""
+class RefusedError(CodedError):
+    """A request gets no decision, and is answered with `status`."""
 
     def __init__(self, status: int, cause: str, message: str) -> None:
-        super().__init__(message)
+        super().__init__(cause, message)
         self.status = status
-        self.cause = cause
 
 
 def most_decoded_bytes(largest_body: int) -> int:

@@ -1,10 +1,5 @@
-class ClaimsError(ValueError):
-    """Nothing was checked. The message is fit to print and quotes no content; `cause` is a short
-    code, and docs/claims.md lists them."""
+from guardrail.errors import CodedError
 
-    def __init__(self, cause: str, message: str) -> None:
-        super().__init__(cause, message)
-        self.cause = cause
 
-    def __str__(self) -> str:
-        return str(self.args[1])
+class ClaimsError(CodedError, ValueError):
+    """Nothing was checked. docs/claims.md lists the causes."""

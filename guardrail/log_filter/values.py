@@ -9,7 +9,7 @@ from itertools import repeat
 from types import FunctionType
 from typing import Any
 
-from guardrail.guard import Guard
+from guardrail.guard import Guard, readable
 from guardrail.log_filter.containers import Members, container_like, members_of
 from guardrail.log_filter.stand_ins import MaskedText, exception_like, unreadable
 from guardrail.payloads.causes import UnreadableError
@@ -33,10 +33,7 @@ class ValueMasker:
 
     def check(self, payload: Any) -> Decision:
         """Raises `UnreadableError` if the payload could not be inspected."""
-        decision = self._guard.check(payload)
-        if decision.action == "unreadable":
-            raise UnreadableError(str(decision.cause), decision.failure)
-        return decision
+        return readable(self._guard.check(payload))
 
     def mask(self, value: Any) -> Any:
         """Never raises. Of a container, only the members that can't be inspected are replaced."""

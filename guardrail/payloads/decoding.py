@@ -10,6 +10,7 @@ _OPENS_TEXT = b"\t\r\x1b"
 _PACKED_MAP = re.compile(rb"[\x80-\x9f][\xa0-\xbf\xd9]")
 _LENGTH_OR_UTF16 = re.compile(rb"\A[^\0]{0,2}\0{2,7}[^\0]|\0(?:[^\0]\0){3}")
 _WIDEST_NUMBER = 8
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def decode(data: bytes) -> str:
@@ -18,6 +19,11 @@ def decode(data: bytes) -> str:
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
+
+
+def encodable(text: str) -> str:
+    """Replace each stray byte or half of a surrogate pair. The length stays the same."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def is_binary(data: bytes) -> bool:

@@ -10,6 +10,7 @@ import orjson
 
 from guardrail.payloads import decoding, framing, paths
 from guardrail.payloads.causes import UnreadableError
+from guardrail.payloads.decoding import encodable
 from guardrail.payloads.document import Document, Part, Place, parse
 from guardrail.payloads.formats import Role
 from guardrail.pipeline.quarantine import QuarantineRecord, StoredReason
@@ -19,7 +20,6 @@ _SCORED = {"user": "user", "other": "user", "tool_result": "document", "document
 # These hold a format's own words and ids, not anyone's.
 _STRUCTURE = frozenset(("role", "type", "id", "tool_call_id", "tool_use_id", "call_id", "model"))
 _NAME = re.compile(r"[\w.:/@$-]{1,64}", re.ASCII)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _STEP = re.compile(r"\[(\d{1,9})\]|([^.\[]+)")
 _EXCERPT = 160
 _LEAD = 20
@@ -62,10 +62,10 @@ def passages_of(
         signs = tuple(each for each in by_path.get(path, ()) if each.end <= len(words))
         is_structure = paths.is_key(place) or place[1] in _STRUCTURE
         if signs or not (is_structure and _NAME.fullmatch(words)):
-            found.append(ConversationPart(place[2].role, path, _legible(words), signs))
+            found.append(ConversationPart(place[2].role, path, encodable(words), signs))
     # A policy may read JSON as plain text.
     if text and {*by_path.get("", ())} - {sign for each in found for sign in each.reasons}:
-        return [ConversationPart(role, "", _legible(text), tuple(by_path[""]))]
+        return [ConversationPart(role, "", encodable(text), tuple(by_path[""]))]
     return found
 
 
@@ -85,7 +85,7 @@ def excerpt(item: QuarantineRecord) -> str:
     if reason and start:
         start = max(start, text.find(" ", start, reason.start))
     words = " ".join(text[start : start + _EXCERPT].replace("\0", " ").split())
-    return "…" * (start > 0) + _legible(words)
+    return "…" * (start > 0) + encodable(words)
 
 
 def labelled_rows(item: QuarantineRecord, injection: bool) -> Iterator[dict[str, str]]:
@@ -118,11 +118,7 @@ def masked_text(item: QuarantineRecord) -> str:
     data = item.record.value.data if item.record and item.record.value else b""
     with suppress(UnreadableError):
         data = data[len(framing.json_prefix(data, False)) :]
-    return _legible(decoding.decode(data))
-
-
-def _legible(text: str) -> str:
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return encodable(decoding.decode(data))
 
 
 def _path_end(place: Place | None, known: dict[int, str]) -> str:
@@ -130,7 +126,7 @@ def _path_end(place: Place | None, known: dict[int, str]) -> str:
         return ""
     if id(place) not in known:
         parent, step, scope = place
-        last = "." * isinstance(step, str) + _legible(paths.render((None, step, scope), str))
+        last = "." * isinstance(step, str) + encodable(paths.render((None, step, scope), str))
         known[id(place)] = (_path_end(parent, known) + last)[-_PATH - 1 :]
     return known[id(place)]
 

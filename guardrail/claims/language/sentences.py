@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 import sentencex  # type: ignore[import-untyped, unused-ignore]
 
-from guardrail.claims.language.words import FUNCTION_WORDS, encodable, plain
+from guardrail.claims.language.words import FUNCTION_WORDS, plain
+from guardrail.payloads.decoding import encodable
 
 Role = Literal["prose", "item", "row", "heading", "code"]
 

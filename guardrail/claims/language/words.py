@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import Stemmer  # type: ignore[import-not-found, unused-ignore]
 
+from guardrail.payloads.decoding import encodable
+
 _PUNCTUATION = str.maketrans(
     dict.fromkeys("“”„‟«»″", '"')
     | dict.fromkeys("‘’‚‛′", "'")
@@ -13,7 +15,6 @@ _PUNCTUATION = str.maketrans(
     | dict.fromkeys("\u00ad\u200b\u200c\u200d\u2060\ufeff\x00\x02", "")
     | {"—": " - "}
 )
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # Text that went through a tokeniser, as much of what is in search indexes has.
 _TOKENISED = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "``": '"', "''": '"'}
 _TOKENISED_MARK = re.compile("|".join(_TOKENISED))
@@ -38,11 +39,6 @@ FUNCTION_WORDS = word_set(
     and or but so if then also while because however although though thus therefore
     not no nor very too just s t d ll re ve m"""
 )
-
-
-def encodable(text: str) -> str:
-    """Native libraries refuse half a surrogate pair. The length stays the same."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def plain(text: str) -> str:

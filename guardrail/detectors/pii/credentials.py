@@ -3,7 +3,7 @@
 import regex
 
 from guardrail.detectors.pii.emails import is_address
-from guardrail.detectors.pii.placeholders import is_placeholder
+from guardrail.detectors.pii.placeholders import is_placeholder, unless_placeholder
 from guardrail.detectors.pii.rule import (
     NEXT_LINE,
     NOT_IN_A_MASK,
@@ -186,10 +186,6 @@ def _key(match: regex.Match[str]) -> Range | None:
     return start, start + len(value)
 
 
-def _unless_placeholder(match: regex.Match[str]) -> Range | None:
-    return None if is_placeholder(match["value"]) else match.span("value")
-
-
 def _keyed(trigger: str, cue: str, locate: Locate) -> CuedRule:
     return CuedRule(
         type="SECRET",
@@ -214,7 +210,7 @@ def _header(name: str, value: str) -> CuedRule:
         trigger=name,
         confirm=rf"""{cue}["'\]]{{0,2}} ?[:=,] ?\[?["']?{value}""",
         before=16,
-        locate=_unless_placeholder,
+        locate=unless_placeholder,
         cue=cue,
         value=value,
     )
@@ -267,7 +263,7 @@ RULES = (
             r"""["']?(?P<value>[^\s"']{4,}+)"""
         ),
         before=74,
-        locate=_unless_placeholder,
+        locate=unless_placeholder,
     ),
     # The cue may also follow the value, or be the path of a reset link.
     PiiRule(
@@ -279,7 +275,7 @@ RULES = (
             rf"{_IS_YOUR}(?i:password))(?![a-z])"
         ),
         before=80,
-        locate=_unless_placeholder,
+        locate=unless_placeholder,
     ),
     PiiRule(
         type="SECRET",

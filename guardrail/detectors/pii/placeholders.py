@@ -15,3 +15,7 @@ _PLACEHOLDER = regex.compile(
 
 def is_placeholder(value: str) -> bool:
     return _PLACEHOLDER.fullmatch(value) is not None
+
+
+def unless_placeholder(match: regex.Match[str]) -> tuple[int, int] | None:
+    return None if is_placeholder(match["value"]) else match.span("value")

@@ -2,7 +2,7 @@
 
 import regex
 
-from guardrail.detectors.pii.placeholders import is_placeholder
+from guardrail.detectors.pii.placeholders import unless_placeholder
 from guardrail.detectors.pii.rule import PiiRule, Range
 from guardrail.detectors.text.base64_runs import RUN
 
@@ -69,10 +69,6 @@ def _key_line(match: regex.Match[str]) -> Range | None:
     return match.span("value")
 
 
-def _url_password(match: regex.Match[str]) -> Range | None:
-    return None if is_placeholder(match["value"]) else match.span("value")
-
-
 RULES = (
     PiiRule(
         type="SECRET",
@@ -102,7 +98,7 @@ RULES = (
             r"|jdbc:oracle:\w{3,4}:\w{1,30}/(?P<value>[^\s@]{1,64})@"
         ),
         before=72,
-        locate=_url_password,
+        locate=unless_placeholder,
     ),
     # An AWS secret key has no prefix, but is seldom far from its id.
     PiiRule(
@@ -157,7 +153,7 @@ RULES = (
             r"(?P<value>[^\s/\"]{1,128}|[^\s@\"]{1,128}|[\w+/=%.~-]{129,}+)@(?=[0-9A-Za-z\[/])"
         ),
         before=234,
-        locate=_url_password,
+        locate=unless_placeholder,
         certain=True,
     ),
 )
