@@ -39,7 +39,8 @@ def members(name, kind):
     if dataclasses.is_dataclass(kind):
         fields = [each.name for each in dataclasses.fields(kind)]
     yield from (f"python {name}.{each}" for each in fields if not each.startswith("_"))
-    for key, value in vars(kind).items():
+    ours = [each for each in reversed(kind.__mro__) if each.__module__.startswith("guardrail")]
+    for key, value in {key: value for each in ours for key, value in vars(each).items()}.items():
         function = getattr(value, "__func__", value)
         is_made_by_users = key == "__init__" and not fields and kind.__name__ != "StreamMasker"
         if (key.startswith(("_", "model_")) and not is_made_by_users) or key in fields:
