@@ -146,7 +146,8 @@ async def _awaited(
     client: "JobClient", job_id: str, ends: "Positions", seconds: float | None
 ) -> Result | None:
     try:
-        return await asyncio.wait_for(client.awaited(job_id, ends), seconds)
+        async with asyncio.timeout(seconds):
+            return await client.awaited(job_id, ends)
     except TimeoutError:
         return None
 

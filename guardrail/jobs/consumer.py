@@ -74,7 +74,8 @@ class JobConsumer:
         except asyncio.CancelledError:
             # A drain or a rebalance is not the job's fault.
             with contextlib.suppress(KafkaError, TimeoutError):
-                await asyncio.wait_for(self._note(record, earlier), _NOTE_SECONDS)
+                async with asyncio.timeout(_NOTE_SECONDS):
+                    await self._note(record, earlier)
             raise
         self._begun.pop(where, None)
         if task.exception():

@@ -146,7 +146,8 @@ class AgentSession:
         await self._give_up_partitions()
         self._revoked = float("inf")
         if self.is_reading:
-            await asyncio.wait_for(self._app.consumer.commit(), _STOP_SECONDS)
+            async with asyncio.timeout(_STOP_SECONDS):
+                await self._app.consumer.commit()
 
     async def close(self) -> None:
         self._revoked = float("inf")

@@ -87,7 +87,8 @@ class BestEffortProducer:
         while not (ready := self._ready()):
             self._filled.clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._filled.wait(), _REFUSED_SECONDS)
+                async with asyncio.timeout(_REFUSED_SECONDS):
+                    await self._filled.wait()
         # They take turns.
         kind = min(ready, key=self._resting_until.__getitem__)
         self._resting_until[kind] = time.monotonic()

@@ -41,7 +41,8 @@ async def keep_trying(
         except Exception as error:
             on_error(error)
         with suppress(TimeoutError):
-            await asyncio.wait_for(until.wait(), backoff.next())
+            async with asyncio.timeout(backoff.next()):
+                await until.wait()
 
 
 def log_error(log: BoundLogger, event: str, error: BaseException) -> None:

@@ -45,7 +45,8 @@ class TopicTailer:
         """Try to catch up. Unless asked, a broker that is gone looks like one with no news."""
         read = self.records
         try:
-            await asyncio.wait_for(self.catch_up(), seconds)
+            async with asyncio.timeout(seconds):
+                await self.catch_up()
         except TimeoutError:
             return "loading" if self.records > read else "away"
         return "ready"

@@ -106,7 +106,8 @@ class Notifier:
     async def _idle(self, receiver: _Receiver, client: ClientSession) -> None:
         receiver.filled.clear()
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(receiver.filled.wait(), _REPEAT_SECONDS)
+            async with asyncio.timeout(_REPEAT_SECONDS):
+                await receiver.filled.wait()
             return
         for alert in self._open_alerts() if receiver.name == "alertmanager" else ():
             self._outcomes.labels(await self._post(receiver, alert, client)).inc()

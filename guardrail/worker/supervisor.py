@@ -129,7 +129,8 @@ async def _stop(worker: Process) -> None:
     with contextlib.suppress(ProcessLookupError):
         worker.terminate()
         try:
-            await asyncio.wait_for(worker.wait(), _STOP_SECONDS)
+            async with asyncio.timeout(_STOP_SECONDS):
+                await worker.wait()
         except TimeoutError:
             worker.kill()
     await worker.wait()
