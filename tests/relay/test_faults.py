@@ -75,3 +75,10 @@ def test_the_ledger_names_each_kind_of_fault(changes, faults):
     ledger.enter_sink(sink)
     ledger.search_messages("sink", sink)
     assert ledger.faults(exactly_once=True).keys() == faults
+
+
+def test_a_late_record_that_compaction_may_have_hidden_counts_as_a_repeat():
+    ledger = Ledger(SimpleNamespace(kinds=["superseded", *["aborted"] * 3, "pii"]))
+    ledger.enter_sink([arrival(4), arrival(0, filled(KINDS["superseded"].value, 0))])
+    assert ledger.faults(exactly_once=False) == {}
+    assert ledger.faults(exactly_once=True) == {"repeated": [0]}

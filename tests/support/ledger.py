@@ -29,9 +29,14 @@ class Ledger:
                 # Transactions have a producer, and so an order, of their own.
                 lane = number % PARTITIONS, name == "committed"
                 partition, latest = self._latest.get(lane, (message.partition(), -1))
-                if partition != message.partition() or latest > number:
-                    self._faults["out of order"].append(number)
-                self._latest[lane] = message.partition(), number
+                if kind.optional and latest > number and partition == message.partition():
+                    # A frozen worker is repeating its batch. It read this record before compaction
+                    # removed it, and its successor after.
+                    self._arrivals[number] += 1
+                else:
+                    if partition != message.partition() or latest > number:
+                        self._faults["out of order"].append(number)
+                    self._latest[lane] = message.partition(), number
             self._enter(number, "sink", headers["guardrail-id"])
 
     def enter_quarantine(self, notes, originals):
