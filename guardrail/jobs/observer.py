@@ -38,7 +38,7 @@ class ClaimSampler(Observer):
     def settled(self, outcomes: Sequence[Outcome], pipeline: Pipeline) -> None:
         for index in self._sampler.draw(len(outcomes))[0]:
             if not (each := outcomes[index]).is_withheld and each.payload:
-                work = partial(self._as_job, each, pipeline)
+                work = partial(self._as_job, each.without_output(spans=()), pipeline)
                 if not self._background.submit(len(each.payload), work, self._send):
                     self._counters["dropped"].inc()
 

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from guardrail.pipeline.heap import release_free_pages
+
 T = TypeVar("T")
 
 # Inspecting a larger payload may take 200 MB, so a process inspects one of them at a time.
@@ -33,6 +35,7 @@ class Executor:
 
         def alone() -> T:
             with _inspecting:
+                release_free_pages()
                 return work()
 
         return asyncio.wrap_future(self._threads.submit(alone if size > LARGE_BYTES else work))

@@ -77,8 +77,11 @@ class Outcome(NamedTuple):
             as_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
             text = payload if isinstance(payload, str) else as_json(payload)
             payload = text.encode(errors="replace")
-        light = self._replace(envelope=self.envelope._replace(payload=b""), payload=payload)
-        return light._replace(output=None).with_decision(output=None, **changes)
+        # A record's own bytes hold its framing.
+        is_call = isinstance(self.envelope.origin, HttpCall)
+        envelope = self.envelope._replace(payload=b"") if is_call else self.envelope
+        light = self._replace(envelope=envelope, payload=payload, output=None)
+        return light.with_decision(output=None, **changes)
 
     def as_unreadable(self, cause: str, failure: Failure | None = None) -> Self:
         return self._replace(decision=unreadable(self.decision.policy, cause, failure), output=None)

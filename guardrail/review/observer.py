@@ -42,7 +42,8 @@ class ReviewSampler(Observer):
         for stratum, sampler in self._samplers.items():
             drawn, rate = sampler.draw(len(strata[stratum]))
             for index in drawn:
-                self._queue(strata[stratum][index], pipeline, stratum, rate)
+                light = strata[stratum][index].without_output(spans=())
+                self._queue(light, pipeline, stratum, rate)
 
     def _queue(self, outcome: Outcome, pipeline: Pipeline, stratum: Stratum, rate: float) -> None:
         draw = Sampling(rate=rate, seen=+self._seen)

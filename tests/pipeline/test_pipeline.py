@@ -11,7 +11,7 @@ from guardrail.engine.engine import Engine
 from guardrail.kafka.records import Record
 from guardrail.payloads.causes import UnreadableError
 from guardrail.pipeline import Envelope, Pipeline, TryAgainLaterError
-from guardrail.pipeline.codecs import ParsedJsonCodec, RecordCodec
+from guardrail.pipeline.codecs import ParsedJsonCodec, RecordCodec, framing_of
 from guardrail.pipeline.executor import Executor
 
 CHAT = {"messages": [{"role": "user", "content": "I am ada@example.com"}]}
@@ -83,3 +83,12 @@ def test_a_scorer_that_is_down_decides_nothing():
 def test_only_small_work_that_never_waits_runs_on_the_loop(size, may_wait, on_loop):
     thread = asyncio.run(Executor(100).run(threading.current_thread, size, may_wait))
     assert (thread is threading.current_thread()) == on_loop
+
+
+def test_what_an_observer_keeps_of_a_record_has_its_framing_but_no_output():
+    frame = b"\0\0\0\0\7"
+    (outcome,) = pipeline([RecordCodec()]).process(records(frame + VALUES[1]))
+    light = outcome.without_output(spans=())
+    assert outcome.decision.spans
+    assert (light.output, light.decision.output, light.decision.spans) == (None, None, ())
+    assert (framing_of(light.envelope, light.payload), light.payload) == (frame, VALUES[1])
