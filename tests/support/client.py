@@ -33,6 +33,7 @@ class Client:
             "reconnect.backoff.max.ms": 500,
         }
         self.admin = AdminClient(self._settings)
+        self._coordinated = set()
 
     def producer(self, **settings):
         return Producer(
@@ -139,8 +140,17 @@ class Client:
                 if error.args[0].name() != "COORDINATOR_LOAD_IN_PROGRESS":
                     raise
 
+        # librdkafka's admin client segfaults on NOT_COORDINATOR, where its consumer tries again.
+        if group not in self._coordinated:
+            wait_for(lambda: self._has_coordinator(group), "the group's coordinator", 120)
+            self._coordinated.add(group)
         places = wait_for(ask, "the group's coordinator").topic_partitions
         return {each.partition: each.offset for each in places}
+
+    def _has_coordinator(self, group):
+        outsider = Consumer({**self._settings, "group.id": group, "enable.auto.commit": False})
+        with contextlib.closing(outsider), contextlib.suppress(KafkaException):
+            return outsider.committed([TopicPartition("any", 0)], 5)
 
     def committed(self, group):
         return sum(max(offset, 0) for offset in self.offsets(group).values())
@@ -156,6 +166,7 @@ class Client:
         def answers():
             # librdkafka's admin client may never find a restarted coordinator again.
             self.admin = AdminClient(self._settings)
+            self._coordinated.clear()
             with contextlib.suppress(KafkaException):
                 return self.ends(topic) and self.offsets(group)
 
