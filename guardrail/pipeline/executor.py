@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from guardrail.pipeline.heap import release_free_pages
+from guardrail.heap import release_free_pages
 
 T = TypeVar("T")
 

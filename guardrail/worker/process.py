@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from guardrail.pipeline.heap import keep_little_free
+from guardrail.heap import keep_little_free
 
 # The loop gives up the GIL dozens of times for one request. At Python's default it would wait 5 ms
 # to get it back from a busy thread, each time.
