@@ -77,8 +77,20 @@ def test_the_ledger_names_each_kind_of_fault(changes, faults):
     assert ledger.faults(exactly_once=True).keys() == faults
 
 
+def ledger_of(*numbers):
+    """Of one lane's three records, compaction may remove the second, which is number 4."""
+    between = ["aborted"] * 3
+    ledger = Ledger(SimpleNamespace(kinds=["pii", *between, "superseded", *between, "pii"]))
+    state = filled(KINDS["superseded"].value, 4)
+    ledger.enter_sink([arrival(each, state if each == 4 else None) for each in numbers])
+    return ledger
+
+
 def test_a_late_record_that_compaction_may_have_hidden_counts_as_a_repeat():
-    ledger = Ledger(SimpleNamespace(kinds=["superseded", *["aborted"] * 3, "pii"]))
-    ledger.enter_sink([arrival(4), arrival(0, filled(KINDS["superseded"].value, 0))])
+    ledger = ledger_of(0, 8, 0, 4, 8)
     assert ledger.faults(exactly_once=False) == {}
-    assert ledger.faults(exactly_once=True) == {"repeated": [0]}
+    assert ledger.faults(exactly_once=True) == {"repeated": [0, 8, 4]}
+
+
+def test_such_a_record_is_out_of_order_where_nothing_is_being_repeated():
+    assert ledger_of(0, 8, 4).faults(exactly_once=False) == {"out of order": [4]}

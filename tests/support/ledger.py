@@ -12,6 +12,8 @@ class Ledger:
         self._arrivals = Counter()
         self._ids = {}
         self._latest = {}
+        # For each lane that is being repeated, the number that was repeated last.
+        self._repeated = {}
         # The records that were removed from the source before a worker could read them.
         self.expired = set()
         # By what went wrong, the numbers of the records or the places.
@@ -25,18 +27,22 @@ class Ledger:
             kind = KINDS[name]
             if message.value() != filled(kind.masked or kind.value, number):
                 self._faults["altered"].append(number)
-            if number not in self._arrivals:
-                # Transactions have a producer, and so an order, of their own.
-                lane = number % PARTITIONS, name == "committed"
-                partition, latest = self._latest.get(lane, (message.partition(), -1))
-                if kind.optional and latest > number and partition == message.partition():
-                    # A frozen worker is repeating its batch. It read this record before compaction
-                    # removed it, and its successor after.
-                    self._arrivals[number] += 1
-                else:
-                    if partition != message.partition() or latest > number:
-                        self._faults["out of order"].append(number)
-                    self._latest[lane] = message.partition(), number
+            # Transactions have a producer, and so an order, of their own.
+            lane = number % PARTITIONS, name == "committed"
+            partition, latest = self._latest.get(lane, (message.partition(), -1))
+            has_moved = partition != message.partition()
+            is_amid_repeats = self._repeated.get(lane, latest) < number < latest
+            if number in self._arrivals:
+                self._repeated[lane] = number
+            elif kind.optional and is_amid_repeats and not has_moved:
+                # A frozen worker is repeating its batch. It read this record before compaction
+                # removed it, and its successor after.
+                self._arrivals[number] += 1
+            else:
+                if has_moved or latest > number:
+                    self._faults["out of order"].append(number)
+                self._latest[lane] = message.partition(), number
+                self._repeated.pop(lane, None)
             self._enter(number, "sink", headers["guardrail-id"])
 
     def enter_quarantine(self, notes, originals):
