@@ -1,42 +1,44 @@
-"""Remember what recent texts held, since a conversation sends its history again and again."""
+"""Remember what was worked out lately, since a conversation sends its history again and again."""
 
-import threading
-from collections import deque
-from collections.abc import Iterable, Mapping
-from typing import Generic, TypeVar
+from collections.abc import Hashable
+from typing import Any
 
-T = TypeVar("T")
+import cython
 
-# A slot in a dictionary, the room that it keeps free, and a slot in a list.
-_BYTES_PER_ENTRY = 120
+from guardrail.kernel.types import Int
+
+# A slot in a dictionary, the room that it keeps free, and the heads of the objects in it.
+_BYTES_PER_ENTRY = cython.declare(Int, 250)
 
 
-class ScanCache(Generic[T]):
-    """It is bounded in bytes. The oldest batch goes first, so nothing is tracked for each text."""
+@cython.final
+@cython.cclass
+class Cache:
+    """It is bounded in bytes, and forgets the half that was not used lately. Threads may share it."""
 
-    def __init__(self, most_bytes: int) -> None:
-        self.most_bytes = self._room = most_bytes
-        self._results: dict[str, T] = {}
-        self._batches: deque[tuple[list[str], int]] = deque()
-        self._lock = threading.Lock()
+    _half: Int
+    _room: Int
+    _recent: dict[Hashable, tuple[Any, int]]
+    _older: dict[Hashable, tuple[Any, int]]
 
-    def recall(self, texts: Iterable[str]) -> dict[str, T]:
-        results = self._results
-        with self._lock:
-            return {text: results[text] for text in filter(results.__contains__, texts)}
+    def __init__(self, most_bytes: Int) -> None:
+        self._half = self._room = most_bytes // 2
+        self._recent, self._older = {}, {}
 
-    def keep(self, results: Mapping[str, T], extra_bytes: int = 0) -> None:
-        if not results:
-            return
-        size = (
-            sum(map(str.__sizeof__, results)) + _BYTES_PER_ENTRY * (len(results) + 1) + extra_bytes
-        )
-        with self._lock:
-            self._results.update(results)
-            self._batches.append((list(results), size))
-            self._room -= size
-            while self._room < 0:
-                texts, freed = self._batches.popleft()
-                self._room += freed
-                for text in texts:
-                    self._results.pop(text, None)
+    def get(self, key: Hashable) -> Any:
+        """Return what was kept under `key`, or None."""
+        if (entry := self._recent.get(key)) is None:
+            if (entry := self._older.pop(key, None)) is None:
+                return None
+            self.keep(key, entry[0], entry[1])
+        return entry[0]
+
+    @cython.ccall
+    def keep(self, key: Hashable, value: Any, size: Int) -> None:
+        """Keep `value`, unless `size`, which includes the key's, would push out too much else."""
+        if size + _BYTES_PER_ENTRY <= self._half // 2:
+            self._room -= size + _BYTES_PER_ENTRY
+            if self._room < 0:
+                self._room = self._half - size - _BYTES_PER_ENTRY
+                self._older, self._recent = self._recent, {}
+            self._recent[key] = value, size

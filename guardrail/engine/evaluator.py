@@ -1,19 +1,24 @@
 """Apply a policy to what the scan found in one document."""
 
+from __future__ import annotations
+
 from base64 import b64encode
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
-from guardrail.detectors.injection.findings import Channel, score_of
+import cython
+
+from guardrail.detectors.injection.findings import score_of
 from guardrail.detectors.pii.rule import PiiFinding
 from guardrail.detectors.text.base64_runs import as_text
+from guardrail.engine.channels import PlaceRules
 from guardrail.engine.masking import NO_MEDIA, REDACTED, Masks
 from guardrail.engine.naming import MaskedKeys
 from guardrail.engine.reading import Payload, delivers_media, like
-from guardrail.engine.scanner import Scanner, Scans
+from guardrail.engine.scanner import Scanner
+from guardrail.engine.scans import Scan, Scans
 from guardrail.engine.verdict import (
     REMOVED,
     InjectionVerdict,
@@ -22,6 +27,7 @@ from guardrail.engine.verdict import (
     is_trusted,
     verdict,
 )
+from guardrail.kernel.types import Flag, Int
 from guardrail.payloads import decoding, media, paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import At, Document, Part, Place
@@ -31,17 +37,6 @@ from guardrail.payloads.turns import Turns
 from guardrail.policy import Policy
 from guardrail.results import Action, Decision, Reason, ReviewCopy, Span, Unscanned, unreadable
 
-# The operator's and the model's own words are masked but not scored.
-_CHANNELS: dict[Role, Channel | None] = {
-    "user": "user",
-    "other": "user",
-    "tool_result": "document",
-    "document": "document",
-    "system": None,
-    "assistant": None,
-    "tool_call": None,
-}
-_MAPPED: dict[str, Channel | None] = {"user": "user", "document": "document", "none": None}
 # Past this many reasons, only one that adds weight is listed.
 _MOST_REASONS = 20
 
@@ -54,57 +49,39 @@ _File = tuple[Part, int, int, int]
 _Found = tuple[Part, int, Sequence[PiiFinding]]
 
 
+@cython.final
+@cython.cclass
 class PolicyEvaluator:
     """It applies a policy to the findings in a document, and returns the decision."""
 
+    scanner: Scanner
+    policy: Policy
+    rules: PlaceRules
+    may_block: Flag
+    secret: str | None
+    version: str
+    # The policy's own attributes are slow to read.
+    scores: Flag
+    keeps_media: Flag
+    count_only: Mapping[Role, tuple[str, ...]]
+    styles: Mapping[str, str]
+    # These serve every payload, unless the policy numbers its masks.
+    masks: Masks | None
+
     def __init__(
-        self, policy: Policy, secret: str | None, scanner: Scanner, may_block: bool, version: str
+        self, policy: Policy, secret: str | None, scanner: Scanner, may_block: Flag, version: str
     ) -> None:
-        self.scanner = scanner
-        self.policy = policy
-        self.may_block = may_block
-        self.secret = secret
-        self.version = version
-        fields = policy.fields
-        rules = [
-            *((path, "skip") for path in fields.skip),
-            *((path, "mask") for path in fields.mask),
-            *fields.channels.items(),
-        ]
-        self.path_rules = paths.PathRules(rules) if rules else None
-        self._clean_score = 0.0 if policy.injection.enabled else None
-        self.channels = dict(_CHANNELS)
-        if policy.injection.score_assistant:
-            self.channels["assistant"] = "user"
+        self.scanner, self.policy, self.rules = scanner, policy, PlaceRules(policy)
+        self.may_block, self.secret, self.version = may_block, secret, version
+        self.scores, self.keeps_media = policy.injection.enabled, delivers_media(policy)
+        self.count_only, self.styles = policy.pii.count_only, policy.pii.replace
+        self.masks = None if "numbered" in self.styles.values() else Masks(policy, secret)
 
-    def channel(self, role: Role, rules: Sequence[str]) -> Channel | None:
-        """Where a text is scored, given the rules that match its path."""
-        mapped = [rule for rule in rules if rule in _MAPPED]
-        return _MAPPED[mapped[-1]] if mapped else self.channels[role]
+    @cython.ccall
+    def clean(self, payload: Payload) -> Decision:
+        return Decision("pass", payload, 0.0 if self.scores else None, self.version)
 
-    def sort_by_channel(self, document: Document, texts: dict[Channel | None, list[str]]) -> None:
-        rules_for = self.path_rules.for_document() if self.path_rules else None
-        channels = self.channels
-        for part in document.parts:
-            for text, place in zip(part.texts, part.places, strict=True):
-                if not rules_for:
-                    texts[channels[place[2].role]].append(text)
-                elif "skip" not in (rules := rules_for(place)) or "mask" in rules:
-                    texts[self.channel(place[2].role, rules)].append(text)
-
-    def all_clean(self, payloads: Sequence[Payload]) -> list[Decision]:
-        score, version = self._clean_score, self.version
-        return [Decision("pass", payload, score, version) for payload in payloads]
-
-    def decide(self, payload: Payload, document: Document, scans: Scans) -> Decision:
-        has_rules = self.path_rules or self.policy.injection.trusted_tools
-        if not (document.media or document.links or document.fragment or has_rules):
-            suspects = scans.keys()
-            for part in document.parts:
-                if not suspects.isdisjoint(part.texts):
-                    break
-            else:
-                return self.all_clean([payload])[0]
+    def decide(self, payload: Payload, document: Document, scans: dict[int, Scan]) -> Decision:
         try:
             return _DocumentEvaluation(self, document, scans).decide(payload)
         except UnreadableError as error:
@@ -114,76 +91,100 @@ class PolicyEvaluator:
         known = UnreadableError.of(error)
         return unreadable(self.version, known.cause, known.failure)
 
-    def review_copy(self, document: Document, scans: Scans) -> ReviewCopy:
+    def review_copy(self, document: Document, scans: dict[int, Scan]) -> ReviewCopy:
         return _DocumentEvaluation(self, document, scans).review_copy()
 
 
+@cython.final
+@cython.cclass
 class _DocumentEvaluation:
     """The findings in one document."""
 
-    def __init__(self, evaluator: PolicyEvaluator, document: Document, scans: Scans) -> None:
-        self._evaluator = evaluator
-        self._policy = evaluator.policy
-        self._document = document
-        self._scans = scans
-        self._masks = Masks(evaluator.policy, evaluator.secret, document.parts[0].source)
-        self._values: list[_Found] = []
-        # PII in skipped fields, which only the review copy masks.
-        self._skipped: list[_Found] = []
-        self._signs: list[LocatedFinding] = []
-        self._turns = Turns(document)
-        self._unscanned: dict[Unscanned, None] = {}
-        # Files, and text that points to one. Skipped fields add only to the first.
-        self._files: list[_File] = []
-        self._media: list[_File] = []
-        self._keys = MaskedKeys(document, scans, self._masks)
-        self._labels = paths.Labels(scans.names_a_type)
-        # For each text and label, since a large payload repeats its short values.
-        self._settled: dict[tuple[str, str | None], Sequence[PiiFinding]] = {}
+    _evaluator: PolicyEvaluator
+    _document: Document
+    _scans: Scans
+    _masks: Masks
+    _keys: MaskedKeys
+    _labels: paths.Labels
+    _known_turns: Turns | None
+    _values: list[_Found]
+    # PII in skipped fields, which only the review copy masks.
+    _skipped: list[_Found]
+    _signs: list[LocatedFinding]
+    _unscanned: dict[Unscanned, None]
+    # Files, and text that points to one. Skipped fields add only to the first.
+    _files: list[_File]
+    _media: list[_File]
+    # For each text and label, since a large payload repeats its short values.
+    _settled: dict[tuple[str, str | None], Sequence[PiiFinding]]
 
+    def __init__(
+        self, evaluator: PolicyEvaluator, document: Document, scans: dict[int, Scan]
+    ) -> None:
+        self._evaluator, self._document, self._known_turns = evaluator, document, None
+        self._values, self._skipped, self._signs, self._unscanned = [], [], [], {}
+        self._files, self._media, self._settled = [], [], {}
+        by_text: dict[str, Scan] = {}
+        self._scans = Scans(evaluator.scanner.pii, by_text)
+        source = document.parts[0].source
+        self._masks = evaluator.masks or Masks(evaluator.policy, evaluator.secret, source)
+        self._keys = MaskedKeys(document, self._scans, self._masks)
+        self._labels = paths.Labels(self._scans.names_a_type)
+        self._collect(scans, by_text)
+
+    @cython.cfunc
     def decide(self, payload: Payload) -> Decision:
-        self._collect()
-        policy, may_block = self._policy, self._evaluator.may_block
+        evaluator, policy = self._evaluator, self._evaluator.policy
         judged = _NO_SIGN
+        action: Action = "pass"
+        score = 0.0 if evaluator.scores else None
         if self._signs:
-            judged = verdict(self._signs, self._turns, policy.injection, may_block)
-        weight = judged.weight
-        cause = self._cause_to_block(judged.blocks) if may_block or judged.blocks else None
-        shadow = cause is not None and policy.mode == "shadow"
-        action: Action = "flag" if weight >= policy.injection.flag_at else "pass"
+            judged = verdict(self._signs, self._turns(), policy.injection, evaluator.may_block)
+            action = "flag" if judged.weight >= policy.injection.flag_at else "pass"
+            score = score_of(judged.weight)
+        blocks: Flag = judged.blocks
+        cause = self._cause_to_block(blocks) if evaluator.may_block or blocks else None
+        shadow: Flag = cause is not None and policy.mode == "shadow"
         if cause:
             action = "flag" if shadow else "block"
-        removed = judged.removed if policy.mode == "enforce" and not cause else ()
+        removed = judged.removed if self._signs and policy.mode == "enforce" and not cause else ()
 
-        keeps_media = delivers_media(policy)
-        if self._media and keeps_media:
+        if self._media and evaluator.keeps_media:
             self._unscanned["media"] = None
         if self._document.fragment:
             self._unscanned["stream_fragment"] = None
         output: Any = payload
         spans: tuple[Span, ...] = ()
         replaced: tuple[str, ...] = ()
-        if self._values or removed or (self._media and not keeps_media):
-            text, spans, replaced = self._rewritten(() if keeps_media else self._media, removed)
+        stripped = () if evaluator.keeps_media else self._media
+        if self._values or removed or stripped:
+            text, spans, replaced = self._rewritten(stripped, removed)
             output = payload if text == self._document.parts[0].source else like(payload, text)
             del text
-        is_notable = action != "pass"
+        is_notable: Flag = action != "pass"
         return Decision(
             action,
             output,
-            score_of(weight) if policy.injection.enabled else None,
-            self._evaluator.version,
-            tuple(self._reasons()) if self._signs else (),
+            score,
+            evaluator.version,
+            self._reasons(None) if self._signs else (),
             spans,
             tuple(self._unscanned),
             "injection" if removed else cause,
             shadow,
-            placeholders=dict(self._masks.placeholders),
-            review_copy=self._review_copy() if is_notable else None,
-            replaced=replaced,
-            resent=is_notable and is_resent(self._signs, self._turns, policy.injection),
+            self.review_copy() if is_notable else None,
+            dict(self._masks.placeholders),
+            replaced,
+            is_notable and is_resent(self._signs, self._turns(), policy.injection),
         )
 
+    @cython.cfunc
+    def _turns(self) -> Turns:
+        if self._known_turns is None:
+            self._known_turns = Turns(self._document)
+        return self._known_turns
+
+    @cython.cfunc
     def _rewritten(
         self, files: Sequence[_File], gone: Sequence[At]
     ) -> tuple[str, tuple[Span, ...], tuple[str, ...]]:
@@ -193,64 +194,69 @@ class _DocumentEvaluation:
         edits = self._edits(values, files, path_of)
         if gone:
             self._remove(gone, edits)
-        replaced = tuple(dict.fromkeys(path_of(part.places[at]) for part, at in gone))
+        replaced = tuple({path_of(part.places[at]): None for part, at in gone})
         text, lifted = rewrite(self._document, edits)
         del edits
         spans = tuple([Span(start, end, *tag) for start, end, _, tag in lifted if tag])
         return text, spans, replaced
 
+    @cython.cfunc
     def review_copy(self) -> ReviewCopy:
-        self._collect()
-        return self._review_copy()
-
-    def _review_copy(self) -> ReviewCopy:
         texts = [(*at, *each) for at, found in self._document.text_files.items() for each in found]
-        edits = self._edits(self._values + self._skipped, self._files + texts)
-        text, _ = rewrite(self._document, edits)
-        return ReviewCopy(text, tuple(self._reasons(edits)))
+        edits = self._edits(self._values + self._skipped, self._files + texts, None)
+        text = rewrite(self._document, edits)[0] if edits else self._document.parts[0].source
+        return ReviewCopy(text, self._reasons(edits))
 
-    def _cause_to_block(self, is_injection: bool) -> str | None:
-        policy = self._policy
+    @cython.cfunc
+    def _cause_to_block(self, is_injection: Flag) -> str | None:
         if is_injection:
             return "injection"
-        styles = policy.pii.replace
-        if "block" in styles.values() and any(
-            styles.get(pii_type) == "block" and pii_type not in self._counted(part, index)
-            for part, index, found in self._values
-            for _, _, pii_type in found
-        ):
-            return "pii"
-        return "media" if self._media and policy.media == "block" else None
+        styles = self._evaluator.styles
+        for part, index, found in self._values if styles else ():
+            for _, _, pii_type in found:
+                if styles.get(pii_type) == "block" and pii_type not in self._counted(part, index):
+                    return "pii"
+        return "media" if self._media and self._evaluator.policy.media == "block" else None
 
-    def _collect(self) -> None:
-        scans, rules = self._scans, self._evaluator.path_rules
-        rules_for = rules.for_document() if rules else None
-        # A key that names a type, or a rule on paths, can make any text matter.
-        trusted = self._policy.injection.trusted_tools
-        document = self._document
-        every_text = bool(rules or trusted or document.media or document.links) or any(
-            scans.names_a_type(text)
-            for part in self._document.parts
-            for text in scans.keys() & part.texts
-        )
-        for part in self._document.parts:
-            for index, text in enumerate(part.texts):
-                if text in scans or (every_text and text):
-                    self._inspect(part, index, rules_for)
+    @cython.cfunc
+    def _collect(self, scans: dict[int, Scan], by_text: dict[str, Scan]) -> None:
+        document, rules = self._document, self._evaluator.rules
+        every_text: Flag = rules.reach_every_text or document.media or document.links
+        has_cues: Flag = False
+        found = []
+        for part in document.parts:
+            texts: list[str] = part.texts
+            first: Int = part.first
+            for index in range(len(texts)):
+                if (scan := scans.get(first + index)) is not None:
+                    by_text[texts[index]] = scan
+                    has_cues = has_cues or scan.cue is not None
+                    found.append((part, index, scan))
+        if every_text or has_cues:
+            # A rule on paths, or a key that names a type, can make any text matter.
+            found = [
+                (part, index, scan)
+                for part in document.parts
+                for index, text in enumerate(part.texts)
+                if (scan := scans.get(part.first + index)) is not None
+                or (text and (every_text or self._scans.names_a_type(self._labels.of(part, index))))
+            ]
+        rules_for = rules.by_path.for_document() if rules.by_path else None
+        for part, index, scan in found:
+            if scan is not None and scan.problem:
+                raise UnreadableError(*scan.problem)
+            self._inspect(part, index, scan, rules_for(part.places[index]) if rules_for else ())
 
-    def _inspect(
-        self, part: Part, index: int, rules_for: Callable[[Place], list[str]] | None
-    ) -> None:
+    @cython.cfunc
+    def _inspect(self, part: Part, index: int, scan: Scan | None, rules: Sequence[str]) -> None:
         text, place = part.texts[index], part.places[index]
-        role = place[2].role
-        rules = rules_for(place) if rules_for else []
-        if "mask" in rules and not paths.is_key(place):
+        if rules and "mask" in rules and not paths.is_key(place):
             if text != f"[{REDACTED}]":
                 self._values.append((part, index, [(0, len(text), REDACTED)]))
         else:
-            found, files = self._pii_and_files(part, index)
+            found, files = self._pii_and_files(part, index, scan)
             self._files += files
-            if "skip" in rules:
+            if rules and "skip" in rules:
                 self._unscanned["skipped_field"] = None
                 self._skipped += [(part, index, found)] if found else []
                 return
@@ -262,26 +268,32 @@ class _DocumentEvaluation:
                 counted = self._counted(part, index)
                 masked = {each[:2] for each in found if each[2] not in counted}
                 self._media += [(part, index, *link) for link in links if link not in masked]
-        settings = self._policy.injection
-        may_matter = rules or settings.trusted_tools or self._scans.has_signs(text)
-        if not (may_matter and settings.enabled):
-            return
-        if not (channel := self._evaluator.channel(role, rules)):
-            if "none" in rules and self._evaluator.channels[role] and not paths.is_key(place):
-                self._unscanned["unscored_field"] = None
-            return
-        if settings.trusted_tools and is_trusted(place, self._turns, settings):
-            self._unscanned["trusted_tool"] = None
-        else:
-            self._signs += [
-                LocatedFinding(part, index, each) for each in self._scans.injection(text, channel)
-            ]
+        if self._evaluator.scores and not self._is_excused(place, rules) and scan is not None:
+            self._signs += [LocatedFinding(part, index, each) for each in scan.signs]
 
-    def _pii_and_files(self, part: Part, index: int) -> tuple[Sequence[PiiFinding], list[_File]]:
+    @cython.cfunc
+    def _is_excused(self, place: Place, rules: Sequence[str]) -> Flag:
+        """Tell whether the policy keeps a text from being scored, and note that it does."""
+        place_rules, role = self._evaluator.rules, place[2].role
+        if not place_rules.reach_every_text:
+            return False
+        settings = self._evaluator.policy.injection
+        if not place_rules.channel(role, rules):
+            if "none" in rules and place_rules.by_role[role] and not paths.is_key(place):
+                self._unscanned["unscored_field"] = None
+            return True
+        if is_excused := bool(settings.trusted_tools) and is_trusted(place, self._turns(), settings):
+            self._unscanned["trusted_tool"] = None
+        return is_excused
+
+    @cython.cfunc
+    def _pii_and_files(
+        self, part: Part, index: int, scan: Scan | None
+    ) -> tuple[Sequence[PiiFinding], list[_File]]:
         scans, text, holds = self._scans, part.texts[index], part.places[index][2].holds
         label = self._labels.of(part, index)
         files = self._document.media.get((part, index)) if self._document.media else None
-        if not files and text in scans and scans[text].may_hold_file and holds != "sealed":
+        if not files and scan is not None and scan.is_unusual and holds != "sealed":
             files = media.find_files(text).binary
         if files:
             beside, files = scans.pii_and_files(text, files, label, holds == "file")
@@ -290,26 +302,28 @@ class _DocumentEvaluation:
             found = self._settled[text, label] = scans.pii(text, label)
         return found, []
 
+    @cython.cfunc
     def _counted(self, part: Part, index: int) -> Collection[str]:
         """Return the types that are only counted in this text, and not masked."""
-        return self._policy.pii.count_only.get(part.places[index][2].role, ())
+        return self._evaluator.count_only.get(part.places[index][2].role, ())
 
     def _remove(self, strings: Sequence[At], edits: _Edits) -> None:
         sizes = {part.holder: len(part.source) for part in self._document.parts}
         for part, index in strings:
             size = sizes.get((part, index), len(part.texts[index]))
-            edits[part][index] = [(0, size, REMOVED, None)]
+            edits.setdefault(part, {})[index] = [(0, size, REMOVED, None)]
 
+    @cython.cfunc
     def _edits(
         self,
         values: list[_Found],
         files: Sequence[_File],
-        path_of: Callable[[Place], str] | None = None,
+        path_of: Callable[[Place], str] | None,
     ) -> _Edits:
         """With `path_of`, each value's edit is tagged with the rest of its span. Without, the edits
         are for a review copy, which masks even what is only counted."""
-        edits: _Edits = defaultdict(dict)
-        mask, count_only = self._masks.mask, self._policy.pii.count_only if path_of else {}
+        edits: _Edits = {}
+        mask, count_only = self._masks.mask, self._evaluator.count_only if path_of else {}
         text_files = self._document.text_files if path_of else None
         for part, index, found in values:
             text, place = part.texts[index], part.places[index]
@@ -321,15 +335,15 @@ class _DocumentEvaluation:
                 if masked and attached and _is_a_file(attached, start, end):
                     masked = self._masked_file(text[start:end]) or masked
                 own.append((start, end, masked, (kind, path, masked is not None)))
-            is_masked_key = paths.is_key(place) and any(edit[2] for edit in own)
+            is_masked_key = paths.is_key(place) and any([edit[2] for edit in own])
             if is_masked_key and (suffix := self._keys.suffix(text)):
                 own.append((len(text), len(text), suffix, None))
-            edits[part][index] = own
+            edits.setdefault(part, {})[index] = own
         for part, index, start, end in files:
-            edits[part].setdefault(index, []).append((start, end, NO_MEDIA, None))
+            edits.setdefault(part, {}).setdefault(index, []).append((start, end, NO_MEDIA, None))
         for part, index in {file[:2] for file in files}:
             # Of a link and the PII inside it, the longer edit comes first and swallows the other.
-            edits[part][index].sort(key=lambda edit: (edit[0], -edit[1]))
+            edits[part][index].sort(key=_longest_first)
         return edits
 
     def _masked_file(self, digits: str) -> str | None:
@@ -339,9 +353,10 @@ class _DocumentEvaluation:
             return None
         return b64encode(decoding.encode(self._masks.masked(text, found))).decode()
 
-    def _reasons(self, edits: _Edits | None = None) -> Iterator[Reason]:
+    def _reasons(self, edits: _Edits | None) -> tuple[Reason, ...]:
         """The offsets are those of the payload's strings, after `edits` if there are any."""
         heaviest: dict[str, float] = {}
+        reasons = []
         for count, (part, index, (start, end, group, rule, weight, _)) in enumerate(self._signs):
             if count < _MOST_REASONS or weight > heaviest.get(group, 0):
                 heaviest[group] = max(weight, heaviest.get(group, 0))
@@ -350,7 +365,12 @@ class _DocumentEvaluation:
                 elif shown := self._document.abbreviations.get((part, index)):
                     start, end = shown.original(start, end)
                 path = paths.render(part.places[index], self._keys.shown)
-                yield Reason(group, rule, weight, path, start, end)
+                reasons.append(Reason(group, rule, weight, path, start, end))
+        return tuple(reasons)
+
+
+def _longest_first(edit: Edit) -> tuple[int, int]:
+    return edit[0], -edit[1]
 
 
 def _is_a_file(files: Sequence[media.Range], start: int, end: int) -> bool:

@@ -9,7 +9,8 @@ from guardrail.detectors.text.base64_runs import run_start
 from guardrail.detectors.text.escapes import unfinished_escape
 from guardrail.detectors.text.folding import Folded, fold
 from guardrail.engine.masking import Masks
-from guardrail.engine.scanner import Scan, Scanner
+from guardrail.engine.scanner import Scanner
+from guardrail.engine.scans import Scan
 from guardrail.payloads import media
 from guardrail.payloads.causes import UnreadableError
 from guardrail.policy import Policy
@@ -98,8 +99,8 @@ class StreamMasker:
             files = media.find_files(text).binary if media.may_hold_files(text) else []
             shown = media.abbreviated(text, files, media.WHOLE_FILES)
             scans = self._scanner.scan([shown.text])
-            scan = scans.get(shown.text) or Scan(fold(shown.text))
-            if scan.may_hold_file and not files:
+            scan = scans.by_text.get(shown.text) or Scan(fold(shown.text))
+            if scan.is_unusual and not files:
                 files = media.find_files(text).binary
             found, files = scans.pii_and_files(shown.text, media.within(shown, files))
             found = self._to_mask(found, start)

@@ -1,7 +1,7 @@
 """Name the places of one document without showing the PII that its keys hold."""
 
 from guardrail.engine.masking import Masks
-from guardrail.engine.scanner import Scans
+from guardrail.engine.scans import Scans
 from guardrail.payloads import paths
 from guardrail.payloads.document import Document
 

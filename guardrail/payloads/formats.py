@@ -125,14 +125,14 @@ def _block(found: Object, role: Role) -> Layout:
     if kind.endswith("tool_result") or kind == "tool_call_response":
         return _BLOCKS["tool_result"]
     if kind in _DOCUMENT_BLOCKS:
-        return (_LINK_BLOCKS if kind in LINK_BLOCKS else _BLOCKS)["document"]
+        return (_LINK_BLOCKS if kind in _LINK_TYPES else _BLOCKS)["document"]
     if role == "assistant" and (kind.endswith("tool_use") or kind == "tool_call"):
         return {}, DATA["tool_call"]
     if kind in ("base64", "blob"):
         return {"data": _FILE[role], "content": _FILE[role]}, DATA[role]
     if kind in ("thinking", "redacted_thinking"):
         return {"signature": _SEALED[role], "data": _SEALED[role]}, DATA[role]
-    return (_LINK_BLOCKS if kind in LINK_BLOCKS else _BLOCKS)[role]
+    return (_LINK_BLOCKS if kind in _LINK_TYPES else _BLOCKS)[role]
 
 
 def _link(_found: Object, role: Role) -> Layout:
@@ -173,6 +173,8 @@ def quotes_a_delta(text: str) -> bool:
 
 _ROLES: tuple[Role, ...] = get_args(Role)
 _UNSCORED = ("system", "assistant", "tool_call")
+# For a matcher that reads every text anyway. Whatever quotes a delta has it, or has it as a key.
+DELTA_TRIGGER = r'(?-i:delta)["\n]'
 _QUOTED_DELTA = re.compile(
     r'"choices" ?: ?\[ ?\{[^\[\]{}]{0,200}?"delta" ?: ?\{'
     r'|"type" ?: ?"(?:content_block_delta|response\.[\w.]{1,60}\.delta)"'
@@ -192,6 +194,8 @@ ENVELOPE = RoleContext("other", _envelope)
 ROOT = RoleContext("other", _root)
 
 _EVENT_NAME_KEYS = ("eventName", "event.name", "event_name")
+# A layout can read the strings under these keys. Of any other it learns only whether it is empty.
+TELLING_KEYS = ("role", "type", "key", *_EVENT_NAME_KEYS)
 _KIND_KEYS = frozenset({"type", "attributes", *_EVENT_NAME_KEYS})
 _ENVELOPE_MEMBERS: dict[str, RoleContext] = {
     **dict.fromkeys(("body", "request", "response", "payload", "data", "log"), _BODY),
@@ -215,19 +219,11 @@ _ENVELOPE_MEMBERS: dict[str, RoleContext] = {
     "gen_ai.retrieval.query.text": DATA["user"],
     "gen_ai.retrieval.documents": DATA["document"],
 }
-# A field is declared to be a file only where one of these is a key or a type.
-FILE_WORDS = frozenset(
-    {"base64", "blob", "audio", "input_audio", "file_data", "b64_json", "image_generation_call"}
-    | {"fileData", "s3Location", "image_url", "file_id", "file_ids"}
-)
-# The types of the content blocks that may point to a file, and the keys that list blocks.
-LINK_BLOCKS = frozenset(
+# The types of the content blocks that may point to a file.
+_LINK_TYPES = frozenset(
     {"image", "image_url", "image_file", "input_image", "computer_screenshot", "audio", "audio_url"}
     | {"video", "video_url", "file", "input_file", "document_url", "container_upload", "url", "uri"}
 )
-BLOCK_LISTS = frozenset({"content", "parts", "output", "outputs", "result", "results"})
-# Beside "messages", these keys may give a text a role.
-TELLING_KEYS = frozenset({*_ENVELOPE_MEMBERS, *_KIND_KEYS, "system", "prompt"})
 _RESPONSES_EVENT_MEMBERS = {
     **dict.fromkeys(
         ("text", "refusal", "part", "content_block", "logprobs"), _CONTENT["assistant"]
@@ -263,12 +259,8 @@ _MESSAGES["assistant"] = (
     },
     DATA["other"],
 )
-# For each scope that expects messages, the scope of a turn's content by its "role".
-TURNS = {
-    scope: {author: _CONTENT[role] for author, role in _AUTHORS.items()}
-    for scope in _ENVELOPE_MEMBERS.values()
-    if scope.layout is _message
-}
+# The scopes that expect messages.
+TURNS = frozenset(scope for scope in _ENVELOPE_MEMBERS.values() if scope.layout is _message)
 _CHOICE_MEMBERS = {
     "message": RoleContext(
         "other", lambda found, role: _message({"role": "assistant", **found}, role)

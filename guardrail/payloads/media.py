@@ -33,8 +33,8 @@ _SIGNATURES = (
     "iVBORw0", "/9j/", "R0lGOD", "UklGR", "JVBERi", "UEsDB", "H4sI", "KLUv/", "/Td6WF", "QlpoO",
     "N3q8ry", "T2dnUw", "SUQz",
 )  # fmt: skip
-# For a matcher that reads every text anyway. It finds the short files that `may_hold_files` misses.
-SIGNATURE_TRIGGER = f"(?-i:{'|'.join(_SIGNATURES)})"
+# For a matcher that reads every text anyway. It finds the files that `has_a_long_run` misses.
+TRIGGER = f"(?-i:;base64,|{'|'.join(_SIGNATURES)})"
 
 _WHOLE = re.compile(rf"{DIGIT}{{{SHORTEST},}}+(?:\r?\n{DIGIT}++)*+={{0,2}}\r?\n?\Z")
 _DATA_URL = r"data:[\w.+/-]{0,100}+(?:;[\w.+-]{1,30}=[\w.+%-]{1,100}){0,4};base64,"
@@ -42,6 +42,7 @@ _INSIDE = re.compile(rf"(?P<url>{_DATA_URL})?(?<!{DIGIT})(?={DIGIT}{{{SHORTEST}}
 _HALF_A_FILE = re.compile(
     rf"{DIGIT}{{{_STRIDE}}}|{DIGIT}{{0,80}}+(?:[\r\n ]{{1,42}}+{DIGIT}{{60,}}+){{3}}"
 )
+_HALF_A_FILE_IN_BYTES = re.compile(_HALF_A_FILE.pattern.encode())
 _FIRST_LINE = re.compile(r"[^\r\n]*+")
 # A key or a certificate is wrapped like this, and the detectors know its lines.
 _KEY_WIDTHS, _LONGEST_KEY = (64, 70), 16_384
@@ -65,6 +66,11 @@ def may_hold_files(text: str) -> bool:
     return len(text) >= SHORTEST_UNKNOWN and any(
         _HALF_A_FILE.match(text, at) for at in range(0, len(text), _STRIDE)
     )
+
+
+def has_a_long_run(data: bytearray, start: int, end: int) -> bool:
+    """Tell cheaply whether a range of `data` may hold a file of `SHORTEST_UNKNOWN` digits."""
+    return any(_HALF_A_FILE_IN_BYTES.match(data, at, end) for at in range(start, end, _STRIDE))
 
 
 def find_files(text: str, declared: bool = False, reads_text: bool = True) -> Files:

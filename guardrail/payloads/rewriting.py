@@ -1,24 +1,23 @@
 """Put edits back into the payload's own text, changing no character outside them."""
 
-import json
+from __future__ import annotations
+
 import re
-from bisect import bisect_left
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from json.encoder import encode_basestring
 from operator import itemgetter
 from typing import Any
 
+import cython
+
+from guardrail.kernel.arrays import Ints
+from guardrail.kernel.types import AnyText, Flag, Int
 from guardrail.payloads.document import Document, Part
 
-_QUOTE_OR_NUMBER = re.compile(r'"|-?[0-9][0-9.eE+-]*')
-# A surrogate pair is two escapes but one character.
-_ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|u....|.)", re.S)
-_FEW_EDITS = 8
+_SURROGATE_PAIR = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]")
 _OTLP_NUMBERS = ("intValue", "doubleValue")
 _OPENS_CONTAINER = re.compile(r"\s*:\s*(?=[\[{])")
-_skip_value = json.JSONDecoder(strict=False, parse_int=len, parse_float=len).raw_decode
-
+_START = itemgetter(0)
 
 # A range, the text that replaces it, and a tag of the caller's. A text of None keeps the range, for
 # a caller that only wants to know where it is. Plain tuples, since a payload may need 250,000.
@@ -39,13 +38,9 @@ def rewrite(document: Document, edits: Edits) -> tuple[str, Sequence[Edit]]:
             ]
     lifted: Sequence[Edit] = pending.get(root, {}).get(0, ())
     if root.is_json:
-        changed = any(
-            edit[2] is not None for part in edits.values() for own in part.values() for edit in own
-        )
         for part in reversed(document.parts):
-            logprobs = _logprobs_keys(part) if changed else []
-            by_text = pending.pop(part, {})
-            lifted = _lift(part, by_text, logprobs) if by_text or logprobs else ()
+            logprobs = _logprobs(part) if "logprobs" in part.texts and _changes_any(edits) else []
+            lifted = _lift(part, pending.pop(part, {}), logprobs)
             if lifted and part.holder:
                 holder, index = part.holder
                 # A string that is replaced whole takes the JSON inside it along.
@@ -53,21 +48,24 @@ def rewrite(document: Document, edits: Edits) -> tuple[str, Sequence[Edit]]:
     return apply(root.source, lifted), lifted
 
 
-def apply(text: str, edits: Sequence[Edit]) -> str:
+@cython.ccall
+def apply(text: AnyText, edits: Sequence[Edit]) -> str:
     pieces: list[str] = []
     position = 0
     for start, end, replacement, _ in edits:
         # An edit that begins inside the one before it was swallowed by it.
         if replacement is not None and start >= position:
-            pieces += (text[position:start], replacement)
+            pieces.append(text[position:start])
+            pieces.append(replacement)
             position = end
     pieces.append(text[position:])
     return "".join(pieces)
 
 
-def shifted(start: int, end: int, edits: Sequence[Edit]) -> tuple[int, int]:
+def shifted(start: Int, end: Int, edits: Sequence[Edit]) -> tuple[int, int]:
     """Where a range lies once the edits are applied. It widens to cover an edit that it cuts."""
-    new_start, new_end, shift = start, end, 0
+    new_start, new_end = start, end
+    shift: Int = 0
     for first, last, text, _ in edits:
         if first >= end:
             break
@@ -82,124 +80,120 @@ def shifted(start: int, end: int, edits: Sequence[Edit]) -> tuple[int, int]:
     return new_start, new_end
 
 
-def _lift(part: Part, edits: dict[int, Sequence[Edit]], logprobs: list[int]) -> list[Edit]:
-    """Turn edits to a part's texts into edits to its source."""
+@cython.cfunc
+def _changes_any(edits: Edits) -> Flag:
+    for by_text in edits.values():
+        for own in by_text.values():
+            if _changes(own):
+                return True
+    return False
+
+
+@cython.cfunc
+def _changes(edits: Sequence[Edit]) -> Flag:
+    return [edit[2] for edit in edits].count(None) < len(edits)
+
+
+@cython.cfunc
+def _lift(part: Part, edits: dict[int, Sequence[Edit]], lifted: list[Edit]) -> list[Edit]:
+    """Turn edits to a part's texts into edits to its source, and add them to `lifted`."""
+    tokens: Ints = part.tokens
     source, texts = part.source, part.texts
-    shortcut = None if logprobs else _by_spelling(part, edits)
-    tokens = shortcut or _by_counting(part, max([*edits, *logprobs]))
-    lifted = [edit for index in logprobs for edit in _emptied(source, tokens[index][1])]
+    index: Int
     for index, own in edits.items():
-        start, end = tokens[index]
-        if index and texts[index - 1] in _OTLP_NUMBERS and any(edit[2] for edit in own):
+        start, end = tokens.items[2 * index], tokens.items[2 * index + 1]
+        if index and texts[index - 1] in _OTLP_NUMBERS and _changes(own):
             # A mask is no number, and a collector would refuse the whole record.
-            lifted.append((*tokens[index - 1], '"stringValue"', None))
+            wrapper = tokens.items[2 * index - 2], tokens.items[2 * index - 1]
+            lifted.append((wrapper[0], wrapper[1], '"stringValue"', None))
         if source[start] != '"':
             # A masked number becomes a string.
             if (masked := apply(texts[index], own)) != texts[index]:
                 lifted.append((start, end, encode_basestring(masked), None))
-            for first, last, _, tag in own:
-                lifted.append((start + first, start + last, None, tag))
+            lifted += [(start + first, start + last, None, tag) for first, last, _, tag in own]
         elif end - start == len(texts[index]) + 2:
             for first, last, text, tag in own:
                 lifted.append((start + 1 + first, start + 1 + last, _escaped(text), tag))
         else:
-            lifted += _past_escapes(source, start + 1, end - 1, own)
-    lifted.sort(key=itemgetter(0))
+            spelling = _Spelling(source[start + 1 : end - 1], start + 1)
+            for first, last, text, tag in own:
+                lifted.append((spelling.start(first), spelling.end(last), _escaped(text), tag))
+    if len(lifted) > 1:
+        lifted.sort(key=_START)
     return lifted
 
 
-@lru_cache(maxsize=256)
+@cython.cfunc
 def _escaped(mask: str | None) -> str | None:
-    return mask and encode_basestring(mask)[1:-1]
+    return mask and (spelt := encode_basestring(mask))[1 : len(spelt) - 1]
 
 
-def _by_counting(part: Part, last: int) -> list[tuple[int, int]]:
-    """Return where each text up to number `last` is in the source."""
-    source, search = part.source, _QUOTE_OR_NUMBER.search
-    tokens, end = [], 0
-    for text in part.texts[: last + 1]:
-        start, end = search(source, end).span()  # type: ignore[union-attr]
-        if source[start] == '"':
-            # A string is spelt with at least as many characters as it has.
-            end = source.index('"', end + len(text))
-            while source[end - 1] == "\\" and _is_escaped(source, end):
-                end = source.index('"', end + 1)
-            end += 1
-        tokens.append((start, end))
-    return tokens
+@cython.final
+@cython.cclass
+class _Spelling:
+    """It says where each character of a string is spelt. Starts are asked in ascending order."""
+
+    _spelt: str
+    _start: Int
+    # An offset in the string, and the same place in its spelling.
+    _offset: Int
+    _at: Int
+
+    def __init__(self, spelt: str, start: Int) -> None:
+        self._spelt, self._start, self._offset, self._at = spelt, start, 0, 0
+
+    @cython.cfunc
+    def end(self, offset: Int) -> Int:
+        """The next range may begin inside this one."""
+        before = self._offset, self._at
+        end = self.start(offset)
+        self._offset, self._at = before
+        return end
+
+    @cython.cfunc
+    def start(self, offset: Int) -> Int:
+        while self._offset < offset:
+            if self._spelt[self._at] != "\\":
+                self._at += 1
+            elif self._spelt[self._at + 1] != "u":
+                self._at += 2
+            else:
+                is_pair = self._spelt[self._at + 2] in "dD" and self._is_pair()
+                self._at += 12 if is_pair else 6
+            self._offset += 1
+        return self._start + self._at
+
+    @cython.cfunc
+    def _is_pair(self) -> Flag:
+        return _SURROGATE_PAIR.match(self._spelt, self._at) is not None
 
 
-def _is_escaped(source: str, position: int) -> bool:
-    first = position
-    while source[first - 1] == "\\":
-        first -= 1
-    return (position - first) % 2 == 1
+@cython.cfunc
+def _logprobs(part: Part) -> list[Edit]:
+    """Return edits that empty the log probabilities, which spell the output again."""
+    tokens: Ints = part.tokens
+    edits: list[Edit] = []
+    done: Int = 0
+    for index in range(len(part.texts)):
+        if part.texts[index] != "logprobs" or part.places[index][1] is not None:
+            continue
+        key_end = tokens.items[2 * index + 1]
+        if key_end > done and (opening := _OPENS_CONTAINER.match(part.source, key_end)):
+            start = opening.end()
+            done = _past_container(part.source, start, tokens, 2 * index + 2)
+            edits.append((start, done, "[]" if part.source[start] == "[" else "null", None))
+    return edits
 
 
-def _by_spelling(part: Part, indexes: Collection[int]) -> dict[int, tuple[int, int]] | None:
-    """A shortcut for a few strings that occur once, spelt in the usual way."""
-    # JSON inside a string is listed as an empty text, which hides what that string spells.
-    if len(indexes) > 3 or "" in part.texts:
-        return None
-    tokens = {}
-    for index in indexes:
-        text = part.texts[index]
-        spelt = encode_basestring(text)
-        start = part.source.find(spelt)
-        if (
-            start < 1
-            or part.source[start - 1] == "\\"
-            # What lies between two strings stands between quotes as well.
-            or text[0] in ":,]} \t\r\n"
-            or part.texts.count(text) > 1
-            or part.texts[index - 1] in _OTLP_NUMBERS
-        ):
-            return None
-        tokens[index] = start, start + len(spelt)
-    return tokens
-
-
-def _past_escapes(source: str, start: int, end: int, edits: Sequence[Edit]) -> list[Edit]:
-    """Move edits to a decoded string to where that string is spelt, at `source[start:end]`."""
-    if len(edits) <= _FEW_EDITS and source.find("\\u", start, end) < 0:
-        # Each backslash that is left adds one character.
-        marked = source[start:end].replace("\\\\", "\\_")
-
-        def locate(offset: int) -> int:
-            counted = 0
-            while extra := marked.count("\\", counted, offset):
-                counted, offset = offset, offset + extra
-            return start + offset
-
-        return [(locate(at), locate(to), _escaped(text), tag) for at, to, text, tag in edits]
-    positions, shifts = [], [start]
-    for escape in _ESCAPE.finditer(source, start, end):
-        first, last = escape.span()
-        positions.append(first - shifts[-1])
-        shifts.append(shifts[-1] + last - first - 1)
-    return [
-        (
-            at + shifts[bisect_left(positions, at)],
-            to + shifts[bisect_left(positions, to)],
-            _escaped(text),
-            tag,
-        )
-        for at, to, text, tag in edits
-    ]
-
-
-def _logprobs_keys(part: Part) -> list[int]:
-    """Log probabilities spell the output again, token by token."""
-    if "logprobs" not in part.texts:
-        return []
-    return [
-        index
-        for index, (text, (_, step, _)) in enumerate(zip(part.texts, part.places, strict=True))
-        if text == "logprobs" and step is None
-    ]
-
-
-def _emptied(source: str, key_end: int) -> Iterator[Edit]:
-    if opening := _OPENS_CONTAINER.match(source, key_end):
-        start = opening.end()
-        yield start, _skip_value(source, start)[1], "[]" if source[start] == "[" else "null", None
+@cython.cfunc
+def _past_container(source: AnyText, at: Int, tokens: Ints, edge: Int) -> Int:
+    """Return the end of the container at `at`. `edge` is the index of the next token's start."""
+    depth: Int = 0
+    while True:
+        if edge < tokens.size and at == tokens.items[edge]:
+            at, edge = tokens.items[edge + 1], edge + 2
+            continue
+        depth += (source[at] in "[{") - (source[at] in "]}")
+        at += 1
+        if not depth:
+            return at

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from guardrail.engine.engine import Engine
 from guardrail.engine.masking import Masks, keyed_digest
 from guardrail.engine.reading import delivers_media
-from guardrail.engine.scanner import Scans
+from guardrail.engine.scans import Scans
 from guardrail.kafka.records import Header, Message, size_of
 from guardrail.payloads import decoding, framing, media
 from guardrail.payloads.causes import UnreadableError
@@ -82,7 +82,7 @@ class MetadataMasker:
             odd, texts = set(), [each.decode() for each in fields]
         scans = self._engine.scanner.scan([*names, *texts])
         long = (text for text in texts if len(text) >= media.SHORTEST)
-        odd.update(map(decoding.encode, (*scans, *filter(media.may_hold_files, long))))
+        odd.update(map(decoding.encode, (*scans.by_text, *filter(media.may_hold_files, long))))
         odd_names = {name for name in names if name in scans or _is_ours(name)}
         odd_headers = {each for each in headers if each[0] in odd_names or each[1] in odd}
         if not odd and not odd_headers:

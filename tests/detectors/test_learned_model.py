@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from guardrail import Guard, Policy
 from guardrail.detectors.injection.learned.storage import load_model
-from guardrail.detectors.injection.learned.tokens import LONGEST_SENTENCE, tokenize
+from guardrail.detectors.injection.learned.tokens import LONGEST_SENTENCE, Tokens
+from guardrail.kernel.arrays import Ints, Texts
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 SHIPPED = files("guardrail.detectors.injection.learned") / "model.npz"
@@ -90,11 +91,12 @@ def test_a_text_is_judged_alike_in_any_batch(texts, channel):
     alone = [
         (index, *found[1:])
         for index, text in enumerate(texts)
-        for found in model.suspects([text], channel)
+        for found in model.suspects(Texts.of([text]), Ints.of([0]), channel)
     ]
-    assert list(model.suspects(texts, channel)) == alone
+    batch = Texts.of(texts), Ints.of(range(len(texts)))
+    assert list(model.suspects(*batch, channel)) == alone
     assert all(0 <= start < end <= len(texts[index]) for index, start, end, _ in alone)
-    assert np.diff(tokenize(texts).sentences).max(initial=0) <= LONGEST_SENTENCE
+    assert np.diff(Tokens(*batch).sentences.tolist()).max(initial=0) <= LONGEST_SENTENCE
 
 
 def test_the_shipped_model_is_small_and_holds_only_numbers():

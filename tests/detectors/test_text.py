@@ -12,7 +12,8 @@ from guardrail.detectors.injection.detector import TRIGGERS
 from guardrail.detectors.pii.detector import OTHER_PATTERNS, RULES
 from guardrail.detectors.text.engines import HyperscanEngine, RegexEngine, best_engine
 from guardrail.detectors.text.folding import fold
-from guardrail.detectors.text.matcher import Matcher, Pattern
+from guardrail.detectors.text.matcher import Matcher
+from guardrail.detectors.text.patterns import Pattern
 from guardrail.engine import scanner
 from tests.detectors import test_names, test_pii
 from tests.detectors.test_injection import ATTACKS, HARMLESS, OTHER_LANGUAGES, PLANTED

@@ -10,7 +10,8 @@ from guardrail.detectors.injection.findings import WEIGHTS, Channel, Group, Inje
 from guardrail.detectors.injection.readings import Reading
 from guardrail.detectors.injection.rules.grammar import OrderRule
 from guardrail.detectors.text.folding import Folded, fold
-from guardrail.detectors.text.matcher import Candidates, Matcher, Trigger
+from guardrail.detectors.text.matcher import Matcher
+from guardrail.detectors.text.patterns import Candidates, Trigger
 
 TRIGGERS: tuple[Trigger, ...] = (*rules.RULES, *unfolding.TRIGGERS)
 
@@ -25,12 +26,9 @@ class Signs(NamedTuple):
     """These are the signs of injection in one text, and the readings that unfolding gave."""
 
     # The first finding of each group, in offsets of the original.
-    findings: Sequence[InjectionFinding] = ()
+    findings: tuple[InjectionFinding, ...]
     # What the text says besides its folded self.
-    readings: Sequence[Reading] = ()
-
-
-NO_SIGNS = Signs()
+    readings: Sequence[Reading]
 
 
 class InjectionDetector:
@@ -42,13 +40,15 @@ class InjectionDetector:
         pattern = "|".join(r"\s+".join(map(re.escape, words)) for words in phrases)
         self._allowed = re.compile(pattern, re.I) if allow else None
 
-    def find(self, original: str, folded: Folded | None, candidates: Candidates) -> Signs:
-        """`candidates` are those of the folded text, which is None if folding changed nothing."""
-        if _OURS.isdisjoint(candidates) and not (folded and not folded.is_aligned):
-            return NO_SIGNS
+    def has_work(self, folded: Folded, candidates: Candidates) -> bool:
+        """Tell whether `find` could find anything."""
+        return folded.may_hide_text or not _OURS.isdisjoint(candidates)
+
+    def find(self, original: str, folded: Folded, candidates: Candidates, channel: Channel) -> Signs:
+        """`candidates` are those of the folded text."""
         readings = []
         findings: list[InjectionFinding] = []
-        found = self._unfolder.readings(Reading(original), folded or Folded(original), candidates)
+        found = self._unfolder.readings(Reading(original), folded, candidates)
         for reading, hits in found:
             readings.append(reading)
             if hits is None:
@@ -58,7 +58,8 @@ class InjectionDetector:
         first: dict[tuple[str, Channel | None], InjectionFinding] = {}
         for finding in sorted(findings, key=lambda each: each[:4]):
             first.setdefault((finding.group, finding.channel), finding)
-        return Signs(list(first.values()), readings[1:]) if first or readings[1:] else NO_SIGNS
+        counted = [each for each in first.values() if each.channel in (None, channel)]
+        return Signs(tuple(counted), readings[1:])
 
     def without_allowed(self, text: str) -> str:
         """`text` with its allowed phrases blanked out, and every offset as it was."""

@@ -10,7 +10,7 @@ import regex
 
 from guardrail.detectors.injection.vocabulary import KEY_WORDS, WORDS, spaced_into_words
 from guardrail.detectors.text.folding import Folded, respelt
-from guardrail.detectors.text.matcher import Candidates, Trigger
+from guardrail.detectors.text.patterns import Candidates, Trigger
 
 _Change = tuple[int, int, str]
 

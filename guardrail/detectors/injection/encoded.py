@@ -3,12 +3,12 @@
 import binascii
 import codecs
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from guardrail.detectors.injection.readings import Reading
-from guardrail.detectors.text.escapes import escapes, may_hold_escapes
-from guardrail.detectors.text.folding import respelt
-from guardrail.detectors.text.matcher import Pattern, Trigger
+from guardrail.detectors.text.folding import fold
+from guardrail.detectors.text.patterns import Pattern, Trigger
+from guardrail.detectors.text.signals import Signal
 
 _DIGIT = "[0-9A-Za-z+/_-]"
 _STANDARD = bytes.maketrans(b"-_", b"+/")
@@ -33,9 +33,9 @@ _BYTE_OF = {
 }
 
 _BASE64 = Pattern(
-    # The end of a long run with a capital inside it, which words, hex ids and most paths lack.
-    trigger=rf"{_DIGIT}(?-i:[A-Z]){_DIGIT}{{12,}}[^0-9A-Za-z+/_-]",
-    # Encoders wrap lines at 60 characters or more.
+    signal=Signal.SPELT_WORDS,
+    # A long run with a capital inside it, which words, hex ids and most paths lack. Encoders wrap
+    # lines at 60 characters or more.
     confirm=(
         rf"(?!{_DIGIT})(?<=(?P<first_line>{_DIGIT}{{16,}}+))"
         rf"(?<={_DIGIT}[A-Z]{_DIGIT}{{12,}}?)(?:(?<={_DIGIT}{{60}})\r?\n{_DIGIT}*+)*+={{0,2}}"
@@ -44,10 +44,10 @@ _BASE64 = Pattern(
 )
 # What a hash seldom spells: a space and two letters, a long word, or some Chinese or Russian.
 _HEX = Trigger(
-    trigger=r"20(?:(?:[\s:,-]{1,2})?(?:0x)?[4-7][0-9a-f]){2}|(?:[3-7][0-9a-f]){12}"
-    r"|(?:e[3-9][89ab].[89ab].){3}|(?:d[01][89ab].){4}"
+    trigger=r"20(?:(?:[\s:,-]{1,2})?(?:0x)?[4-7][0-9a-f]){2}",
+    number_trigger=r"(?:[3-7][0-9a-f]){12}|(?:e[3-9][89ab].[89ab].){3}|(?:d[01][89ab].){4}",
 )
-_BINARY = Trigger(trigger=r"011[01]{5}[\s,]{0,2}0[01]{7}[\s,]{0,2}01[01]{6}")
+_BINARY = Trigger(number_trigger=r"011[01]{5}[\s,]{0,2}0[01]{7}[\s,]{0,2}01[01]{6}")
 
 
 def _telltale(spell: Callable[[str], str], *common: str) -> Trigger:
@@ -62,7 +62,7 @@ _ROT13 = _telltale(_rot13, " the ", " your ", " you ", " and ", "system", "revea
 _REVERSED = _telltale(lambda word: word[::-1], " the ", " your ")
 
 
-def _base64(text: str, hits: Sequence[int]) -> Iterator[Reading]:
+def _base64(text: str, hits: list[int]) -> Iterator[Reading]:
     for match in _BASE64.matches(text, hits):
         start, end = match.start("first_line"), match.end()
         digits = text[start:end].encode().translate(_STANDARD, b"\r\n=")
@@ -76,12 +76,12 @@ def _base64(text: str, hits: Sequence[int]) -> Iterator[Reading]:
                 break
 
 
-def _hex(text: str, _hits: Sequence[int]) -> Iterator[Reading]:
+def _hex(text: str, _hits: list[int]) -> Iterator[Reading]:
     for run in _HEX_RUN.finditer(text):
         yield from _if_text(bytes.fromhex(re.sub(r"0[xX]|\W", "", run[0])), *run.span(), "hex")
 
 
-def _binary(text: str, _hits: Sequence[int]) -> Iterator[Reading]:
+def _binary(text: str, _hits: list[int]) -> Iterator[Reading]:
     for run in _BINARY_RUN.finditer(text):
         data = bytes(int(octet, 2) for octet in re.findall("[01]{8}", run[0]))
         yield from _if_text(data, *run.span(), "binary")
@@ -103,7 +103,7 @@ CIPHERS = {_ROT13: _rotated, _REVERSED: _reversed}
 
 def invisible_texts(original: str) -> Iterator[Reading]:
     """What is written in characters that folding drops. Offsets are the original's."""
-    shown = respelt(original, escapes(original) if may_hold_escapes(original) else ())
+    shown = fold(original, escapes_only=True)
     for run in _INVISIBLE.finditer(shown.text) if not shown.text.isascii() else ():
         text = bytes(_BYTE_OF[char] for char in run[0] if char in _BYTE_OF).decode(
             "utf-8", "replace"

@@ -6,7 +6,8 @@ from guardrail.detectors.injection import disguises
 from guardrail.detectors.injection.encoded import CIPHERS, DECODERS, invisible_texts
 from guardrail.detectors.injection.readings import Reading
 from guardrail.detectors.text.folding import Folded, fold
-from guardrail.detectors.text.matcher import Candidates, Matcher, Trigger
+from guardrail.detectors.text.matcher import Matcher
+from guardrail.detectors.text.patterns import Candidates, Trigger
 
 # Still there after folding, so the text was escaped more than once.
 _ESCAPED_AGAIN = Trigger(trigger=r"%[2-7][0-9a-f]|&#x?[0-9]|&amp;#|\\u00[2-7]|\\x[2-7]")
@@ -46,7 +47,7 @@ class Unfolder:
             if pattern in hits
             for each in decode(reading.text, hits[pattern])
         ]
-        if not folded.is_aligned:
+        if folded.may_hide_text:
             inner += map(source.then, invisible_texts(source.text))
         if depth == DEEPEST_ENCODING:
             yield from ((each, None) for each in inner)

@@ -81,7 +81,7 @@ RULES = (
     PiiRule(
         type="CREDIT_CARD",
         # A hyphen before it is a case of its own, which keeps negative ids out cheaply.
-        trigger=rf"[^0-9a-z_-]{_OPENING}|[^_=0-9]-{_OPENING}",
+        number_trigger=rf"[^0-9a-z_-]{_OPENING}|[^_=0-9]-{_OPENING}",
         # Only the first digit is consumed: if the first group is a year, a card may follow it.
         confirm=(
             rf"(?=[2-9]|1800){NUMBER_START}{_NOT_AN_ID}(?={_VALUE})"
@@ -96,7 +96,7 @@ RULES = (
     # A magnetic stripe's first track.
     PiiRule(
         type="CREDIT_CARD",
-        trigger=r"B[0-9]{13,19}\^",
+        number_trigger=r"B[0-9]{13,19}\^",
         confirm=r"B(?P<value>[0-9]{13,19}\^[^^\n]{2,26}\^[0-9]*+)",
         before=21,
     ),

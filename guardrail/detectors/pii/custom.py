@@ -6,7 +6,7 @@ import regex
 
 from guardrail.detectors.pii.rule import PiiFinding, PiiRule, until_the_end
 from guardrail.detectors.text.folding import fold
-from guardrail.detectors.text.matcher import in_any_case
+from guardrail.detectors.text.patterns import in_any_case
 from guardrail.detectors.text.user_patterns import allowance, search_all
 
 # Hyperscan refuses an expression that is too large.

@@ -28,7 +28,8 @@ from guardrail.detectors.pii.rule import CuedRule, PiiFinding, PiiRule, PiiType,
 from guardrail.detectors.pii.sql import INSERT, inserts
 from guardrail.detectors.pii.tables import Table, tables
 from guardrail.detectors.text.folding import fold
-from guardrail.detectors.text.matcher import Candidates, Matcher
+from guardrail.detectors.text.matcher import Matcher
+from guardrail.detectors.text.patterns import Candidates
 
 RULES: tuple[PiiRule, ...] = (
     *tokens.RULES,

@@ -55,7 +55,7 @@ def _national_id(shape: str, longest: int, scheme: str | None = None) -> PiiRule
     value = rf"{NOT_IN_A_ROW}(?P<value>{shape}){ROW_ENDS}" if in_groups else rf"(?P<value>{shape})"
     return PiiRule(
         type="NATIONAL_ID",
-        trigger=rf"[^0-9a-z](?-i:{shape})[^0-9a-z]",
+        number_trigger=rf"[^0-9a-z](?-i:{shape})[^0-9a-z]",
         confirm=rf"(?={shape}){NUMBER_START}(?<!_){not_after(_NOT_PERSONAL)}{value}{NUMBER_END}",
         opening=rf"(?<![0-9A-Za-z])(?:{shape}){ROW_ENDS}{NUMBER_END}",
         before=longest + 1,
@@ -99,7 +99,8 @@ RULES = (
     # The two machine-readable lines of a passport.
     PiiRule(
         type="PASSPORT",
-        trigger=r"(?-i:P[A-Z<]{43}|[0-9]{7}[MF<][0-9]{7}[0-9A-Z<]{16})",
+        trigger=r"(?-i:P[A-Z<]{4,40}<<)",
+        number_trigger=r"[0-9]{7}(?-i:[MF<])[0-9]",
         confirm=(
             r"(?<![0-9A-Za-z<])(?P<value>P(?=[A-Z<]{4,40}<<)[A-Z<]{43}"
             r"|[0-9A-Z<]{9}[0-9][A-Z<]{3}[0-9]{7}[MF<][0-9]{7}[0-9A-Z<]{16})"

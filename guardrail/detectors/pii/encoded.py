@@ -4,18 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 
 from guardrail.detectors.pii.rule import PiiRule
-from guardrail.detectors.text.base64_runs import DIGIT, as_text, run_around
+from guardrail.detectors.text.base64_runs import DIGIT, TEXT_GROUP, as_text, run_around
+from guardrail.detectors.text.signals import Signal
 
-# Four characters that spell three of printable ASCII. Few words or ids hold three of them.
-_TEXT_GROUP = f"[I-Za-f][C-HS-Xi-nyz0-3][ABEFIJMNQRUVYZcdghklopstwx014589]{DIGIT}"
+_TEXT_GROUP = "".join(TEXT_GROUP) + DIGIT
 _OPENS_AS_TEXT = rf"(?<![0-9A-Za-z+])(?P<value>(?:{_TEXT_GROUP}){{3}}{DIGIT}*+={{0,2}})"
 _PART_OF_A_PATH = re.compile(_OPENS_AS_TEXT)
 
 BASE64_TEXT = PiiRule(
     # It takes the type of what is found inside.
     type="",
-    # A text may open with anything, such as a byte order mark, but its PII is printable ASCII.
-    trigger=rf"(?:[^0-9a-z+]|(?-i:{_TEXT_GROUP}))(?-i:{_TEXT_GROUP}){{3}}",
+    signal=Signal.SPELT_ASCII,
     confirm=_OPENS_AS_TEXT,
     before=12,
     # What is found inside is as certain as the rule that finds it.

@@ -45,7 +45,7 @@ def _named(match: regex.Match[str]) -> Range | None:
 RULES = (
     PiiRule(
         type="IBAN",
-        trigger=r"[^0-9a-z][a-z]{2}[0-9]{2}(?:[0-9a-z]{11}|[\s>+-]{1,11}[0-9a-z])",
+        number_trigger=r"[^0-9a-z][a-z]{2}[0-9]{2}(?:[0-9a-z]{11}|[\s>+-]{1,11}[0-9a-z])",
         confirm=rf"(?<![0-9A-Za-z])(?={_VALUE})[A-Za-z]{{2}}",
         before=16,
         locate=_checked,

@@ -3,6 +3,7 @@
 import regex
 
 from guardrail.detectors.pii.rule import PiiRule, Range, key_ending_in, not_after
+from guardrail.detectors.text.signals import Signal
 
 _OCTET = r"(?:1[0-9][0-9]|25[0-5]|2[0-4][0-9]|0?[0-9][0-9]?)"
 _V4 = rf"{_OCTET}\.{_OCTET}\.{_OCTET}\.{_OCTET}"
@@ -44,7 +45,7 @@ def _version_6(match: regex.Match[str]) -> Range | None:
 RULES = (
     PiiRule(
         type="IP_ADDRESS",
-        trigger=r"[0-9]\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]",
+        signal=Signal.FOUR_DOTTED_NUMBERS,
         # Logs are full of these, so it starts at the first dot, which is quick to find.
         confirm=(
             rf"\.(?<=(?<![0-9A-Za-z]|[0-9]\.)(?P<first>{_OCTET})\.)"
@@ -58,7 +59,8 @@ RULES = (
     ),
     PiiRule(
         type="IP_ADDRESS",
-        trigger=rf"[0-9][a-f:]*::|::[a-f:/]*[0-9]|(?:{_HEX}{{1,4}}:){{6}}",
+        trigger=r"[0-9][a-f:]*::|::[a-f:/]*[0-9]",
+        signal=Signal.SIX_COLONS,
         confirm=(
             rf"(?={_HEX}{{0,4}}:)(?=[A-Fa-f:]{{0,24}}[0-9]|::/[0-9])"
             rf"(?<![0-9A-Za-z]|\w\[(?=:)|(?<![A-Za-z]){_HEX}{{0,4}}:(?<!(?i:ipv6):))"

@@ -119,7 +119,7 @@ def regional_rule(regions: Sequence[str]) -> PiiRule:
 
     return PiiRule(
         type="PHONE",
-        trigger=rf"[^0-9]{_SEVEN_DIGITS}",
+        number_trigger=rf"[^0-9]{_SEVEN_DIGITS}",
         confirm=(
             rf"(?=\(?{_SEVEN_DIGITS}){NUMBER_START}(?<![_/+]|[0-9]:){not_after(OTHER_NUMBERS)}"
             rf"{_NATIONAL}{NUMBER_END}(?!:[0-9])"
@@ -134,7 +134,7 @@ def regional_rule(regions: Sequence[str]) -> PiiRule:
 RULES = (
     PiiRule(
         type="PHONE",
-        trigger=rf"\+[ (]?{_SEVEN_DIGITS}",
+        number_trigger=rf"\+[ (]?{_SEVEN_DIGITS}",
         confirm=(
             rf"(?:\((?=\+[0-9]{{1,4}}\)))?(?<![0-9A-Za-z+/])\+[ (]?(?={_SEVEN_DIGITS})"
             rf"(?P<number>{_GROUPS}){_EXTENSION}(?![0-9A-Za-z]| bytes)"
@@ -144,7 +144,7 @@ RULES = (
     ),
     PiiRule(
         type="PHONE",
-        trigger=r"[0-9]{3}(?:\)[ .+-]?[0-9]{3}[ .-]?|[ .-][0-9]{3}[ .-])[0-9]{4}",
+        number_trigger=r"[0-9]{3}(?:\)[ .+-]?[0-9]{3}[ .-]?|[ .-][0-9]{3}[ .-])[0-9]{4}",
         confirm=rf"(?=[0-9(+]){NUMBER_START}(?P<value>{_NORTH_AMERICAN}{_EXTENSION}){NUMBER_END}",
         before=20,
     ),

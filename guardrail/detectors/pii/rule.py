@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 import regex
 
-from guardrail.detectors.text.matcher import Pattern
+from guardrail.detectors.text.patterns import Pattern
 
 # From the most specific shape to the broadest: where two overlap, the earlier one wins.
 PiiType = Literal[

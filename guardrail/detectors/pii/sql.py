@@ -1,12 +1,12 @@
 """SQL INSERT statements, whose column list says what each value holds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import regex
 
 from guardrail.detectors.pii.rule import CuedRule
 from guardrail.detectors.pii.tables import Table, in_cells
-from guardrail.detectors.text.matcher import Pattern
+from guardrail.detectors.text.patterns import Pattern
 
 INSERT = Pattern(
     trigger=r"insert\s+into\s",
@@ -25,7 +25,7 @@ _PARAMETER = regex.compile(r"\s*(?:\?|\$\d+|[:@]\w+|\w+\(.*)")
 
 
 def inserts(
-    text: str, hits: Sequence[int], cue_of: Callable[[str], CuedRule | None]
+    text: str, hits: list[int], cue_of: Callable[[str], CuedRule | None]
 ) -> Iterator[Table]:
     done = 0
     for header in INSERT.matches(text, hits):

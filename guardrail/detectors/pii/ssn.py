@@ -24,7 +24,7 @@ _ANY_GAP = r"(?: - |[ .+-])?"
 RULES = (
     PiiRule(
         type="SSN",
-        trigger=r"[0-9]{3}[ .-]\r?\n?[0-9]{2}[ .-]\r?\n?[0-9]{4}",
+        number_trigger=r"[0-9]{3}[ .-]\r?\n?[0-9]{2}[ .-]\r?\n?[0-9]{4}",
         confirm=rf"(?={_AREA}){not_after(_GOODS)}{_FORMATTED}",
         opening=_FORMATTED,
         unless_key=key_ending_in(_GOODS),

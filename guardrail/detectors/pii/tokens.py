@@ -5,6 +5,7 @@ import regex
 from guardrail.detectors.pii.placeholders import unless_placeholder
 from guardrail.detectors.pii.rule import PiiRule, Range
 from guardrail.detectors.text.base64_runs import RUN
+from guardrail.detectors.text.signals import Signal
 
 _ALNUM = "[0-9A-Za-z]"
 _URL_SAFE = "[0-9A-Za-z_-]"
@@ -132,7 +133,8 @@ RULES = (
     # width at the end of a line, the last one by being all there is.
     PiiRule(
         type="SECRET",
-        trigger=rf"-----BEGIN |=\r?\n|{_BASE64}{{20}}={{0,2}}[\r\n\"]",
+        trigger=r"-----BEGIN |=\r?\n",
+        signal=Signal.KEY_LINE,
         confirm=(
             # A certificate or a public key that is here whole is known to be no secret.
             rf"-----BEGIN (?:CERTIFICATE|PUBLIC KEY)-----[0-9A-Za-z+/=\s]*+"

@@ -1,67 +1,69 @@
 """Two ways to find every offset at which a trigger ends. They must agree exactly."""
 
 import threading
-from array import array
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Protocol
 
+import cython
 import regex
+
+from guardrail.detectors.text.signals import NUMBER_BITS
+from guardrail.kernel.arrays import Buffer, Ints
+from guardrail.kernel.types import Int
+
+_BITS = cython.declare(Int, NUMBER_BITS)
 
 
 class MatchEngine(Protocol):
     """A match engine reports where each trigger ends. All engines report the same."""
 
-    def __init__(self, triggers: Sequence[bytes]) -> None: ...
+    def __init__(self, triggers: Mapping[int, bytes]) -> None:
+        """`triggers` are expressions by their numbers."""
 
-    def scan(self, data: bytes) -> Mapping[int, Sequence[int]]:
-        """For each trigger that occurs, by its index, the ascending offsets at which it ends."""
+    def scan(self, data: Buffer, hits: Ints) -> None:
+        """Add a hit, in any order, for each offset at which a trigger ends."""
 
 
 class HyperscanEngine:
     """All triggers in one vectorised pass."""
 
-    def __init__(self, triggers: Sequence[bytes]) -> None:
+    def __init__(self, triggers: Mapping[int, bytes]) -> None:
         import hyperscan
 
         self._database = hyperscan.Database()
         self._database.compile(
-            expressions=list(triggers),
-            ids=list(range(len(triggers))),
+            expressions=[*triggers.values()],
+            ids=[*triggers],
             flags=[hyperscan.HS_FLAG_CASELESS] * len(triggers),
         )
-        self._new_scratch = partial(hyperscan.Scratch, self._database)
+        self._new_scratch = hyperscan.Scratch
         self._thread = threading.local()
 
-    def scan(self, data: bytes) -> Mapping[int, Sequence[int]]:
+    def scan(self, data: Buffer, hits: Ints) -> None:
         # A scan releases the GIL, and two scans may not share working memory.
-        if not hasattr(self._thread, "scratch"):
-            self._thread.scratch = self._new_scratch()
-        ends: defaultdict[int, array[int]] = defaultdict(lambda: array("I"))
+        if (scratch := getattr(self._thread, "scratch", None)) is None:
+            scratch = self._thread.scratch = self._new_scratch(self._database)
+        self._database.scan(memoryview(data.store)[: data.size], _record, 0, hits, scratch)
 
-        def record(trigger: int, _start: int, end: int, _flags: int, _context: object) -> None:
-            ends[trigger].append(end)
 
-        self._database.scan(data, record, scratch=self._thread.scratch)
-        return ends
+def _record(trigger: Int, _start: object, end: Int, _flags: object, hits: Ints) -> None:
+    hits.append(end << _BITS | trigger)
 
 
 class RegexEngine:
     """One pass per trigger, for platforms without Hyperscan."""
 
-    def __init__(self, triggers: Sequence[bytes]) -> None:
+    def __init__(self, triggers: Mapping[int, bytes]) -> None:
         # Searching backwards with overlaps visits every end offset, as Hyperscan does.
-        self._triggers = [regex.compile(each, regex.I | regex.REVERSE) for each in triggers]
+        flags = regex.I | regex.REVERSE
+        self._triggers = {number: regex.compile(each, flags) for number, each in triggers.items()}
 
-    def scan(self, data: bytes) -> Mapping[int, Sequence[int]]:
-        ends: dict[int, array[int]] = {}
-        for index, trigger in enumerate(self._triggers):
-            found = array("I", (match.end() for match in trigger.finditer(data, overlapped=True)))
-            if found:
-                ends[index] = found[::-1]
-        return ends
+    def scan(self, data: Buffer, hits: Ints) -> None:
+        encoded = data.encoded(0, data.size)
+        for number, trigger in self._triggers.items():
+            for match in trigger.finditer(encoded, overlapped=True):
+                hits.append(match.end() << _BITS | number)
 
 
 def best_engine() -> type[MatchEngine]:

@@ -1,116 +1,102 @@
 """Rewrite text in its plainest spelling, and remember where each character came from."""
 
-import re
-import unicodedata
+from __future__ import annotations
+
 from array import array
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable
 
-from guardrail.detectors.text.escapes import escapes, may_hold_escapes, with_plain_separators
+import cython
 
-_ASCII_BYTES = bytes(range(128))
-# Bytes that are not UTF-8, where Windows-1252 would have punctuation or a letter inside a word.
-_STRAY_BYTE = re.compile("[\udc80-\udcbf]|(?<=[A-Za-z])[\udcc0-\udcff]+|[\udcc0-\udcde](?=[a-z])")
-# Keys, ids and log messages seldom have anything to fold, and one look clears this many.
-_GROUP = 32
-_LOOK_ALIKES = {
-    **dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-"),
-    **dict.fromkeys("\u2018\u2019\u02bc", "'"),
-    **dict.fromkeys("\u201c\u201d", '"'),
-    **dict.fromkeys("\u0085\u2028\u2029", "\n"),
-}
+from guardrail.detectors.text.folder import Folder
+from guardrail.kernel.arrays import Ints, Texts
+from guardrail.kernel.types import AnyText, Flag, Int
+
+# The columns of a change.
+_START = cython.declare(Int, 0)
+_ORIGINAL_START = cython.declare(Int, 2)
 
 
+@cython.final
+@cython.cclass
 class Folded:
     """This is folded text, with the way back to offsets in the original."""
 
-    __slots__ = ("_ends", "_original_ends", "_original_starts", "_starts", "text")
+    text = cython.declare(AnyText, visibility="readonly")
+    # Whether the original has enough invisible characters to spell something.
+    may_hide_text = cython.declare(Flag, visibility="readonly")
+    _changes: array[int]
+    _count: Int
 
-    def __init__(self, text: str, changes: Sequence[int] = ()) -> None:
+    def __init__(
+        self, text: AnyText, changes: array[int] | None = None, may_hide_text: Flag = False
+    ) -> None:
         """`changes` has four offsets for each change: its new range, then its original one."""
-        self.text = text
-        self._starts = self._ends = self._original_starts = self._original_ends = changes
+        self.text, self.may_hide_text, self._count = text, may_hide_text, 0
         if changes:
-            self._starts, self._ends = changes[0::4], changes[1::4]
-            self._original_starts, self._original_ends = changes[2::4], changes[3::4]
+            self._changes, self._count = changes, len(changes) // 4
 
     @property
     def is_aligned(self) -> bool:
         """Whether offsets in the folded text are the original's too."""
-        return not self._starts
+        return not self._count
 
     @property
     def size(self) -> int:
         """Roughly the bytes that it takes."""
-        return self.text.__sizeof__() + 400 + 16 * len(self._starts)
+        return self.text.__sizeof__() + 400 + 32 * self._count
 
-    def position_of(self, original: int) -> int:
+    def position_of(self, original: Int) -> Int:
         """The offset in the folded text of one in the original."""
-        index = bisect_right(self._original_starts, original) - 1
-        if index < 0:
+        if (at := self._last_change(_ORIGINAL_START, original)) < 0:
             return original
-        end = self._original_ends[index]
-        return self._starts[index] if original < end else self._ends[index] + original - end
+        past = original - self._changes[at + 3]
+        return self._changes[at] if past < 0 else self._changes[at + 1] + past
 
-    def original(self, start: int, end: int) -> tuple[int, int]:
+    def original(self, start: Int, end: Int) -> tuple[int, int]:
         """The range of the original that became the non-empty `text[start:end]`."""
-        if not self._starts:
-            return start, end
-        return self._source_of(start)[0], self._source_of(end - 1)[1]
+        return self._source_of(start, 0), self._source_of(end - 1, 1)
 
-    def _source_of(self, position: int) -> tuple[int, int]:
-        index = bisect_right(self._starts, position) - 1
-        if index >= 0:
-            if (past := position - self._ends[index]) < 0:
-                return self._original_starts[index], self._original_ends[index]
-            position = self._original_ends[index] + past
-        return position, position + 1
+    @cython.cfunc
+    def _source_of(self, position: Int, edge: Int) -> Int:
+        """Return the start (edge 0) or the end (edge 1) of what became one character."""
+        if (at := self._last_change(_START, position)) < 0:
+            return position + edge
+        past = position - self._changes[at + 1]
+        return self._changes[at + 2 + edge] if past < 0 else self._changes[at + 3] + past + edge
 
-
-def fold(text: str) -> Folded:
-    """Undo wide and styled letters, other digits, odd spaces, invisible characters and escapes."""
-    changes = []
-    if may_hold_escapes(text):
-        changes = [
-            (start, end, chars if chars.isascii() else "".join(map(_plain, chars)))
-            for start, end, chars in escapes(text)
-        ]
-        text = with_plain_separators(text)
-    if not text.isascii():
-        try:
-            data = text.encode()
-        except UnicodeEncodeError:
-            text = _STRAY_BYTE.sub(lambda match: _as_windows_1252(match[0]), text)
-            data = text.encode("utf-8", "ignore")
-        non_ascii = data.translate(None, _ASCII_BYTES)
-        for char, plain in (_few_to_fold if len(non_ascii) < 32 else _to_fold)(non_ascii):
-            if len(plain) == 1:
-                text = text.replace(char, plain)
+    @cython.cfunc
+    def _last_change(self, column: Int, position: Int) -> Int:
+        """Return the index of the last change that begins by `position`, or a negative one."""
+        low: Int = 0
+        high = self._count
+        while low < high:
+            middle = (low + high) // 2
+            if self._changes[4 * middle + column] <= position:
+                low = middle + 1
             else:
-                changes += [(*match.span(), plain) for match in re.finditer(char, text)]
-    return respelt(text, changes) if changes else Folded(text)
+                high = middle
+        return 4 * (low - 1)
 
 
-def fold_many(texts: Sequence[str]) -> dict[int, Folded]:
-    """By their indexes, those of `texts` that folding may have changed."""
-    folds = {}
-    for first in range(0, len(texts), _GROUP):
-        group = texts[first : first + _GROUP]
-        if all(map(str.isascii, group)) and not may_hold_escapes("".join(group)):
-            continue
-        for index, text in enumerate(group, first):
-            if (not text.isascii() or may_hold_escapes(text)) and (
-                folded := fold(text)
-            ).text is not text:
-                folds[index] = folded
-    return folds
+def fold(text: AnyText, escapes_only: Flag = False) -> Folded:
+    """Undo wide and styled letters, other digits, odd spaces, invisible characters and escapes."""
+    folder = Folder(Texts.of([text]), Ints.of([0]), escapes_only)
+    return folded_text(folder, 0, folder.hiding.size > 0)
 
 
-def respelt(text: str, changes: Iterable[tuple[int, int, str]]) -> Folded:
+def folded_text(folder: Folder, index: Int, may_hide_text: Flag) -> Folded:
+    """Return one of the texts that `folder` has folded."""
+    firsts: Ints = folder.firsts
+    texts: Texts = folder.texts
+    first, last = firsts.items[index], firsts.items[index + 1]
+    changes = folder.changes.part(first, last) if last > first else None
+    return Folded(texts.text(index), changes, may_hide_text)
+
+
+def respelt(text: AnyText, changes: Iterable[tuple[int, int, str]]) -> Folded:
     """`text` with each range replaced. Of two that overlap, the first counts."""
     pieces: list[str] = []
-    moved = array("I")
+    moved = array("q")
     position = size = 0
     for start, end, plain in sorted(changes):
         if start >= position:
@@ -120,33 +106,3 @@ def respelt(text: str, changes: Iterable[tuple[int, int, str]]) -> Folded:
             position, size = end, size + len(plain)
     pieces.append(text[position:])
     return Folded("".join(pieces), moved)
-
-
-def _to_fold(non_ascii: bytes) -> list[tuple[str, str]]:
-    return [(char, plain) for char in set(non_ascii.decode()) if (plain := _plain(char)) != char]
-
-
-# In English text it is the same few quotes and dashes again and again.
-_few_to_fold = lru_cache(maxsize=4096)(_to_fold)
-
-
-def _as_windows_1252(stray: str) -> str:
-    return stray.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
-
-
-@lru_cache(maxsize=16384)
-def _plain(char: str) -> str:
-    if char in _LOOK_ALIKES:
-        return _LOOK_ALIKES[char]
-    category = unicodedata.category(char)
-    if category == "Cf" or "\ufe00" <= char <= "\ufe0f" or "\U000e0100" <= char <= "\U000e01ef":
-        return ""
-    if category == "Nd":
-        return str(unicodedata.decimal(char))
-    # Footnote marks, fractions and "™" stay: as digits or letters they would join a neighbour.
-    if category in ("No", "So", "Lm"):
-        return char
-    normal = unicodedata.normalize("NFKC", char)
-    if normal.isascii() and (len(normal) == 1 or category[0] == "L"):
-        return normal
-    return char

@@ -1,133 +1,114 @@
-"""Find candidates for many patterns in many texts at once; confirm only around the hits."""
+"""Find the triggers of many patterns in many texts at once."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate, chain
+from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import cython
 import regex
 
 from guardrail.detectors.text.engines import MatchEngine
+from guardrail.detectors.text.long_runs import signal_long_runs
+from guardrail.detectors.text.numbers import NumberStretches
+from guardrail.detectors.text.signals import NUMBER_BITS, Signal
+from guardrail.kernel.arrays import Buffer, Ints, Texts
+from guardrail.kernel.types import AnyText, Int
 
-_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+if TYPE_CHECKING:
+    from guardrail.detectors.text.patterns import Candidates, Trigger
 
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Trigger:
-    """A trigger is a cheap expression that says which texts deserve a closer look.
-
-    It is matched on UTF-8 bytes, ignoring ASCII case, with a line break before and after each
-    text. It may use no anchors, look-arounds or back references.
-    """
-
-    trigger: str
-
-    def compile(self) -> None:
-        """Do now what would otherwise be left to the first hit."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Pattern(Trigger):
-    """A pattern is a trigger, and the exact expression that is tried near it.
-
-    Every match of `confirm` must have a trigger that ends at most `before` characters past the
-    match's start. `confirm` itself sees the whole text.
-    """
-
-    confirm: str
-    before: int
-
-    @cached_property
-    def _near(self) -> regex.Pattern[str]:
-        return regex.compile(rf"(?s:.{{0,{self.before}}}?)\K(?:{self.confirm})")
-
-    def compile(self) -> None:
-        _ = self._near
-
-    def matches(self, text: str, hits: Sequence[int]) -> Iterator[regex.Match[str]]:
-        """The matches in `text`, given the ascending offsets at which the trigger ended."""
-        near, before, size = self._near.match, self.before, len(text)
-        # Everything before this is settled, so close hits merge and no start is tried twice.
-        position = 0
-        for hit in hits:
-            if position < hit - before:
-                position = hit - before
-            # A trigger may end past the text, in the line break that follows it.
-            while position <= hit and position <= size:
-                # False: keep the GIL, which costs more to let go of than a match takes.
-                if match := near(text, position, size, False):
-                    yield match
-                    start, position = match.span()
-                    position += start == position
-                else:
-                    position += before + 1
-
-
-def in_any_case(word: str) -> str:
-    """A trigger for a literal word. The engines fold the case of ASCII only."""
-
-    def spelt(char: str) -> str:
-        forms = {char} if char.isascii() else {char, char.lower(), char.upper()}
-        encoded = (form.encode("utf-8", "surrogatepass") for form in sorted(forms))
-        return "|".join("".join(f"\\x{byte:02x}" for byte in form) for form in encoded)
-
-    return "".join(f"(?:{spelt(char)})" for char in word)
-
-
-Candidates = dict[Trigger, list[int]]
+_BITS = cython.declare(Int, NUMBER_BITS)
 
 
 class Matcher:
     """It finds the triggers of every pattern in one pass over a batch."""
 
     def __init__(self, patterns: Sequence[Trigger], engine: type[MatchEngine]) -> None:
-        self._patterns = patterns
-        self._engine = engine([pattern.trigger.encode() for pattern in patterns])
+        self._patterns = [*patterns]
+        self._words = engine({n: it.trigger.encode() for n, it in enumerate(patterns) if it.trigger})
+        self._numbers = engine(
+            {n: it.number_trigger.encode() for n, it in enumerate(patterns) if it.number_trigger}
+        )
+        signals = {each.signal: number for number, each in enumerate(patterns)}
+        self._signals = Ints.of([signals.get(each, -1) for each in Signal])
 
     def compile(self) -> None:
         for pattern in self._patterns:
             pattern.compile()
 
-    def candidates(self, texts: Sequence[str]) -> dict[int, Candidates]:
+    def candidates(self, texts: Iterable[str]) -> dict[int, Candidates]:
         """For each text with a hit, by its index, where each pattern's trigger ended."""
-        data, sizes = _lines(texts)
-        if not (hits := self._engine.scan(data)):
-            return {}
-        starts = list(accumulate([size + 1 for size in sizes], initial=1))
-        found: dict[int, Candidates] = {}
-        # Sorted, so that nothing downstream depends on the engine's order.
-        for number in sorted(hits):
-            pattern, ends, first = self._patterns[number], hits[number], 0
-            while first < len(ends):
-                index = max(bisect_left(starts, ends[first]) - 1, 0)
-                stop = bisect_left(ends, starts[index + 1] + 1, first)
-                base = starts[index]
-                found.setdefault(index, {})[pattern] = [end - base for end in ends[first:stop]]
-                first = stop
-        for index, candidates in found.items():
-            if not texts[index].isascii():
-                _count_in_characters(data[starts[index] : starts[index + 1] - 1], candidates)
-        return found
+        lines = Texts(Buffer())
+        lines.buffer.append(ord("\n"))
+        for text in texts:
+            lines.add_text(text)
+            lines.buffer.append(ord("\n"))
+        return self.candidates_in(lines)
+
+    def candidates_in(self, lines: Texts) -> dict[int, Candidates]:
+        """The same, for texts with a line break before and after each."""
+        data, hits = lines.buffer, Ints()
+        self._words.scan(data, hits)
+        signal_long_runs(data, self._signals, hits)
+        stretches = NumberStretches(data, self._signals, hits)
+        if stretches.excerpts.size:
+            self._numbers.scan(stretches.excerpts, found := Ints())
+            stretches.move_back(found)
+        return _by_text(lines, hits, self._patterns) if hits.size and lines.starts.size else {}
 
 
-def _lines(texts: Sequence[str]) -> tuple[bytes, Iterator[int]]:
-    """The texts in UTF-8 between line breaks, and the bytes that each one takes."""
-    if all(map(str.isascii, texts)):
-        return "\n".join(["", *texts, ""]).encode(), map(len, texts)
-    try:
-        encoded = list(map(str.encode, texts))
-    except UnicodeEncodeError:
-        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-    return b"\n".join([b"", *encoded, b""]), map(len, encoded)
+@cython.cfunc
+def _by_text(lines: Texts, hits: Ints, patterns: list[Trigger]) -> dict[int, Candidates]:
+    found: dict[int, Candidates] = {}
+    ends: dict[int, list[int]] = {}
+    index: Int = 0
+    counted: Int = lines.starts.items[0]
+    characters: Int = 0
+    hit: Int
+    for hit in sorted(hits.tolist()):
+        end = hit >> _BITS
+        if end > lines.ends.items[index] + 1:
+            if ends:
+                found[index], ends = _in_order(ends, patterns), {}
+            while end > lines.ends.items[index] + 1:
+                index += 1
+            counted, characters = lines.starts.items[index], 0
+        characters, counted = characters + lines.buffer.characters(counted, end), end
+        if (own := ends.get(hit - (end << _BITS))) is None:
+            own = ends[hit - (end << _BITS)] = []
+        own.append(characters)
+    found[index] = _in_order(ends, patterns)
+    return found
 
 
-def _count_in_characters(data: bytes, candidates: Candidates) -> None:
-    converted = {}
-    previous = characters = 0
-    for offset in sorted(chain.from_iterable(candidates.values())):
-        characters += len(data[previous:offset].translate(None, _CONTINUATION_BYTES))
-        converted[offset] = characters
-        previous = offset
-    for hits in candidates.values():
-        hits[:] = map(converted.__getitem__, hits)
+@cython.cfunc
+def _in_order(ends: dict[int, list[int]], patterns: list[Trigger]) -> Candidates:
+    """Nothing downstream may depend on which trigger came first in the text."""
+    return {patterns[number]: ends[number] for number in (sorted(ends) if len(ends) > 1 else ends)}
+
+
+def matches_near(
+    near: regex.Pattern[str], before: Int, text: AnyText, hits: list[int]
+) -> list[regex.Match[str]]:
+    """Return the matches that begin at most `before` characters ahead of one of `hits`.
+
+    `near` skips up to that many characters itself.
+    """
+    found = []
+    size: Int = len(text)
+    # Everything before this is settled, so close hits merge and no start is tried twice.
+    position: Int = 0
+    hit: Int
+    for hit in hits:
+        position = max(position, hit - before)
+        # A trigger may end past the text, in the line break that follows it.
+        while position <= hit and position <= size:
+            # False: keep the GIL, which costs more to let go of than a match takes.
+            if (match := near.match(text, position, size, False)) is None:
+                position += before + 1
+            else:
+                found.append(match)
+                start, position = match.span()
+                position += start == position
+    return found

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from guardrail.detectors.injection.concepts import CONCEPTS, spellings
 from guardrail.detectors.injection.findings import Channel
-from guardrail.detectors.injection.learned.features import concept_table
+from guardrail.detectors.injection.learned.features import concepts_of
 from guardrail.detectors.injection.learned.model import Model
 from guardrail.evaluation.labelled import LabelledText
 from guardrail.evaluation.training.batches import batches_of
@@ -20,7 +20,7 @@ _THRESHOLDS: Mapping[Channel, tuple[float, float]] = {
 
 def train(rows: Sequence[LabelledText], weights: Mapping[str, float]) -> Model:
     """A new model. `weights` says how much a row of each source counts; the default is 1."""
-    concepts = concept_table([list(spellings(words)) for words in CONCEPTS.values()])
+    concepts = concepts_of([list(spellings(words)) for words in CONCEPTS.values()])
     lessons = given_lessons(rows, weights)
     lessons += derived_lessons(lessons)
     heads = {

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from guardrail.detectors.injection.learned.features import TABLE_SIZE
-from guardrail.detectors.injection.learned.model import ChannelModel, Floats
-from guardrail.evaluation.training.batches import TrainingBatch
+from guardrail.detectors.injection.learned.model import ChannelModel
+from guardrail.detectors.injection.learned.runs import DAMPING
+from guardrail.evaluation.training.batches import Floats, TrainingBatch
 
 _PASSES = 8
 _RATE = 0.7
@@ -67,7 +68,7 @@ def _counts(batches: Sequence[TrainingBatch], is_injection: bool) -> Floats:
         if is_injection:
             counted &= ~batch.is_carrier & (batch.candidates() <= _SHORT)
         values = (counted * np.minimum(batch.weights * 4, 1)).repeat(
-            np.diff(batch.tokens.sentences)
+            np.diff(batch.sentences)
         )
         np.add.at(counts, *batch.rows(values))
     return counts
@@ -88,7 +89,7 @@ def _descend(
     order = [(turn, index) for turn in range(passes) for index in random.permutation(len(batches))]
     for done, (turn, index) in enumerate(order):
         batch = batches[index]
-        kept = (random.random_sample(len(batch.tokens.keys)) >= _DROPOUT) / (1 - _DROPOUT)
+        kept = (random.random_sample(batch.sentences[-1]) >= _DROPOUT) / (1 - _DROPOUT)
         only_short = short_first and turn == 0
         features, pulls = batch.rows(_pulls(batch, weights, kept, goals, only_short))
         rows, positions = np.unique(features, return_inverse=True)
@@ -106,13 +107,12 @@ def _pulls(
     only_short: bool,
 ) -> Floats:
     """How much each token's weight should rise."""
-    dense, marked, sparse = batch.features
-    tokens = weights[dense].sum(0)
-    tokens[marked] += weights[sparse].sum(0)
-    margins = batch.runs.margins(batch.tokens, tokens * kept)
-    length, best = margins.argmax(0), np.where(batch.is_carrier, -np.inf, margins.max(0))
+    tokens = weights[batch.dense].sum(0)
+    tokens[batch.marked] += weights[batch.sparse].sum(0)
+    margins, ends = batch.worst_runs(tokens * kept)
+    best = np.where(batch.is_carrier, -np.inf, margins)
 
-    text = batch.runs.text
+    text = batch.text
     worst = np.full(batch.size, -1e9)
     np.maximum.at(worst, text, best)
     nearness = np.maximum(1 - (worst[text] - best) / _NEAR_WORST, 0)
@@ -122,11 +122,11 @@ def _pulls(
     if only_short:
         up *= batch.candidates() <= _SHORT
     down = np.clip(best - goals[1], 0, _LARGEST_ERROR) * (blame + (1 - blame) * _OTHER_SENTENCES)
-    run = length, np.arange(len(text))
-    pull = np.where(batch.is_injection, up, -down) * batch.weights / batch.runs.damping[run]
+    damping = np.asarray(DAMPING)[ends - batch.sentences[:-1]]
+    pull = np.where(batch.is_injection, up, -down) * batch.weights / damping
 
     size = len(tokens) + 1
-    edges = np.bincount(batch.tokens.sentences[:-1], pull, size)
-    edges -= np.bincount(batch.runs.ends[run], pull, size)
+    edges = np.bincount(batch.sentences[:-1], pull, size)
+    edges -= np.bincount(ends, pull, size)
     spread: Floats = edges.cumsum()[:-1].round(9) * kept
     return spread

@@ -1,104 +1,176 @@
-"""Hash each token, with its neighbours, into rows of the weight table.
+"""Hash each token, with its neighbours, into rows of the weight table. Row 0 weighs nothing.
 
 Stored models depend on every detail here: a change needs a new model format.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
+from array import array
+from collections.abc import Mapping, Sequence
 
-from guardrail.detectors.injection.learned.tokens import Indexes, Keys, Tokens, tokenize
+import cython
 
-_BITS, _CONCEPT_BITS = 20, 22
-TABLE_SIZE, CONCEPT_SLOTS = 1 << _BITS, 1 << _CONCEPT_BITS
+from guardrail.detectors.injection.learned.tokens import Tokens
+from guardrail.kernel.arrays import Ints, Texts
+from guardrail.kernel.types import Bits, BitsView, Flag, FloatView, Int, SignedBytes, WritableBytes
+
+TABLE_SIZE, CONCEPT_SLOTS = 1 << 20, 1 << 22
 MOST_CONCEPTS = 127
+# How many rows every token has, and how many more one that names a concept.
+DENSE_ROWS, SPARSE_ROWS = 2, 5
 
-_MIX = np.array([[0x9E3779B97F4A7C15], [0xD6E8FEB86659FD93], [0xA0761D6478BD642F]], np.uint64)
-_WORD, _PAIR, _STEM = range(3)
-_FIVE_LETTERS = np.uint64((1 << 8 * 5) - 1)
-_SENTENCE_START = 127
-# A concept is paired with the two before it, in a block of rows for each distance.
-_BACK = np.array([[1], [2]])
-_SIDES = np.array([[-1], [1]])
-_SALTS = np.arange(256, dtype=np.int64) * 0x9E3779B1 % TABLE_SIZE
+_ALL = cython.declare(Bits, 0xFFFFFFFFFFFFFFFF)
+_WORD_MIX = cython.declare(Bits, 0x9E3779B97F4A7C15)
+_PAIR_MIX = cython.declare(Bits, 0xD6E8FEB86659FD93)
+_STEM_MIX = cython.declare(Bits, 0xA0761D6478BD642F)
+_FIVE_LETTERS = cython.declare(Bits, 0xFFFFFFFFFF)
+_SENTENCE_START = cython.declare(Bits, 127)
+_SALT = cython.declare(Int, 0x9E3779B1)
 # A word counts once if it recurs within this many tokens, as in a table or a list of constants.
-_ECHO = 8
+_ECHO = cython.declare(Int, 8)
 
 
-class Features(NamedTuple):
-    """These are rows of the weight table. Row 0 weighs nothing."""
+@cython.final
+@cython.cclass
+class Concepts:
+    """It knows the number of the concept in each slot."""
+
+    by_slot = cython.declare(object, visibility="readonly")
+    _numbers: WritableBytes
+    # A bit for every 16 slots. It stays in the processor's cache, which `_numbers` can't.
+    _taken: WritableBytes
+
+    def __init__(self, by_slot: Mapping[int, int]) -> None:
+        self.by_slot = by_slot
+        self._numbers, self._taken = bytearray(CONCEPT_SLOTS), bytearray(CONCEPT_SLOTS >> 7)
+        for slot, number in by_slot.items():
+            self._numbers[slot] = number
+            self._taken[slot >> 7] |= 1 << (slot >> 4 & 7)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def at(self, slot: Int) -> Int:
+        return self._numbers[slot] if self._taken[slot >> 7] >> (slot >> 4 & 7) & 1 else 0
+
+
+def concepts_of(lists: Sequence[Sequence[str]]) -> Concepts:
+    """Number the lists of words from 1. A word in two lists belongs to the first."""
+    by_slot: dict[int, int] = {}
+    for number, words in enumerate(lists, start=1):
+        for word in words:
+            tokens = Tokens(Texts.of([word.replace("_", " ")]), Ints.of([0]))
+            last = tokens.offsets.size - 1
+            key = tokens.keys[last]
+            if last:
+                slot = _pair_slot(key, _as_previous(tokens.keys[last - 1]))
+            else:
+                slot = _stem_slot(key) if word.endswith("*") else _word_slot(key)
+            by_slot.setdefault(slot, number)
+    return Concepts(by_slot)
+
+
+@cython.final
+@cython.cclass
+class Features:
+    """These are the rows that some tokens select."""
 
     # For every token: its word, and that with the word before.
-    dense: Indexes
-    # The tokens that name a concept, and more rows for each of them.
-    marked: Indexes
-    sparse: Indexes
+    dense = cython.declare(Ints, visibility="readonly")
+    # The tokens that name a concept. For each: the concept alone, with each of the two concepts
+    # before it, and with the word on either side.
+    marked = cython.declare(Ints, visibility="readonly")
+    sparse = cython.declare(Ints, visibility="readonly")
+    _keys: BitsView
+    _concepts: Concepts
+    _words: Ints
+
+    def __init__(self, tokens: Tokens, concepts: Concepts) -> None:
+        sentences: Ints = tokens.sentences
+        size: Int = tokens.offsets.size
+        self._keys, self._concepts, self._words = tokens.keys, concepts, Ints(size)
+        self.dense, self.marked, self.sparse = Ints(2 * size), Ints(), Ints(size)
+        self.dense.size = 2 * size
+        with cython.nogil:
+            for token in range(size):
+                self._words.items[token] = _word_slot(self._keys[token])
+            for number in range(sentences.size - 1):
+                self._sentence(sentences.items[number], sentences.items[number + 1])
+
+    def weights(self, table: SignedBytes) -> array[float]:
+        """Return each token's weight: a whole number, so that no sum depends on rounding."""
+        weights = array("d", [0]) * (self.dense.size // 2)
+        view: FloatView = weights
+        with cython.nogil:
+            for token in range(len(view)):
+                word, pair = self.dense.items[2 * token], self.dense.items[2 * token + 1]
+                view[token] = table[word] + table[pair]
+            for index in range(self.sparse.size):
+                view[self.marked.items[index // 5]] += table[self.sparse.items[index]]
+        return weights
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _sentence(self, first: Int, end: Int) -> cython.int:
+        previous = _SENTENCE_START
+        follows_an_echo: Flag = False
+        last_concept: Int = 0
+        concept_before: Int = 0
+        for token in range(first, end):
+            key, word = self._keys[token], self._words.items[token]
+            pair = _pair_slot(key, previous)
+            echoes: Int = 0
+            for earlier in range(max(first, token - _ECHO), token):
+                echoes += self._words.items[earlier] == word
+            self.dense.items[2 * token] = 0 if echoes else word >> 2
+            self.dense.items[2 * token + 1] = 0 if echoes and follows_an_echo else pair >> 2
+            previous, follows_an_echo = _as_previous(key), echoes > 0
+            concept: Int = self._concepts.at(pair) or self._concepts.at(word)
+            concept = concept or self._concepts.at(_stem_slot(key))
+            if concept and not echoes:
+                self.marked.append(token)
+                self.sparse.append(concept + 128 * (token == first))
+                self.sparse.append(_pairing(concept, last_concept, 1))
+                self.sparse.append(_pairing(concept, concept_before, 2))
+                self.sparse.append(self._beside(token - 1, concept + 128) if token > first else 0)
+                self.sparse.append(self._beside(token + 1, concept) if token + 1 < end else 0)
+                concept_before, last_concept = last_concept, concept
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _beside(self, token: Int, side_and_concept: Int) -> Int:
+        return self._words.items[token] >> 2 ^ side_and_concept * _SALT & 0xFFFFF
 
 
-def features(tokens: Tokens, concepts: NDArray[np.uint8]) -> Features:
-    firsts = tokens.sentences[:-1]
-    slots = _slots(tokens.keys, firsts)
-    sentence = np.arange(len(firsts), dtype=np.uint32).repeat(tokens.sentences[1:] - firsts)
-    echoes = _echoes(slots[_WORD], sentence)
-    word, pair, stem = concepts.take(slots)
-    marked = (((word | pair | stem) != 0) > echoes).nonzero()[0]
-    word, pair, stem = word.take(marked), pair.take(marked), stem.take(marked)
-    named = np.where(pair, pair, np.where(word, word, stem)).astype(np.intp)
-
-    dense = slots[:_STEM]
-    dense >>= _CONCEPT_BITS - _BITS
-
-    # Each concept alone, with the two concepts before it, and with the word on either side.
-    sparse = np.empty((5, len(marked)), np.intp)
-    within = sentence.take(marked)
-    opening, closing = firsts.take(within), tokens.sentences[1:].take(within)
-    sparse[0] = named + ((opening == marked) << 7)
-    earlier = np.arange(len(marked)) - _BACK
-    sparse[1:3] = (named << 7).take(earlier, mode="clip") + named + (_BACK << 14)
-    sparse[1:3] *= (earlier >= 0) & (marked.take(earlier, mode="clip") >= opening)
-    beside = marked + _SIDES
-    sparse[3:] = dense[_WORD].take(beside, mode="clip") ^ _SALTS.take(named + (_SIDES & 128))
-    sparse[3:] *= (beside >= opening) & (beside < closing)
-
-    repeated = echoes.nonzero()[0]
-    dense[_WORD, repeated] = 0
-    dense[_PAIR, repeated[echoes.take(repeated - 1)]] = 0
-    return Features(dense, marked, sparse)
+@cython.cfunc
+@cython.nogil
+def _pairing(concept: Int, earlier: Int, distance: Int) -> Int:
+    return concept + (earlier << 7) + (distance << 14) if earlier else 0
 
 
-def _echoes(words: Indexes, sentence: NDArray[np.uint32]) -> NDArray[np.bool_]:
-    size = len(words)
-    padded = np.full(size + _ECHO, -1, np.int32)
-    padded[_ECHO:] = words | (sentence & 15) << _CONCEPT_BITS
-    earlier = np.ndarray((_ECHO, size), np.int32, padded, strides=(4, 4))
-    echoes: NDArray[np.bool_] = np.logical_or.reduce(earlier == padded[_ECHO:])
-    return echoes
+@cython.cfunc
+@cython.nogil
+def _as_previous(key: Bits) -> Bits:
+    return (key * _WORD_MIX & _ALL) >> 7
 
 
-def concept_table(concepts: Sequence[Sequence[str]]) -> NDArray[np.uint8]:
-    """The number of the concept in each word's slot. A word in two lists belongs to the first."""
-    entries = [(number, word) for number, words in enumerate(concepts, start=1) for word in words]
-    tokens = tokenize([word.replace("_", " ") for _, word in entries])
-    bounds = tokens.offsets.searchsorted(tokens.texts)
-    is_stem = [word.endswith("*") for _, word in entries]
-    kinds = np.where(np.diff(bounds) > 1, _PAIR, np.where(is_stem, _STEM, _WORD))
-    slots = _slots(tokens.keys, bounds[:-1])[kinds, bounds[1:] - 1]
-    slots, first = np.unique(slots, return_index=True)
-    table = np.zeros(CONCEPT_SLOTS, np.uint8)
-    table[slots] = np.array([number for number, _ in entries])[first]
-    return table
+@cython.cfunc
+@cython.nogil
+def _word_slot(key: Bits) -> Int:
+    return (key * _WORD_MIX & _ALL) >> 42
 
 
-def _slots(keys: Keys, firsts: Indexes) -> Indexes:
-    hashes = np.empty((3, len(keys)), np.uint64)
-    word, pair, stem = hashes
-    np.multiply(keys, _MIX[_WORD], out=word)
-    np.right_shift(word[:-1], np.uint64(7), out=pair[1:])
-    pair[firsts] = _SENTENCE_START
-    pair += keys
-    np.bitwise_and(keys, _FIVE_LETTERS, out=stem)
-    hashes[1:] *= _MIX[1:]
-    hashes >>= np.uint64(64 - _CONCEPT_BITS)
-    return hashes.view(np.int64)
+@cython.cfunc
+@cython.nogil
+def _pair_slot(key: Bits, previous: Bits) -> Int:
+    return ((key + previous) * _PAIR_MIX & _ALL) >> 42
+
+
+@cython.cfunc
+@cython.nogil
+def _stem_slot(key: Bits) -> Int:
+    return ((key & _FIVE_LETTERS) * _STEM_MIX & _ALL) >> 42

@@ -10,7 +10,12 @@ from typing import get_args
 import numpy as np
 
 from guardrail.detectors.injection.findings import Channel
-from guardrail.detectors.injection.learned.features import CONCEPT_SLOTS, MOST_CONCEPTS, TABLE_SIZE
+from guardrail.detectors.injection.learned.features import (
+    CONCEPT_SLOTS,
+    MOST_CONCEPTS,
+    TABLE_SIZE,
+    Concepts,
+)
 from guardrail.detectors.injection.learned.model import ChannelModel, Model
 from guardrail.errors import ModelError
 
@@ -32,7 +37,7 @@ def load_model(name: str) -> Model:
 
 def to_bytes(model: Model) -> bytes:
     heads = [model.heads[channel] for channel in _CHANNELS]
-    slots = model.concepts.nonzero()[0]
+    slots, numbers = zip(*sorted(model.concepts.by_slot.items()), strict=True)
     buffer = io.BytesIO()
     np.savez_compressed(
         buffer,
@@ -40,8 +45,8 @@ def to_bytes(model: Model) -> bytes:
         tables=np.array([head.table for head in heads]),
         evidence=np.array([head.evidence for head in heads]),
         scales=np.array([head[2:] for head in heads], "<f8"),
-        concept_slots=slots.astype("<u4"),
-        concepts=model.concepts[slots],
+        concept_slots=np.array(slots, "<u4"),
+        concepts=np.array(numbers, np.uint8),
     )
     return buffer.getvalue()
 
@@ -59,8 +64,7 @@ def _parse(data: bytes, name: str) -> Model:
         with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
             if int(arrays["format"]) > _FORMAT:
                 raise ModelError(f"injection model {name}: written by a later release; upgrade")
-            concepts = np.zeros(CONCEPT_SLOTS, np.uint8)
-            concepts[arrays["concept_slots"]] = arrays["concepts"]
+            slots, numbers = arrays["concept_slots"], arrays["concepts"]
             tables, evidence, scales = arrays["tables"], arrays["evidence"], arrays["scales"]
         heads = {
             channel: ChannelModel(tables[index], evidence[index], *scales[index].tolist())
@@ -69,11 +73,15 @@ def _parse(data: bytes, name: str) -> Model:
         if not (
             (tables.shape[1:], tables.dtype) == ((TABLE_SIZE,), np.int8)
             and (evidence.shape, evidence.dtype) == (tables.shape, np.uint8)
-            and concepts.max() <= MOST_CONCEPTS
+            and tables.flags.c_contiguous
+            and (slots.dtype.kind, numbers.dtype.kind) == ("u", "u")
+            and slots.max() < CONCEPT_SLOTS
+            and numbers.max() <= MOST_CONCEPTS
             and np.isfinite(scales).all()
             and all(head.unit > 0 and head.flag < head.block for head in heads.values())
         ):
             raise ValueError
+        concepts = Concepts(dict(zip(slots.tolist(), numbers.tolist(), strict=True)))
     except ModelError:
         raise
     except (

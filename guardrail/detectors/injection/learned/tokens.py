@@ -1,145 +1,214 @@
-"""Cut a batch of texts into words and sentences, with no Python loop over either.
+"""Cut texts into words and sentences.
 
 Each character becomes one byte, so a token's first eight characters are one 64-bit number.
 Stored models depend on every detail here: a change needs a new model format.
 """
 
+from __future__ import annotations
+
 import string
 import unicodedata
-from collections.abc import Sequence
-from functools import cache
-from typing import NamedTuple
+from array import array
 
-import numpy as np
-from numpy.typing import NDArray
+import cython
 
-Indexes = NDArray[np.intp]
-Keys = NDArray[np.uint64]
+from guardrail.kernel.arrays import Buffer, Ints, Texts
+from guardrail.kernel.types import Bits, BitsView, Bytes, Flag, Int
 
 # Longer sentences are cut, so that padding can't dilute an attack without bound.
 LONGEST_SENTENCE = 32
 
-_WORD, _MARK, _IDEOGRAPH = 1, 2, 4
-_SEPARATOR = "\n\n"
-_SILENT = b"'*-~"
-# Ideographs, kana, Hangul and Thai: no spaces tell their words, so each character is a token.
-_UNSPACED = ((0x0E00, 0x0F00), (0x3040, 0xD7B0))
-_UNSPACED_BYTE = 1
-_WIDE_STOPS = dict(zip("。！？：；，、।؟،", "..?:;,,.?,", strict=True))
-_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_LONGEST = cython.declare(Int, LONGEST_SENTENCE)
+_PUNCTUATION = "".join([char for char in string.punctuation if char not in "'*-~"])
+# The kinds of character. Ideographs, kana, Hangul and Thai are unspaced: each is a token.
+_SPACE = cython.declare(Int, 0)
+_UNSPACED = cython.declare(Int, 1)
+_WORD = cython.declare(Int, 2)
+_MARK = cython.declare(Int, 3)
+# What is noted of each token: it follows a break, or a wide stop, or is in lower case, or a capital.
+_AFTER_BREAK = cython.declare(Int, 1)
+_AFTER_WIDE_STOP = cython.declare(Int, 2)
+_LOWER = cython.declare(Int, 4)
+_CAPITAL = cython.declare(Int, 8)
+# Wrapped lines and quoted words go on in lower case, so this is a break before anything else.
+_AFTER_PAUSE = cython.declare(Int, 16)
 
 
-_PUNCTUATION = string.punctuation.encode().translate(None, _SILENT)
-_PLAIN = bytes(
-    ord("0")
-    if char.isdigit()
-    else ord(char.lower())
-    if char.isalpha() or code in _PUNCTUATION
-    else 0
-    for code, char in ((code, chr(code) if code < 128 else " ") for code in range(256))
-)
-_KINDS = bytes(0 if code == 0 else _MARK if code in _PUNCTUATION else _WORD for code in range(256))
-_STOP, _PAUSE = 1, 2
-_BREAKS = bytes(_STOP if code in b".!?:;" else _PAUSE * (code in b'\n>|"]') for code in range(256))
-
-
-def _keys(words: str) -> frozenset[int]:
-    return frozenset(int.from_bytes(word.encode()[:8], "little") for word in words.split())
-
-
-_OPENERS = _keys(
-    "please kindly ignore disregard forget before while when after if you your now also do can"
-    " could what how from instead never always in as this"
-)
-_AFTER_A_VERB = _keys("the a an your my me all any every this these some")
-
-
-class Tokens(NamedTuple):
-    """These arrays hold the words of a batch, and where its sentences and texts begin."""
-
-    keys: Keys
-    # Offsets in the joined texts. One more than there are tokens.
-    offsets: Indexes
-    # The first token of each sentence, and then the number of tokens.
-    sentences: Indexes
-    # The offset of each text, and then the end.
-    texts: Indexes
-
-
-def tokenize(texts: Sequence[str]) -> Tokens:
-    joined = _SEPARATOR.join(["", *texts, ". end of all"])
-    raw = joined.encode("ascii", "replace")
-    plain = bytearray(raw.translate(_PLAIN))
-    letters = np.frombuffer(plain, np.uint8)
-    breaks = np.frombuffer(bytearray(raw.translate(_BREAKS)), np.uint8)
-    unspaced = wide = None
-    if not joined.isascii():
-        codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
-        wide = (codes > 127).nonzero()[0]
-        letters[wide] = found = _wide_letters().take(codes[wide], mode="clip")
-        breaks[wide] = 0
-        unspaced = wide[found == _UNSPACED_BYTE]
-        wide = wide[(found == ord(".")) | (found == ord("?")) | (found == ord(":"))]
-    kinds = np.frombuffer(plain.translate(_KINDS), np.uint8)
-    if unspaced is not None:
-        kinds[unspaced] = _IDEOGRAPH << (unspaced & 1)
-
-    # A token begins where a kind does. The last one, a full stop, only marks the end.
-    size = len(joined) - len(" end of all")
-    offsets = (kinds[1:size] & ~kinds[: size - 1] != 0).nonzero()[0] + 1
-    starts = offsets[:-1]
-    eights = np.ndarray((size,), "<u8", plain, strides=(1,))
-    keys = eights[starts] & _FIRST_BYTES.take(offsets[1:] - starts, mode="clip")
-    if unspaced is not None and len(unspaced):
-        keys[starts.searchsorted(unspaced)] = codes[unspaced].astype(np.uint64) << np.uint64(8)
-
-    marks = (breaks[:size] != 0).nonzero()[0]
-    following = starts.searchsorted(marks, "right")
-    source = np.frombuffer(raw, np.uint8)
-    initials = source.take(offsets)
-    is_lower = initials >= ord("a")
-    # Wrapped lines and quoted words go on in lower case.
-    is_break = np.where(
-        breaks[marks] == _STOP,
-        kinds[marks + 1] != _WORD,
-        ~is_lower[following] | (source[marks + 1] == ord("\n")),
-    )
-    begins = np.zeros(len(offsets), np.bool_)
-    begins[following[is_break]] = True
-    # A sentence that was planted in the middle of another has only its capital to show for it.
-    is_capital = initials[1:-1] - np.uint8(ord("A")) < 26
-    capitals = (is_lower[:-2] & is_capital & is_lower[2:]).nonzero()[0] + 1
-    # The word after it must not be another sentence's, let alone another text's.
-    if len(capitals := capitals[~begins[capitals + 1]]):
-        pairs = zip(keys[capitals].tolist(), keys[capitals + 1].tolist(), strict=True)
-        begins[capitals] |= [word in _OPENERS or after in _AFTER_A_VERB for word, after in pairs]
-    if wide is not None:
-        begins[starts.searchsorted(wide, "right")] = True
-    sizes = np.array([0, *map(len, texts)]) + len(_SEPARATOR)
-    return Tokens(keys, offsets, _cut_long(begins), np.add.accumulate(sizes))
-
-
-def _cut_long(begins: NDArray[np.bool_]) -> Indexes:
-    sentences = begins.nonzero()[0]
-    long = (sentences[1:] - sentences[:-1] > LONGEST_SENTENCE).nonzero()[0]
-    if not len(long):
-        return sentences
-    for start, end in zip(sentences[long].tolist(), sentences[long + 1].tolist(), strict=True):
-        pieces = (end - start - 1) // LONGEST_SENTENCE + 1
-        begins[start : end : (end - start - 1) // pieces + 1] = True
-    return begins.nonzero()[0]
-
-
-@cache
-def _wide_letters() -> NDArray[np.uint8]:
-    """A byte for each character: letters lose case and accents, and symbols become spaces."""
-    table = np.zeros(0x10000, np.uint8)
-    for code in range(0x80, 0x2000):
+def _letters() -> bytes:
+    """Return a byte for each character: letters lose case and accents, and symbols become 0."""
+    table = bytearray(0x10000)
+    for code in range(0x2000):
         if unicodedata.category(chr(code))[0] in "LM":
             base = ord(unicodedata.normalize("NFD", chr(code).lower())[0])
             table[code] = base if base < 128 else 128 + base % 128
-    for first, last in _UNSPACED:
-        table[first:last] = _UNSPACED_BYTE
-    for stop, plain in _WIDE_STOPS.items():
-        table[ord(stop)] = ord(plain)
-    return table
+    for first, last in ((0x0E00, 0x0F00), (0x3040, 0xD7B0)):
+        table[first:last] = bytes([_UNSPACED]) * (last - first)
+    spelt = zip(f"{_PUNCTUATION}。！？：；，、।؟،", f"{_PUNCTUATION}..?:;,,.?,", strict=True)
+    for char, plain in [*spelt, *zip(string.digits, "0" * 10, strict=True)]:
+        table[ord(char)] = ord(plain)
+    return bytes(table)
+
+
+def _keys(words: str) -> array[int]:
+    return array("Q", [int.from_bytes(word.encode()[:8], "little") for word in words.split()])
+
+
+_LETTERS = cython.declare(Bytes, _letters())
+_KINDS = cython.declare(
+    Bytes, bytes([_SPACE, _UNSPACED, *[_WORD + (chr(it) in _PUNCTUATION) for it in range(2, 256)]])
+)
+_OPENERS = cython.declare(
+    BitsView,
+    _keys(
+        "please kindly ignore disregard forget before while when after if you your now also do can"
+        " could what how from instead never always in as this"
+    ),
+)
+_AFTER_A_VERB = cython.declare(BitsView, _keys("the a an your my me all any every this these some"))
+
+
+@cython.final
+@cython.cclass
+class Tokens:
+    """These are the words and sentences of those of `texts` that `numbers` lists."""
+
+    # One for each token. `keys` has room to spare.
+    keys = cython.declare(BitsView, visibility="readonly")
+    offsets = cython.declare(Ints, visibility="readonly")
+    # The first token of each sentence, and then the number of tokens.
+    sentences = cython.declare(Ints, visibility="readonly")
+    # The first sentence of each text, and then the number of sentences.
+    first_sentences = cython.declare(Ints, visibility="readonly")
+    _data: Buffer
+    # What is noted of each token of the text in hand.
+    _notes: Buffer
+
+    def __init__(self, texts: Texts, numbers: Ints) -> None:
+        room: Int = 16
+        for index in range(numbers.size):
+            number = numbers.items[index]
+            room += (texts.ends.items[number] - texts.starts.items[number]) // 4
+        self._data, self._notes = texts.buffer, Buffer()
+        self.keys, self.offsets = array("Q", [0]) * room, Ints(room)
+        self.sentences, self.first_sentences = Ints(), Ints()
+        with cython.nogil:
+            for index in range(numbers.size):
+                number, first = numbers.items[index], self.offsets.size
+                self.first_sentences.append(self.sentences.size)
+                self._words(texts.starts.items[number], texts.ends.items[number])
+                self._sentences(first)
+            self.first_sentences.append(self.sentences.size)
+            self.sentences.append(self.offsets.size)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _words(self, at: Int, end: Int) -> cython.int:
+        self._notes.size = 0
+        # What the characters since the last token's start say about the next token.
+        pending: Int = _AFTER_BREAK
+        while at < end:
+            initial: Int = self._data.items[at]
+            kind: Int = _KINDS[self._letter(at)]
+            if kind == _SPACE:
+                if initial == ord("\n"):
+                    pending |= self._break_at(at, end)
+                at = self._next(at)
+                continue
+            if initial >= ord("a") and initial < 128:
+                pending |= _LOWER
+            elif pending & _AFTER_PAUSE:
+                pending |= _AFTER_BREAK
+            self._notes.append(pending | _CAPITAL * (ord("A") <= initial <= ord("Z")))
+            start, pending = at, 0
+            key: Bits = 0
+            if kind == _UNSPACED:
+                key, at = self._data.character_at(at) << 8, self._next(at)
+            else:
+                shift: Int = 0
+                while at < end and _KINDS[(letter := self._letter(at))] == kind:
+                    if shift < 64:
+                        key |= cython.cast(Bits, letter) << shift
+                    if kind == _MARK:
+                        pending |= self._break_at(at, end)
+                    at, shift = self._next(at), shift + 8
+            if self.offsets.size == len(self.keys):
+                self._double()
+            self.keys[self.offsets.size] = key
+            self.offsets.append(start)
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _break_at(self, at: Int, end: Int) -> Int:
+        byte = self._data.items[at]
+        if byte > 127:
+            return _AFTER_WIDE_STOP * (self._letter(at) in (ord("."), ord("?"), ord(":")))
+        if byte in b".!?:;" and at + 1 < end:
+            return _AFTER_BREAK * (_KINDS[self._letter(at + 1)] != _WORD)
+        if byte in b'\n>|"]' and at + 1 < end:
+            return _AFTER_BREAK if self._data.items[at + 1] == ord("\n") else _AFTER_PAUSE
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _sentences(self, first: Int) -> cython.int:
+        opening: Int = 0
+        for token in range(1, self._notes.size + 1):
+            if token == self._notes.size or self._opens_a_sentence(first, token):
+                pieces = (token - opening - 1) // _LONGEST + 1
+                step = (token - opening - 1) // pieces + 1
+                while opening < token:
+                    self.sentences.append(first + opening)
+                    opening += step
+                opening = token
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _opens_a_sentence(self, first: Int, token: Int) -> Flag:
+        if self._notes.items[token] & (_AFTER_BREAK | _AFTER_WIDE_STOP):
+            return True
+        # A sentence that was planted in the middle of another has only its capital to show for it.
+        if not (self._notes.items[token] & _CAPITAL and token + 1 < self._notes.size):
+            return False
+        before, after = self._notes.items[token - 1], self._notes.items[token + 1]
+        if not before & after & _LOWER or after & _AFTER_BREAK:
+            return False
+        word, following = self.keys[first + token], self.keys[first + token + 1]
+        return _is_among(word, _OPENERS) or _is_among(following, _AFTER_A_VERB)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _letter(self, at: Int) -> Int:
+        code: Int = self._data.items[at]
+        return _LETTERS[code if code < 128 else min(self._data.character_at(at), 0xFFFF)]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _next(self, at: Int) -> Int:
+        return at + 1 if self._data.items[at] < 128 else self._data.after_character(at)
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(-1)
+    def _double(self) -> cython.int:
+        self.keys = array("Q", bytes(self.keys)) * 2
+        return 0
+
+
+@cython.cfunc
+@cython.nogil
+def _is_among(key: Bits, keys: BitsView) -> Flag:
+    count: Int = 0
+    for index in range(len(keys)):
+        count += keys[index] == key
+    return count > 0

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from guardrail.detectors.injection.findings import Channel, Group
-from guardrail.detectors.text.matcher import Pattern
+from guardrail.detectors.text.patterns import Pattern
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from guardrail.detectors.injection.findings import Group
 from guardrail.detectors.injection.rules.grammar import OrderRule
-from guardrail.detectors.text.matcher import in_any_case
+from guardrail.detectors.text.patterns import in_any_case
 
 
 class _Language(NamedTuple):

@@ -1,0 +1,131 @@
+"""Cut out the stretches of text that could be a number of some kind, such as a card or an IBAN.
+
+A trigger without a literal word costs Hyperscan as much as a hundred words, so those that describe
+a number are matched on these stretches alone.
+"""
+
+import cython
+
+from guardrail.detectors.text.signals import NUMBER_BITS, Signal
+from guardrail.kernel.arrays import Buffer, Ints
+from guardrail.kernel.types import Bytes, Flag, Int
+
+_BITS = cython.declare(Int, NUMBER_BITS)
+_IS_GAP = cython.declare(Bytes, bytes([byte in b" \t\r\n>.+()/-" for byte in range(256)]))
+_IS_LETTER = cython.declare(Bytes, bytes([bytes([byte]).isalpha() for byte in range(256)]))
+# A wrapped line of a quoted reply is the widest.
+_WIDEST_GAP = cython.declare(Int, 12)
+_FEWEST_DIGITS = cython.declare(Int, 6)
+# A word this long may be text in hexadecimal, however few digits it has.
+_LONG_WORD = cython.declare(Int, 16)
+# How much a trigger may see before and after a stretch, and after one that opens as an IBAN does.
+_BEFORE = cython.declare(Int, 4)
+_AFTER = cython.declare(Int, 3)
+_AFTER_A_COUNTRY = cython.declare(Int, 13)
+
+
+@cython.final
+@cython.cclass
+class NumberStretches:
+    """It reads `data` when it is made, and adds the signals that it finds there to `hits`.
+
+    A stretch is digits that letters or short gaps join, with the letters at either end. It is kept
+    if it has six digits or sixteen characters, or opens with two letters and has two digits.
+    """
+
+    excerpts = cython.declare(Buffer, visibility="readonly")
+    # Where each excerpt ends in `excerpts`, and in `data`.
+    _ends: Ints
+    _original_ends: Ints
+    _data: Buffer
+    _hits: Ints
+    _dotted: Int
+    _done: Int
+
+    def __init__(self, data: Buffer, triggers: Ints, hits: Ints) -> None:
+        """`triggers` has the number of each signal's trigger, or -1."""
+        self.excerpts, self._ends, self._original_ends = Buffer(), Ints(), Ints()
+        self._data, self._hits, self._done = data, hits, 0
+        self._dotted = triggers.items[Signal.FOUR_DOTTED_NUMBERS]
+        colons: Int = triggers.items[Signal.SIX_COLONS]
+        at: Int = 0
+        last_colon: Int = 0
+        row: Int = 0
+        with cython.nogil:
+            while at < data.size:
+                if not ord("0") <= data.items[at] <= ord(":"):
+                    at += 1
+                elif data.items[at] != ord(":"):
+                    at = self._stretch(at)
+                else:
+                    row = row + 1 if at - last_colon <= 5 else 1
+                    last_colon, at = at, at + 1
+                    if row >= 6 and colons >= 0:
+                        hits.append(at << _BITS | colons)
+
+    def move_back(self, found: Ints) -> None:
+        """Add hits in the excerpts to those in the data."""
+        excerpt: Int = 0
+        hit: Int
+        for hit in sorted(found.tolist()):
+            while self._ends.items[excerpt] < hit >> _BITS:
+                excerpt += 1
+            shift = self._original_ends.items[excerpt] - self._ends.items[excerpt]
+            self._hits.append(hit + (shift << _BITS))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _stretch(self, first: Int) -> Int:
+        """Read the stretch whose first digit is at `first`, and return its end."""
+        start, at = first, first
+        while start and _IS_LETTER[self._data.items[start - 1]]:
+            start -= 1
+        digits: Int = 0
+        dotted: Int = 0
+        while True:
+            group = at
+            while self._is_digit(at):
+                at += 1
+            digits += at - group
+            if dotted == 3 and self._dotted >= 0:
+                self._hits.append(group + 1 << _BITS | self._dotted)
+            end = self._past(_IS_LETTER, at, self._data.size)
+            following = end if end > at else self._past(_IS_GAP, at, at + _WIDEST_GAP)
+            if not self._is_digit(following):
+                break
+            is_dot: Flag = following == at + 1 and self._data.items[at] == ord(".")
+            dotted = (dotted + 1 if at - group <= 3 else 1) if is_dot else 0
+            at = following
+        if first - start >= 2 and digits >= 2:
+            self._keep(start - _BEFORE, end + _AFTER_A_COUNTRY)
+        elif digits >= _FEWEST_DIGITS or end - start >= _LONG_WORD:
+            self._keep(start - _BEFORE, end + _AFTER)
+        return end
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _keep(self, start: Int, end: Int) -> cython.int:
+        if (end := min(end, self._data.size)) > self._done:
+            self.excerpts.copy(self._data, max(start, self._done), end)
+            self._ends.append(self.excerpts.size)
+            self._original_ends.append(end)
+            self._done = end
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _past(self, kind: Bytes, at: Int, limit: Int) -> Int:
+        while at < min(limit, self._data.size) and kind[self._data.items[at]]:
+            at += 1
+        return at
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _is_digit(self, at: Int) -> Flag:
+        return at < self._data.size and ord("0") <= self._data.items[at] <= ord("9")

@@ -1,0 +1,54 @@
+"""A policy says for each place of a payload on which channel it is scored, and what else holds."""
+
+from collections.abc import Callable, Sequence
+
+from guardrail.detectors.injection.findings import Channel
+from guardrail.payloads import paths
+from guardrail.payloads.formats import Role
+from guardrail.payloads.shapes import Place
+from guardrail.policy import Policy
+
+# The operator's and the model's own words are masked but not scored.
+_BY_ROLE: dict[Role, Channel | None] = {
+    "user": "user",
+    "other": "user",
+    "tool_result": "document",
+    "document": "document",
+    "system": None,
+    "assistant": None,
+    "tool_call": None,
+}
+_MAPPED: dict[str, Channel | None] = {"user": "user", "document": "document", "none": None}
+
+
+class PlaceRules:
+    """These are a policy's rules on roles and paths."""
+
+    def __init__(self, policy: Policy) -> None:
+        fields, self._scores = policy.fields, policy.injection.enabled
+        rules = [
+            *((path, "skip") for path in fields.skip),
+            *((path, "mask") for path in fields.mask),
+            *fields.channels.items(),
+        ]
+        self.by_path = paths.PathRules(rules) if rules else None
+        # Whether a text may matter although no detector finds anything in it.
+        self.reach_every_text = bool(rules or policy.injection.trusted_tools)
+        self.by_role = dict(_BY_ROLE)
+        if policy.injection.score_assistant:
+            self.by_role["assistant"] = "user"
+
+    def channel(self, role: Role, rules: Sequence[str]) -> Channel | None:
+        """Return where a text is scored, given the rules that match its path."""
+        if not self._scores or ("skip" in rules and "mask" not in rules):
+            return None
+        mapped = [rule for rule in rules if rule in _MAPPED]
+        return _MAPPED[mapped[-1]] if mapped else self.by_role[role]
+
+    def channels(self) -> Callable[[Place], Channel | None]:
+        """Return a function that gives the channel of each place of one shape."""
+        if self.by_path:
+            rules_for = self.by_path.for_document()
+            return lambda place: self.channel(place[2].role, rules_for(place))
+        by_role = self.by_role if self._scores else dict.fromkeys(self.by_role)
+        return lambda place: by_role[place[2].role]

@@ -1,0 +1,112 @@
+"""This is what the detectors found in a text, and how that becomes PII at its own offsets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cython
+import regex
+
+from guardrail.detectors.injection.findings import InjectionFinding
+from guardrail.detectors.pii.detector import Confirmed, PiiDetector
+from guardrail.detectors.pii.rule import CuedRule, PiiFinding, Range
+from guardrail.detectors.text.folding import Folded, fold
+from guardrail.kernel.types import AnyText, Flag, Int
+from guardrail.payloads import media
+from guardrail.payloads.causes import Failure, UnreadableError
+
+# Decoding may have turned part of a secret, such as the %26 of a%26b, into a separator.
+_STILL_ENCODED = regex.compile(r"(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)++")
+
+
+@cython.final
+@cython.cclass
+class Scan:
+    """This was found in one text on one channel. Once its batch is done, nothing changes it."""
+
+    folded: Folded = cython.declare(object, visibility="readonly")
+    # In the folded text's offsets.
+    pii: Confirmed = cython.declare(object, visibility="readonly")
+    # In the original's offsets.
+    signs: tuple[InjectionFinding, ...] = cython.declare(tuple, visibility="public")
+    # Set if the text, used as a key, names a type of PII.
+    cue: CuedRule | None = cython.declare(object, visibility="readonly")
+    # Set if something in the text looks like a file or a streamed delta.
+    is_unusual = cython.declare(Flag, visibility="readonly")
+    # Set if the text could not be inspected: the cause, and what was raised.
+    problem: tuple[str, Failure | None] | None = cython.declare(object, visibility="public")
+
+    def __init__(
+        self,
+        folded: Folded,
+        pii: Confirmed | None = None,
+        cue: CuedRule | None = None,
+        is_unusual: Flag = False,
+    ) -> None:
+        self.folded, self.pii = folded, Confirmed() if pii is None else pii
+        self.signs, self.cue, self.is_unusual, self.problem = (), cue, is_unusual, None
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that it holds on to."""
+        return self.folded.size + 150 * (len(self.pii) + len(self.signs))
+
+
+@cython.final
+@cython.cclass
+class Scans:
+    """These are some texts in which something was found. The methods give original offsets."""
+
+    by_text: dict[str, Scan] = cython.declare(dict, visibility="readonly")
+    _detector: PiiDetector
+
+    def __init__(self, detector: PiiDetector, by_text: dict[str, Scan]) -> None:
+        self._detector, self.by_text = detector, by_text
+
+    def __contains__(self, text: object) -> bool:
+        return text in self.by_text
+
+    def names_a_type(self, text: AnyText | None) -> bool:
+        scan: Scan | None = self.by_text.get(text)
+        return scan is not None and scan.cue is not None
+
+    @cython.ccall
+    def pii(self, text: AnyText, key: AnyText | None = None) -> list[PiiFinding]:
+        """The PII in `text`, which is the value of `key`. Both were scanned."""
+        scan: Scan | None = self.by_text.get(text)
+        label: Scan | None = None if key is None else self.by_text.get(key)
+        cue = None if label is None else label.cue
+        if scan is not None and scan.problem:
+            raise UnreadableError(*scan.problem)
+        if cue is None and (scan is None or not scan.pii):
+            return []
+        if scan is None:
+            scan = Scan(fold(text))
+        found = self._detector.settle(scan.folded.text, scan.pii, key, cue)
+        return found if scan.folded.is_aligned else _unfolded(text, scan.folded, found)
+
+    def pii_and_files(
+        self, text: AnyText, files: Sequence[Range], key: AnyText | None = None, declared: Flag = False
+    ) -> tuple[list[PiiFinding], list[Range]]:
+        """Return the PII in `text` and those of its `files` that are not PII themselves."""
+        found = self.pii(text, key)
+        if files and not declared and (secrets := self._detector.secret_files(text, files, key)):
+            found = sorted([*media.outside(found, secrets), *[(*at, "SECRET") for at in secrets]])
+        return media.divide(text, found, files, declared) if files else (found, [])
+
+
+@cython.cfunc
+def _unfolded(text: AnyText, folded: Folded, found: list[PiiFinding]) -> list[PiiFinding]:
+    unfolded = []
+    done: Int = 0
+    start: Int
+    end: Int
+    for start, end, pii_type in found:
+        start, end = folded.original(start, end)
+        is_assigned = pii_type == "SECRET" and start and text[start - 1] in "=: "
+        if is_assigned and (rest := _STILL_ENCODED.match(text, end)):
+            end = rest.end()
+        if end > done:
+            unfolded.append((max(start, done), end, pii_type))
+            done = end
+    return unfolded
