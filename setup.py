@@ -16,11 +16,13 @@ _DIRECTIVES = {
     # Every index is checked. A negative one is an error, and does not count from the end.
     "boundscheck": True,
     "wraparound": False,
+    # An array that was never set has no items, so the check of its index catches that too.
+    "initializedcheck": False,
     "auto_pickle": False,
     "show_performance_hints": False,
 }
 # A fused multiply and add would round a score differently on each machine.
-_FLAGS = [] if os.name == "nt" else ["-O2", "-g0", "-ffp-contract=off"]
+_FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off"]
 
 
 def kernels():

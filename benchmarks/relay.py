@@ -4,12 +4,16 @@ import argparse
 import statistics
 import sys
 
+from benchmarks import real_traffic, traffic
 from benchmarks.rig import PARTITIONS, running_rig
-from benchmarks.traffic import chat_requests, log_records
 
 _WARM_UP = 20_000
 # The traffic, its policy, records a round, and the most times the bare relay's CPU.
-_CASES = {"chat": (chat_requests, "llm", 100_000, 10), "logs": (log_records, "logs", 300_000, 5)}
+_CASES = {
+    "chat": (real_traffic.chat_requests, "llm", 100_000, 5),
+    "logs": (real_traffic.log_records, "logs", 300_000, 3),
+    "app-logs": (traffic.log_records, "logs", 300_000, 3),
+}
 _MOST_TIMES_DEFAULT = 1.3
 _MOST_MEGABYTES = 250
 

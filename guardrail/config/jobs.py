@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from guardrail.payloads.paths import parse_pattern
+from guardrail.payloads.path_rules import parse_pattern
 from guardrail.policy import Settings
 
 # Object stores have no links. On FTP, SFTP or HTTP a server could lead us out of a root unseen.

@@ -5,15 +5,16 @@ A payload in which nothing is found costs an outline, to look up its plan, and n
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import cython
 
 from guardrail.detectors.injection.findings import Channel
-from guardrail.engine.batch import CHANNELS
+from guardrail.detectors.pii.rule import CuedRule
+from guardrail.detectors.text.folding import fold
 from guardrail.engine.cache import Cache
 from guardrail.engine.channels import PlaceRules
+from guardrail.engine.plans import Plan, plan_for
 from guardrail.engine.reading import Payload, add_source, examine
 from guardrail.engine.scanner import Scanner
 from guardrail.engine.scans import Scan
@@ -24,10 +25,9 @@ from guardrail.payloads import decoding, media
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document
 from guardrail.payloads.json_reader import JsonReader
-from guardrail.payloads.shapes import Place, Shape, shape_of
+from guardrail.payloads.shapes import shape_of
 from guardrail.policy import Policy
 
-_BYTES_PER_PLACE = 200
 _SHORTEST_UNKNOWN_FILE = cython.declare(Int, media.SHORTEST_UNKNOWN)
 
 
@@ -38,38 +38,6 @@ class Analysis(NamedTuple):
     documents: dict[int, Document | UnreadableError]
     # By the number of the text, which counts on from the `first` of its part.
     scans: dict[int, Scan]
-
-
-@cython.final
-@cython.cclass
-class _Plan:
-    """It lists the texts to scan in the payloads of one shape."""
-
-    shape: Shape
-    is_json: Flag
-    # Whether such a payload may matter although no detector finds anything.
-    needs_document: Flag
-    # The number of each text, times four, plus its channel.
-    texts: Ints
-
-    def __init__(self, shape: Shape, channel_of: Callable[[Place], Channel | None]) -> None:
-        self.shape, self.is_json, self.texts = shape, shape.is_json, Ints()
-        self.needs_document = bool(shape.names_files or shape.fragment)
-        holders = {shape.parts[at[0]].first + at[1] for it in shape.parts if (at := it.holder)}
-        for part in shape.parts:
-            for number, place in enumerate(part.places, part.first):
-                if number not in holders:
-                    self.texts.append(4 * number + CHANNELS.index(channel_of(place)))
-
-    @cython.cfunc
-    def learn(self, first: Int, scans: dict[int, Scan]) -> None:
-        """Leave out the keys and roles that were clean in one payload: they are the same in all."""
-        texts, variables = Ints(), self.shape.variables
-        for index in range(self.texts.size):
-            number = self.texts.items[index] >> 2
-            if number in variables or first + number in scans:
-                texts.append(self.texts.items[index])
-        self.texts = texts
 
 
 @cython.final
@@ -95,37 +63,53 @@ class Analyser:
         every = every or self._rules.reach_every_text
         batch = _PayloadBatch(payloads, self._policy, as_text)
         numbers, channels = Ints(), Ints()
-        new: dict[tuple[str, bytes], tuple[_Plan, int]] = {}
+        # A shape that has come a second time is worth refining.
+        recurring: dict[tuple[str, bytes], int] = {}
         for index in range(len(payloads)):
             if index in batch.documents:
                 continue
-            first = batch.firsts.items[index]
             try:
                 key = role, batch.reader.outline(index)
-                plan: _Plan | None = self._plans.get(key)
-                is_new: Flag = plan is None
-                if plan is None:
-                    plan = new[key][0] if key in new else self._plan(key[1], role)
+                if (plan := self._plans.get(key)) is None:
+                    plan = self._new_plan(key)
+                elif not plan.is_refined:
+                    recurring[key] = index
                 batch.admit(index, plan, every)
             except UnreadableError as error:
                 batch.documents[index] = error.with_traceback(None)
                 continue
-            if is_new and key not in new:
-                new[key] = plan, first
-            for at in range(plan.texts.size):
-                numbers.append(first + (plan.texts.items[at] >> 2))
-                channels.append(plan.texts.items[at] & 3)
+            first = batch.firsts.items[index]
+            listed: Ints = plan.texts
+            for at in range(listed.size):
+                numbers.append(first + (listed.items[at] >> 2))
+                channels.append(listed.items[at] & 3)
+            for number, cue in plan.cued:
+                if self._is_a_value(batch.texts.text(first + number), cue):
+                    batch.are_unusual[index] = False
         scans = self.scanner.scan_listed(batch.texts, numbers, channels, outage)
-        for key, (plan, first) in new.items():
-            size = len(key[1]) + _BYTES_PER_PLACE * (plan.texts.size + 4)
-            plan.learn(first, scans)
-            self._plans.keep(key, plan, size)
         batch.add_documents(scans)
+        for key, index in recurring.items():
+            if not isinstance(document := batch.documents.get(index), UnreadableError):
+                plan = batch.plans[index].refined(batch.firsts.items[index], scans, document)
+                self._plans.keep(key, plan, len(key[1]) + plan.size)
         return Analysis(batch.documents, scans)
 
     @cython.cfunc
-    def _plan(self, outline: bytes, role: Channel) -> _Plan:
-        return _Plan(shape_of(outline, role, self._policy.limits.depth), self._rules.channels())
+    def _new_plan(self, key: tuple[str, bytes]) -> Plan:
+        shape = shape_of(key[1], key[0], self._policy.limits.depth)
+        plan = plan_for(shape, self._rules.channels())
+        self._plans.keep(key, plan, len(key[1]) + plan.size)
+        return plan
+
+    @cython.cfunc
+    def _is_a_value(self, text: str, cue: CuedRule) -> Flag:
+        """Tell whether `text` is of the type that its key names. Most, like `max_tokens`, never are."""
+        if self._plans.get((cue, text)):
+            return False
+        if cue.value_in(fold(text).text):
+            return True
+        self._plans.keep((cue, text), True, 4 * len(text))
+        return False
 
 
 @cython.final
@@ -135,18 +119,20 @@ class _PayloadBatch:
     texts: Texts
     firsts: Ints
     documents: dict[int, Document | UnreadableError]
+    plans: dict[int, Plan]
+    # For each payload in which something was found, whether that may be a file or a delta.
+    are_unusual: dict[int, bool]
     _payloads: list[Payload]
     _policy: Policy
     _text_bytes: Int
     _sources: Texts
     _sizes: Ints
     _as_text: Ints
-    _shapes: list[Shape | None]
 
     def __init__(self, payloads: list[Payload], policy: Policy, as_text: Flag) -> None:
         limits = policy.limits
         self._payloads, self._policy, self._text_bytes = payloads, policy, limits.text_bytes
-        self.documents, self._shapes = {}, [None] * len(payloads)
+        self.documents, self.plans, self.are_unusual = {}, {}, {}
         room: Int = 0
         for payload in payloads:
             room += min(len(payload), self._text_bytes) if isinstance(payload, (bytes, str)) else 0
@@ -163,12 +149,12 @@ class _PayloadBatch:
         self.texts, self.firsts = self.reader.texts, self.reader.firsts
 
     @cython.cfunc
-    def admit(self, index: Int, plan: _Plan, every: Flag) -> None:
+    def admit(self, index: Int, plan: Plan, every: Flag) -> None:
         """Raise `UnreadableError` if the payload is refused, and keep its files from the detectors."""
-        payload, self._shapes[index] = self._payloads[index], plan.shape
-        if not plan.is_json and isinstance(payload, bytes) and decoding.is_binary(payload):
+        payload, shape, self.plans[index] = self._payloads[index], plan.shape, plan
+        if not shape.is_json and isinstance(payload, bytes) and decoding.is_binary(payload):
             raise UnreadableError("binary")
-        if every or plan.needs_document or self._may_hold_long_files(index):
+        if every or shape.names_files or shape.fragment or self._may_hold_long_files(index):
             document = self.documents[index] = self._document(index, True)
             document.abbreviate_media()
             for (part, at), shown in document.abbreviations.items():
@@ -177,7 +163,7 @@ class _PayloadBatch:
     @cython.cfunc
     def add_documents(self, scans: dict[int, Scan]) -> None:
         """Make a document of each payload in which something was found."""
-        are_unusual: dict[int, bool] = {}
+        are_unusual = self.are_unusual
         index: Int = 0
         number: Int
         for number in sorted(scans):
@@ -190,12 +176,16 @@ class _PayloadBatch:
                     self.documents[index] = self._document(index, is_unusual)
             except UnreadableError as error:
                 self.documents[index] = error.with_traceback(None)
+        for index, document in self.documents.items():
+            if not isinstance(document, UnreadableError):
+                for number, scan in self.plans[index].cues.items():
+                    scans[self.firsts.items[index] + number] = scan
 
     @cython.cfunc
     def _document(self, index: Int, is_unusual: Flag) -> Document:
         payload = self._payloads[index]
         source = payload if type(payload) is str else self._sources.text(index)
-        document = Document(self.reader, index, self._shapes[index], source)
+        document = Document(self.reader, index, self.plans[index].shape, source)
         if is_unusual:
             examine(document, self._sizes.items[index], self._policy, self._as_text.items[index])
         return document

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from guardrail.detectors.injection.findings import Channel
-from guardrail.payloads import paths
+from guardrail.payloads.path_rules import PathRules
 from guardrail.payloads.formats import Role
 from guardrail.payloads.shapes import Place
 from guardrail.policy import Policy
@@ -31,7 +31,7 @@ class PlaceRules:
             *((path, "mask") for path in fields.mask),
             *fields.channels.items(),
         ]
-        self.by_path = paths.PathRules(rules) if rules else None
+        self.by_path = PathRules(rules) if rules else None
         # Whether a text may matter although no detector finds anything in it.
         self.reach_every_text = bool(rules or policy.injection.trusted_tools)
         self.by_role = dict(_BY_ROLE)

@@ -1,13 +1,17 @@
 """What replaces a finding."""
 
+from __future__ import annotations
+
 import hmac
 import re
-from collections import Counter
 from collections.abc import Iterable
+
+import cython
 
 from guardrail.detectors.pii.allowing import comparable
 from guardrail.detectors.pii.rule import PiiFinding
 from guardrail.detectors.text.folding import fold
+from guardrail.kernel.types import AnyText, Int
 from guardrail.payloads import decoding
 from guardrail.policy import Policy
 
@@ -24,7 +28,7 @@ _NUMBERED = re.compile(r"\[[A-Z][A-Z_]+_[0-9]{1,6}\]")
 _JSON_KEY_BEFORE = re.compile(r'(\\*") ?: ?\Z')
 
 
-def keyed_digest(secret: str, data: bytes) -> str:
+def keyed_digest(secret: AnyText, data: bytes) -> str:
     return hmac.digest(decoding.encode(secret), data, "sha256").hex()
 
 
@@ -41,43 +45,54 @@ def check_secret(policy: Policy, secret: str | None) -> None:
         raise ValueError("this policy replaces values with pseudonyms, which need a secret")
 
 
+@cython.final
+@cython.cclass
 class Masks:
     """It makes the masks of one payload or stream, and remembers the numbers it has given out."""
 
-    __slots__ = ("_counts", "_numbered", "_secret", "_styles", "_taken", "placeholders")
+    placeholders: dict[str, str] = cython.declare(dict, visibility="readonly")
+    _styles: dict[str, str]
+    _secret: str
+    _plain: dict[str, str]
+    _numbered: dict[tuple[str, str], str]
+    _counts: dict[str, int]
+    _taken: set[str]
 
-    def __init__(self, policy: Policy, secret: str | None, source: str = "") -> None:
-        self._styles: dict[str, str] = policy.pii.replace  # type: ignore[assignment]
-        self._secret = secret or ""
-        self.placeholders: dict[str, str] = {}
-        if self._styles:
-            self._numbered: dict[tuple[str, str], str] = {}
-            self._counts: Counter[str] = Counter()
-            self._taken: set[str] = set()
-            self.avoid(source)
+    def __init__(self, policy: Policy, secret: AnyText | None, source: AnyText = "") -> None:
+        self._styles, self._secret = dict(policy.pii.replace), str(secret or "")
+        self.placeholders, self._plain, self._numbered, self._counts = {}, {}, {}, {}
+        self._taken = set()
+        self.avoid(source)
 
-    def avoid(self, text: str) -> None:
+    def avoid(self, text: AnyText) -> None:
         """Give out no placeholder that `text` already holds, or a reply could not be restored."""
         if "numbered" in self._styles.values():
             self._taken.update(_NUMBERED.findall(text))
 
-    def mask(self, text: str, start: int, end: int, pii_type: str) -> str:
+    @cython.ccall
+    def mask(self, text: str, start: Int, end: Int, pii_type: str) -> str:
         """The mask for a range of `text`."""
-        style = self._styles.get(pii_type)
-        mask = self._styled(text[start:end], pii_type, style) if style else f"[{pii_type}]"
+        if style := self._styles.get(pii_type):
+            mask = self._styled(text[start:end], pii_type, style)
+        else:
+            mask = self._plain.get(pii_type) or self._plain.setdefault(pii_type, f"[{pii_type}]")
         # JSON inside a line of text stays valid too.
-        if start > 1 and text[start:end].isdigit() and text[end : end + 1] != ".":
+        is_a_value = 1 < start <= len(text) and text[start - 1] in " :"
+        if is_a_value and text[start:end].isdigit() and text[end : end + 1] != ".":
             key = _JSON_KEY_BEFORE.search(text, max(start - 12, 0), start)
             return f"{key[1]}{mask}{key[1]}" if key else mask
         return mask
 
     def masked(
-        self, text: str, findings: Iterable[PiiFinding], start: int = 0, end: int | None = None
+        self, text: str, findings: Iterable[PiiFinding], start: Int = 0, end: int | None = None
     ) -> str:
         """`text[start:end]`, with the findings in it masked."""
         pieces: list[str] = []
+        first: Int
+        last: Int
         for first, last, pii_type in findings:
-            pieces += (text[start:first], self.mask(text, first, last, pii_type))
+            pieces.append(text[start:first])
+            pieces.append(self.mask(text, first, last, pii_type))
             start = last
         pieces.append(text[start:end])
         return "".join(pieces)
@@ -85,11 +100,11 @@ class Masks:
     def _styled(self, value: str, pii_type: str, style: str) -> str:
         plain = comparable(fold(value).text, pii_type)
         if style == "partial":
-            shown = "".join(char for char in plain if char.isascii() and char.isalnum())
+            shown = "".join([char for char in plain if char.isascii() and char.isalnum()])
             if len(shown) >= (
                 _SHORTEST_PARTIAL_SECRET if pii_type == "SECRET" else _SHORTEST_PARTIAL
             ):
-                return f"[{pii_type}:{shown[-4:]}]"
+                return f"[{pii_type}:{shown[len(shown) - 4 :]}]"
         elif style == "pseudonym":
             digest = keyed_digest(self._secret, f"{pii_type}:{plain}".encode("utf-8", "replace"))
             return f"[{pii_type}:{digest[:16].translate(_HEX_AS_LETTERS)}]"
@@ -103,6 +118,6 @@ class Masks:
 
     def _next_placeholder(self, pii_type: str) -> str:
         while True:
-            self._counts[pii_type] += 1
+            self._counts[pii_type] = self._counts.get(pii_type, 0) + 1
             if (placeholder := f"[{pii_type}_{self._counts[pii_type]}]") not in self._taken:
                 return placeholder

@@ -1,22 +1,29 @@
 """Name the places of one document without showing the PII that its keys hold."""
 
+from __future__ import annotations
+
+import cython
+
 from guardrail.engine.masking import Masks
 from guardrail.engine.scans import Scans
 from guardrail.payloads import paths
 from guardrail.payloads.document import Document
 
 
+@cython.final
+@cython.cclass
 class MaskedKeys:
     """Keys that masking made equal are numbered, or a parser would keep only one value."""
 
-    __slots__ = ("_counts", "_document", "_known", "_masks", "_scans")
+    _document: Document
+    _scans: Scans
+    _masks: Masks
+    _known: dict[str, tuple[str, str]]
+    _counts: dict[str, int]
 
     def __init__(self, document: Document, scans: Scans, masks: Masks) -> None:
-        self._document = document
-        self._scans = scans
-        self._masks = masks
-        self._known: dict[str, tuple[str, str]] = {}
-        self._counts: dict[str, int] = {}
+        self._document, self._scans, self._masks = document, scans, masks
+        self._known, self._counts = {}, {}
 
     def shown(self, key: str) -> str:
         """Return `key` as the output spells it."""

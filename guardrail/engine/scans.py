@@ -47,6 +47,10 @@ class Scan:
         self.signs, self.cue, self.is_unusual, self.problem = (), cue, is_unusual, None
 
     @property
+    def is_only_a_cue(self) -> bool:
+        return not (self.pii or self.signs or self.is_unusual or self.problem) and bool(self.cue)
+
+    @property
     def size(self) -> int:
         """Roughly the bytes that it holds on to."""
         return self.folded.size + 150 * (len(self.pii) + len(self.signs))

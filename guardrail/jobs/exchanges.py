@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from guardrail.config.jobs import ClaimSampling
 from guardrail.payloads.document import Document, Place
-from guardrail.payloads.paths import PathRules, is_key, render
+from guardrail.payloads.path_rules import PathRules
+from guardrail.payloads.paths import is_key, render
 
 _PROSE = ("content", "text", "output_text", "output", "completion", "data", "stringValue")
 _LABELS = ("type", "role", "id", "tool_call_id", "tool_use_id", "call_id", "media_type")

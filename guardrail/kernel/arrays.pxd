@@ -25,6 +25,7 @@ cdef class Buffer:
     cdef int append(self, Int byte) except -1 nogil
     cdef int append_character(self, Int code) except -1 nogil
     cdef int copy(self, Buffer source, Int start, Int end) except -1 nogil
+    cdef Int find(self, Buffer sought, Int at, Int end) except -1 nogil
     cpdef Int characters(self, Int start, Int end) except -1 nogil
     cdef Int character_at(self, Int at) except -1 nogil
     cdef Int after_character(self, Int at) except -1 nogil

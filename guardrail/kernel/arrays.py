@@ -63,6 +63,14 @@ class Buffer:
         self.items = self.store = bytearray(max(room, 1))
         self.size = 0
 
+    @staticmethod
+    def marking(marked: Iterable[int]) -> Buffer:
+        """Return a table for `find`, with an entry for each of the `marked` bytes."""
+        table = Buffer(256)
+        for byte in marked:
+            table.items[byte] = 1
+        return table
+
     def reserve(self, size: Int) -> cython.int:
         """Make room for `size` bytes in all."""
         if size > len(self.items):
@@ -105,8 +113,28 @@ class Buffer:
         self.size = size
         return 0
 
+    @cython.boundscheck(False)
+    def find(self, sought: Buffer, at: Int, end: Int) -> Int:
+        """Return where the first byte of a range is that has an entry in `sought`, or `end`."""
+        # One check here stands for those of the loops, which it makes four times as fast.
+        if not (0 <= at <= end <= self.size <= len(self.items) and len(sought.items) >= 256):
+            raise IndexError
+        while at + 8 <= end:
+            found: Int = 0
+            for offset in range(8):
+                found |= sought.items[self.items[at + offset]]
+            if found:
+                break
+            at += 8
+        while at < end and not sought.items[self.items[at]]:
+            at += 1
+        return at
+
+    @cython.boundscheck(False)
     def characters(self, start: Int, end: Int) -> Int:
         """Return how many characters begin in a range."""
+        if start < 0 or end > len(self.items):
+            raise IndexError
         count: Int = 0
         for at in range(start, end):
             count += self.items[at] & 0xC0 != 0x80
@@ -144,12 +172,20 @@ class Buffer:
 
     def extend(self, data: bytes) -> cython.int:
         size: Int = self.size + len(data)
-        self.reserve(size)
-        self.store[self.size : size] = data
+        if size > len(self.items):
+            self.reserve(size)
+        if not cython.compiled:
+            self.store[self.size : size] = data
+        elif data:
+            source = cython.cast(cython.p_char, data)
+            memcpy(cython.address(self.items[self.size]), source, len(data))  # type: ignore[name-defined]  # noqa: F821
         self.size = size
         return 0
 
     def encoded(self, start: Int, end: Int) -> bytes:
+        if cython.compiled and 0 <= start <= end <= len(self.store):
+            # This makes no array on the way.
+            return cython.cast(cython.p_char, self.store)[start:end]
         return bytes(self.store[start:end])
 
     def text(self, start: Int, end: Int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from guardrail.config.monitor import Allowance
 from guardrail.detectors.pii.allowing import AllowList
 from guardrail.payloads.document import Place
-from guardrail.payloads.paths import PathRules
+from guardrail.payloads.path_rules import PathRules
 
 # Takes a type, a value and its place.
 IsAllowed = Callable[[str, str, Place], bool]

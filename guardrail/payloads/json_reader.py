@@ -27,6 +27,7 @@ _FREE_REREADING = cython.declare(Int, 256 * 1024)
 _HUGE_STRING = cython.declare(Int, 2 * 1024 * 1024)
 _LONGEST_WORD = cython.declare(Int, 64)
 
+_MARKS = cython.declare(Buffer, Buffer.marking(b'"\\'))
 _CONSTANTS = cython.declare(Texts, Texts.of(["true", "false", "null", "NaN", "Infinity", "-Infinity"]))
 _TELLING_KEYS = cython.declare(Texts, Texts.of(formats.TELLING_KEYS))
 _WRAPPED_STRING = cython.declare(Texts, Texts.of(["stringValue"]))
@@ -238,7 +239,7 @@ class JsonReader:
     @cython.exceptval(-1)
     def _string(self, opening: Int, end: Int) -> Int:
         """Add the string whose quote is at `opening`, and return the end of its token."""
-        at = self._next_mark(opening + 1, end)
+        at = self._data.find(_MARKS, opening + 1, end)
         if self._byte(at, end) == ord('"'):
             self.texts.add(opening + 1, at)
         else:
@@ -250,18 +251,10 @@ class JsonReader:
                 if (done := self._escape(at, end)) == _INVALID:
                     self._data.size = start
                     return _INVALID
-                at = self._next_mark(done, end)
+                at = self._data.find(_MARKS, done, end)
             self.texts.add(start, self._data.size)
         self.tokens.add(opening, at + 1)
         return at + 1
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(-1)
-    def _next_mark(self, at: Int, end: Int) -> Int:
-        while at < end and self._data.items[at] not in b'"\\':
-            at += 1
-        return at
 
     @cython.cfunc
     @cython.nogil

@@ -1,27 +1,29 @@
-"""Paths such as `messages[2].content`: writing them out, and matching patterns against them."""
+"""Write out paths such as `messages[2].content`, and find the key that names a value."""
 
-import re
-from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from __future__ import annotations
 
+from collections.abc import Callable
+
+import cython
+
+from guardrail.kernel.types import Int
 from guardrail.payloads.document import Part, Place
 
-T = TypeVar("T")
 # The nearest key that tells something, and the nearest vague one below it.
 _Names = tuple[str | None, str | None]
 
 _LONGEST_SHOWN_KEY = 100
+# A path of this many characters is ordinary, however wide they are.
+_SHORT_PATH = 30
 _ORDINARY_PATH_BYTES, _LONG_PATHS_BYTES = 200, 4 * 1024 * 1024
 # These say nothing of their own, so the key above them counts. DynamoDB writes S and N.
 _VAGUE_KEYS = frozenset(
     {"value", "number", "raw", "e164", "plain", "S", "N", "$date", "$numberLong"}
 )
-_SEGMENT = r"(?:\*\*?|[^.\[\]*]+)"
-_INDEXES = r"(?:\[(?:\*|\d+)\])*"
-_PATTERN = re.compile(rf"(?=.){_SEGMENT}?{_INDEXES}(?:\.{_SEGMENT}{_INDEXES})*\Z")
-_STEP = re.compile(r"\[(?:\*|\d+)\]|[^.\[]+")
 
 
+@cython.final
+@cython.cclass
 class Renderer:
     """Writes out the paths of one document's places, each step once.
 
@@ -29,14 +31,16 @@ class Renderer:
     the rest of them end in an ellipsis.
     """
 
-    __slots__ = ("_known", "_room", "_shortened", "_show_key")
+    _show_key: Callable[[str], str]
+    _known: dict[int, str]
+    _shortened: dict[str, str]
+    _room: Int
 
     def __init__(self, show_key: Callable[[str], str]) -> None:
-        self._show_key = show_key
-        self._known: dict[int, str] = {}
-        self._shortened: dict[str, str] = {}
+        self._show_key, self._known, self._shortened = show_key, {}, {}
         self._room = _LONG_PATHS_BYTES
 
+    @cython.ccall
     def path(self, place: Place) -> str:
         """Return the path of a value; for a key, the path of its object."""
         parent, step, _ = place
@@ -49,7 +53,7 @@ class Renderer:
         else:
             key = self._show_key(step)[:_LONGEST_SHOWN_KEY]
             path = f"{above}.{key}" if above else key
-        if (size := path.__sizeof__()) > _ORDINARY_PATH_BYTES:
+        if len(path) > _SHORT_PATH and (size := path.__sizeof__()) > _ORDINARY_PATH_BYTES:
             self._room -= size
             if self._room < 0:
                 path = path[:_LONGEST_SHOWN_KEY] + "…"
@@ -66,16 +70,19 @@ def is_key(place: Place) -> bool:
     return place[1] is None and place[0] is not None
 
 
+@cython.final
+@cython.cclass
 class Labels:
     """Finds what names each value of one document, climbing from each container once."""
 
-    __slots__ = ("_known", "_names_a_type")
+    _names_a_type: Callable[[str], bool]
+    _known: dict[int, _Names]
 
     def __init__(self, names_a_type: Callable[[str], bool]) -> None:
         self._names_a_type = names_a_type
-        self._known: dict[int, _Names] = {}
+        self._known = {}
 
-    def of(self, part: Part, index: int) -> str | None:
+    def of(self, part: Part, index: Int) -> str | None:
         """Return a value's key, its array's key, or the name in a name-and-value pair."""
         parent, step, _ = place = part.places[index]
         if step in ("value", "number") and index >= 3:
@@ -89,6 +96,7 @@ class Labels:
         telling, vague = self._names(place)
         return vague if telling is None else telling
 
+    @cython.cfunc
     def _names(self, place: Place) -> _Names:
         parent, step, _ = place
         if parent is None or not (type(step) is int or step in _VAGUE_KEYS):
@@ -96,62 +104,3 @@ class Labels:
         if (above := self._known.get(id(parent))) is None:
             above = self._known[id(parent)] = self._names(parent)
         return (above[0], step) if isinstance(step, str) else above
-
-
-def parse_pattern(pattern: str) -> tuple[str, ...]:
-    if not _PATTERN.match(pattern):
-        raise ValueError("not a path; write it like metadata.id, messages[*].name or **.password")
-    return tuple(_STEP.findall(pattern))
-
-
-class PathRules(Generic[T]):
-    """It finds the rules whose patterns match a place, or anything above it."""
-
-    def __init__(self, rules: Sequence[tuple[str, T]]) -> None:
-        self._patterns = [parse_pattern(pattern) for pattern, _ in rules]
-        self._values = [value for _, value in rules]
-        self._start = self._close({(rule, 0) for rule in range(len(rules))})
-
-    def for_document(self) -> Callable[[Place], list[T]]:
-        """A lookup that remembers one document's places, so that each step is taken once."""
-        known: dict[int, set[tuple[int, int]]] = {}
-
-        def progress(place: Place | None) -> set[tuple[int, int]]:
-            if place is None:
-                return self._start
-            if id(place) not in known:
-                known[id(place)] = self._advance(progress(place[0]), place[1])
-            return known[id(place)]
-
-        def lookup(place: Place) -> list[T]:
-            done = [rule for rule, at in progress(place) if at == len(self._patterns[rule])]
-            return [self._values[rule] for rule in sorted(done)]
-
-        return lookup
-
-    def _advance(
-        self, states: set[tuple[int, int]], step: str | int | None
-    ) -> set[tuple[int, int]]:
-        if step is None or not states:
-            return states
-        # A dotted key, as in OpenTelemetry, is addressed like the nested keys that it stands for.
-        names = [f"[{step}]"] if isinstance(step, int) else step.split(".")
-        wildcard = "[*]" if isinstance(step, int) else "*"
-        for name in names:
-            moved = set()
-            for rule, at in states:
-                pattern = self._patterns[rule]
-                if at == len(pattern) or pattern[at] == "**":
-                    moved.add((rule, at))
-                elif pattern[at] in (name, wildcard):
-                    moved.add((rule, at + 1))
-            states = self._close(moved)
-        return states
-
-    def _close(self, states: set[tuple[int, int]]) -> set[tuple[int, int]]:
-        """`**` may also stand for no step at all."""
-        for rule, at in list(states):
-            while self._patterns[rule][at : at + 1] == ("**",):
-                at += 1
-                states.add((rule, at))
-        return states

@@ -1,9 +1,13 @@
 """Confirm candidates, and settle which finding owns each character."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import get_args
 
+import cython
 import regex
 
 from guardrail.detectors.pii import (
@@ -30,6 +34,7 @@ from guardrail.detectors.pii.tables import Table, tables
 from guardrail.detectors.text.folding import fold
 from guardrail.detectors.text.matcher import Matcher
 from guardrail.detectors.text.patterns import Candidates
+from guardrail.kernel.types import Flag, Int
 
 RULES: tuple[PiiRule, ...] = (
     *tokens.RULES,
@@ -51,6 +56,8 @@ OTHER_PATTERNS = (INSERT,)
 PII_TYPES: tuple[PiiType, ...] = get_args(PiiType)
 
 _LONGEST_KEY = 128
+# What may follow the cue in a key, such as "s_numbers_2".
+_LONGEST_KEY_ENDING = 12
 # A Kubernetes Secret may hold a kubeconfig, which holds a key: each is a layer of base64.
 _MOST_LAYERS = 3
 # An image under a name such as key_frame is no key.
@@ -61,12 +68,9 @@ _MASKS = regex.compile(MASK)
 class Confirmed(list[PiiFinding]):
     """This is what the rules found in one text. The findings may overlap."""
 
-    __slots__ = ("excuse", "tables")
-
-    def __init__(self) -> None:
-        # If the whole text is one finding: the finding, and the keys that would make it harmless.
-        self.excuse: tuple[PiiFinding, regex.Pattern[str]] | None = None
-        self.tables: Sequence[Table] = ()
+    # If the whole text is one finding: the finding, and the keys that would make it harmless.
+    excuse: tuple[PiiFinding, regex.Pattern[str]] | None = None
+    tables: Sequence[Table] = ()
 
 
 class PiiDetector:
@@ -84,9 +88,13 @@ class PiiDetector:
         self._types = frozenset(types)
         # Cards are looked for even when they are not wanted, so that none is taken for a phone.
         sought = self._types | {""} | ({"CREDIT_CARD"} if "PHONE" in types else set())
-        self.rules = tuple(rule for rule in rules if rule.type in sought)
-        self._active = {rule: rule for rule in self.rules if rule is not BASE64_TEXT}
-        self._cued = [rule for rule in self.rules if isinstance(rule, CuedRule)]
+        self.rules = tuple([rule for rule in rules if rule.type in sought])
+        self._active = {
+            rule: (rule.find, rule.type, isinstance(rule, CuedRule))
+            for rule in self.rules
+            if rule is not BASE64_TEXT
+        }
+        self._cued = {rule: rule for rule in self.rules if isinstance(rule, CuedRule)}
         self._allow = AllowList(allow) if allow else None
         # Headers and keys repeat, from batch to batch.
         self._cue_of = lru_cache(maxsize=4096)(self._find_cue)
@@ -94,33 +102,31 @@ class PiiDetector:
     def cue_in(self, key: str, candidates: Candidates) -> CuedRule | None:
         """The rule for the type that a key such as `home_phone` names, if it names one."""
         if len(key) <= _LONGEST_KEY:
-            for rule in candidates:
-                if (
-                    isinstance(rule, CuedRule)
-                    and rule in self._active
-                    and rule.key_pattern.match(key)
-                ):
+            for pattern, hits in candidates.items():
+                is_at_the_end = hits[len(hits) - 1] + _LONGEST_KEY_ENDING >= len(key)
+                rule = self._cued.get(pattern) if is_at_the_end else None
+                if rule is not None and rule.key_pattern.match(key, None, None, False):
                     return rule
         return None
 
-    def find(self, text: str, candidates: Candidates, layers: int = _MOST_LAYERS) -> Confirmed:
+    def find(self, text: str, candidates: Candidates, layers: Int = _MOST_LAYERS) -> Confirmed:
         found = Confirmed()
         cue_hits: list[int] = []
         for pattern, hits in candidates.items():
-            if (rule := self._active.get(pattern)) is None:  # type: ignore[call-overload]
+            if (active := self._active.get(pattern)) is None:
                 continue
-            locate, pii_type = rule.locate, rule.type
-            new = [(*at, pii_type) for match in rule.matches(text, hits) if (at := locate(match))]
-            found += new
-            if rule.unless_key and new and new[0][:2] == (0, len(text)):
-                found.excuse = new[0], rule.excusing_key
-            if isinstance(rule, CuedRule):
+            find, pii_type, is_cued = active
+            if ranges := find(text, hits):
+                found += [(start, end, pii_type) for start, end in ranges]
+                if ranges[0] == (0, len(text)) and pattern.excusing_key:
+                    found.excuse = (0, len(text), pii_type), pattern.excusing_key
+            if is_cued:
                 cue_hits += hits
         if cue_hits and "\n" in text:
             found.tables = list(tables(text, cue_hits, self._cue_of))
         if INSERT in candidates:
             statements = inserts(text, candidates[INSERT], self._cue_of)
-            found.tables = sorted([*found.tables, *statements], key=lambda each: each.last_row)
+            found.tables = sorted([*found.tables, *statements], key=attrgetter("last_row"))
         for table in found.tables:
             found += table.findings
         if layers and BASE64_TEXT in candidates and BASE64_TEXT in self.rules:
@@ -132,17 +138,18 @@ class PiiDetector:
     ) -> list[PiiFinding]:
         """The ascending, disjoint findings to act on. `cue` is what the text's `key` names."""
         found = list(confirmed)
-        if key is not None and confirmed.excuse and confirmed.excuse[1].search(key[-_LONGEST_KEY:]):
-            found.remove(confirmed.excuse[0])
-        if cue and (match := cue.value_pattern.match(text)) and (located := cue.locate(match)):
+        if key is not None and (excuse := confirmed.excuse):
+            if excuse[1].search(key[max(len(key) - _LONGEST_KEY, 0) :]):
+                found.remove(excuse[0])
+        if cue and (located := cue.value_in(text)):
             found.append((*located, cue.type))
         if len(found) > 1:
             found = disjoint(text, found)
-        types, allow = self._types, self._allow
-        found = [each for each in found if each[2] in types]
-        if allow:
+        types: frozenset[str] = self._types
+        found = [each for each in found if each[2] in types and not _is_in_a_mask(text, each)]
+        if allow := self._allow:
             found = [each for each in found if not allow.allows(text[each[0] : each[1]], each[2])]
-        return _outside_masks(text, found) if found and "[" in text else found
+        return found
 
     def secret_files(self, text: str, files: Iterable[Range], key: str | None) -> list[Range]:
         """Return those of `files` that their key, or the name before them, calls a secret."""
@@ -167,15 +174,13 @@ class PiiDetector:
                 yield *runs[index][:2], min((pii_type for _, _, pii_type in found), key=rank)
 
 
-def _outside_masks(text: str, found: list[PiiFinding]) -> list[PiiFinding]:
-    """Drop what lies inside one of our own masks, so that masking twice changes nothing more."""
-    kept = []
-    for finding in found:
-        start, end, _ = finding
-        # The quick test: a mask ends soon after anything inside it.
-        if "]" in text[end - 1 : end + 20]:
-            opening = text.rfind("[", max(start - 60, 0), start + 1)
-            if opening >= 0 and (mask := _MASKS.match(text, opening)) and mask.end() >= end:
-                continue
-        kept.append(finding)
-    return kept
+@cython.cfunc
+def _is_in_a_mask(text: str, finding: PiiFinding) -> Flag:
+    """What lies inside one of our own masks is dropped, so that masking twice changes nothing."""
+    start: Int = finding[0]
+    end: Int = finding[1]
+    # The quick test: a mask ends soon after anything inside it.
+    if text.find("]", max(end - 1, 0), end + 20) < 0:
+        return False
+    opening: Int = text.rfind("[", max(start - 60, 0), start + 1)
+    return opening >= 0 and (mask := _MASKS.match(text, opening)) is not None and mask.end() >= end

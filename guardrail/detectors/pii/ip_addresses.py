@@ -2,6 +2,7 @@
 
 import regex
 
+from guardrail.detectors.pii.ipv4 import addresses
 from guardrail.detectors.pii.rule import PiiRule, Range, key_ending_in, not_after
 from guardrail.detectors.text.signals import Signal
 
@@ -14,9 +15,6 @@ _NO_PRODUCT = (
 )
 # As in opencv-python-4.8.0.76.
 _NO_PACKAGE = r"(?<![a-z]{3}-(?=[0-9]\.))"
-# More numbers make it a version or an OID, except that tcpdump appends the port with a dot.
-_V4_ENDS = r"(?![0-9A-Za-z]|\.[0-9]{1,5}+(?!:| >))"
-_V4_PREFIX = r"(?:/(?:3[0-2]|[12]?[0-9])(?![0-9A-Za-z/]|\.[0-9]))?"
 _HEX = "[0-9A-Fa-f]"
 _HEXTETS = rf"{_HEX}{{1,4}}(?::{_HEX}{{1,4}}){{0,6}}"
 _V6 = (
@@ -31,6 +29,13 @@ _LONG_GROUP = regex.compile(rf"(?={_HEX}*[0-9]){_HEX}{{3}}|ffff|\A(?:::|(?:0:){{
 _PADDED_OCTET = regex.compile(r"[:.]0[0-9]+(?:\.|\Z)")
 
 
+class _Version4Rule(PiiRule):
+    """A kernel reads the address, and `confirm` is only about the words before it."""
+
+    def find(self, text: str, hits: list[int]) -> list[Range]:
+        return addresses(text, hits, self.near)
+
+
 def _version_6(match: regex.Match[str]) -> Range | None:
     address = match["address"]
     if not _LONG_GROUP.search(address) and not (address == "::" and match["prefix"]):
@@ -43,18 +48,13 @@ def _version_6(match: regex.Match[str]) -> Range | None:
 
 
 RULES = (
-    PiiRule(
+    _Version4Rule(
         type="IP_ADDRESS",
         signal=Signal.FOUR_DOTTED_NUMBERS,
-        # Logs are full of these, so it starts at the first dot, which is quick to find.
-        confirm=(
-            rf"\.(?<=(?<![0-9A-Za-z]|[0-9]\.)(?P<first>{_OCTET})\.)"
-            rf"(?<={_NO_PRODUCT}{not_after(_VERSIONS)}{_NO_PACKAGE}(?P=first)\.)"
-            rf"{_OCTET}\.{_OCTET}\.{_OCTET}{_V4_ENDS}{_V4_PREFIX}"
-        ),
-        opening=_V4 + _V4_ENDS + _V4_PREFIX,
-        before=10,
-        locate=lambda match: (match.start("first"), match.end()),
+        confirm=_NO_PRODUCT + not_after(_VERSIONS) + _NO_PACKAGE,
+        before=0,
+        # A stream waits for whatever may follow: a port, a prefix length, or more numbers.
+        opening=rf"{_V4}(?:\.[0-9]{{1,5}}+ ?|/[0-9]{{1,2}}+\.?)?",
         unless_key=key_ending_in(_VERSIONS),
     ),
     PiiRule(

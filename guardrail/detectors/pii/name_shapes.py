@@ -27,6 +27,8 @@ _NOT_A_CUE = (
 
 NAME = rf"{_PARTICLES}{_CAPITALISED}(?: {_NOT_A_CUE}{_PARTICLES}{_CAPITALISED}){{0,3}}"
 NAME_IN_ANY_CASE = rf"{_ANY_CASE}(?: {_NOT_A_CUE}{_PARTICLES}{_ANY_CASE}){{0,3}}"
+# How a `NAME` begins, for triggers, which see bytes.
+NAME_TRIGGER = rf"(?-i:[A-Z\x80-\xff]|d'|[ae]l-|(?:{'|'.join(sorted(PARTICLES))}) )"
 
 _WORD = regex.compile(r"[^ ,]+")
 _SURNAME = regex.compile(

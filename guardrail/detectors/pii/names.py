@@ -22,6 +22,7 @@ from guardrail.detectors.pii.lexicon import (
 from guardrail.detectors.pii.name_shapes import (
     NAME,
     NAME_IN_ANY_CASE,
+    NAME_TRIGGER,
     TITLES,
     extent,
     is_familiar,
@@ -197,22 +198,22 @@ RULES = (
     ),
     PiiRule(
         type="PERSON",
-        trigger=rf"[^a-z0-9](?:{_GREETINGS}),? {LETTER_BYTE}",
+        trigger=rf"[^a-z0-9](?:{_GREETINGS}),? (?:{NAME_TRIGGER}|this is|it's|i'm|i am)",
         confirm=(
             rf"{_START}(?i:{_GREETINGS}),? (?:(?i:this is|it's|i'm|i am) )?"
             rf"(?P<value>{NAME}){_CLOSED}"
         ),
-        before=18,
+        before=24,
         locate=_addressed,
     ),
     PiiRule(
         type="PERSON",
-        trigger=rf"(?:{_FAREWELLS}|\nbest)(?:[,!.]? *[\r\n]|, )",
+        trigger=rf"(?:{_FAREWELLS}|\nbest)(?:[,!.]? *[\r\n]|, {NAME_TRIGGER})",
         confirm=(
             rf"{_START}(?i:{_FAREWELLS}|(?<![^\n])best)"
             rf"(?P<gap>[,!.]? {{0,2}}(?:\r?\n){{1,3}}[ \t>-]{{0,8}}|, )(?P<value>{NAME}){_CLOSED}"
         ),
-        before=18,
+        before=24,
         locate=_signed,
     ),
     PiiRule(
@@ -238,12 +239,12 @@ RULES = (
     ),
     PiiRule(
         type="PERSON",
-        trigger=rf"(?:[\n.!,] ?(?:i am|i'm)|call me|my (?:{_RELATIVES}),?) {LETTER_BYTE}",
+        trigger=rf"(?:[\n.!,] ?(?:i am|i'm)|call me|my (?:{_RELATIVES}),?) {NAME_TRIGGER}",
         confirm=(
             rf"{_START}(?i:(?<=(?:\A|[\n.!,]) ?)(?:i am|i'm)|call me|my (?:{_RELATIVES}),?) "
             rf"(?P<value>{NAME})"
         ),
-        before=16,
+        before=22,
         locate=_familiar_name,
     ),
     PiiRule(

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from typing import get_args
 
+import cython
+
 from guardrail.detectors.pii.rule import PiiFinding, PiiType
+from guardrail.kernel.types import Int
 
 _RANKS: dict[str, int] = {pii_type: rank for rank, pii_type in enumerate(get_args(PiiType))}
 
@@ -16,29 +19,31 @@ def rank(pii_type: str) -> int:
 def disjoint(text: str, findings: Iterable[PiiFinding]) -> list[PiiFinding]:
     """Of two that overlap, the more specific stays whole and the other keeps what sticks out."""
     kept: list[PiiFinding] = []
-    last_end = 0
+    last_end: Int = 0
     for finding in sorted(findings):
         start, end, kind = finding
         if last_end <= start:
             kept.append(finding)
         else:
-            last_start, last_end, last_kind = kept[-1]
+            last = len(kept) - 1
+            last_start, last_end, last_kind = kept[last]
             start = max(start, last_start)
             if kind == last_kind:
-                kept[-1] = last_start, max(last_end, end), kind
+                kept[last] = last_start, max(last_end, end), kind
             elif rank(last_kind) <= rank(kind):
                 kept += _remainder(text, last_end, end, kind)
             else:
-                kept[-1:] = [
+                kept[last:] = [
                     *_remainder(text, last_start, start, last_kind),
                     (start, end, kind),
                     *_remainder(text, end, last_end, last_kind),
                 ]
-        last_end = kept[-1][1]
+        last_end = kept[len(kept) - 1][1]
     return kept
 
 
-def _remainder(text: str, start: int, end: int, kind: str) -> list[PiiFinding]:
+@cython.cfunc
+def _remainder(text: str, start: Int, end: Int, kind: str) -> list[PiiFinding]:
     while start < end and not text[start].isalnum():
         start += 1
     while start < end and not text[end - 1].isalnum():

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 import regex
 
+from guardrail.detectors.text.matcher import matches_near
 from guardrail.detectors.text.patterns import Pattern
 
 # From the most specific shape to the broadest: where two overlap, the earlier one wins.
@@ -62,6 +63,8 @@ _ANY_WORDS = (
     r"(?:(?:[ ,]{1,2}|[.?] (?=(?i:it\b)))\(?[A-Za-z][A-Za-z'/]{0,13}+\)?){1,6}?"
     rf"(?<!\b(?i:{OTHER_NUMBERS}))"
 )
+# The qualifier, the longest gap, and what a value may have before its first digit, as a date has.
+_MOST_LETTERS_TO_A_VALUE, _MOST_LETTERS_TO_A_DISTANT_VALUE = 72, 112
 _PADDING = r"[ \t]{0,40}+"
 # A label may have its value on the next line, but the next line of a log is no value.
 NEXT_LINE = rf"(?<=[:*?]{_PADDING})(?:\r?\n){{1,2}}{_PADDING}(?=[^\n]{{1,40}}+(?:\n|\Z))"
@@ -116,6 +119,11 @@ class PiiRule(Pattern):
     # Whether the shape alone leaves no doubt.
     certain: bool = False
 
+    def find(self, text: str, hits: list[int]) -> list[Range]:
+        """Return the ranges to mask, given the ascending offsets at which the trigger ended."""
+        matches = matches_near(self.near, self.before, self.digit_within, text, hits)
+        return [*filter(None, map(self.locate, matches))] if matches else []
+
     @cached_property
     def excusing_key(self) -> regex.Pattern[str] | None:
         return regex.compile(self.unless_key) if self.unless_key else None
@@ -147,6 +155,11 @@ class CuedRule(PiiRule):
     @cached_property
     def value_pattern(self) -> regex.Pattern[str]:
         return regex.compile(rf"\s*+{self.value}")
+
+    def value_in(self, text: str) -> Range | None:
+        """Return the range to mask in `text`, which stands under a key that names this type."""
+        match = self.value_pattern.match(text, None, None, False)
+        return match and self.locate(match)
 
     def compile(self) -> None:
         super().compile()
@@ -180,7 +193,7 @@ def cued(
 ) -> CuedRule:
     """A rule for `value` after one of `words`, or of `acronyms`, which don't count in camelCase.
 
-    A value that begins like `distant` may be a few words of any kind away from its cue.
+    Every value has a digit. One that begins like `distant` may be a few words from its cue.
     `everyday` words are so common that they are looked at only if a number follows soon.
     """
     cue, trigger = rf"{WORD_START}(?i:{words})", words
@@ -207,6 +220,7 @@ def cued(
         confirm=rf"{cue}{soon}{_QUALIFIER}{gap}{value}",
         opening=rf"{cue}{_QUALIFIER}{gap}{value}",
         before=56 if everyday else 28,
+        digit_within=_MOST_LETTERS_TO_A_DISTANT_VALUE if distant else _MOST_LETTERS_TO_A_VALUE,
         locate=locate,
         cue=cue,
         value=value,

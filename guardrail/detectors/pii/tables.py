@@ -126,8 +126,7 @@ def in_cells(
     for index, cue in columns.items():
         if index < len(cells):
             start, end = cells[index]
-            match = cue.value_pattern.match(text[start:end].rstrip(_PADDING))
-            if match and (located := cue.locate(match)):
+            if located := cue.value_in(text[start:end].rstrip(_PADDING)):
                 yield start + located[0], start + located[1], cue.type
 
 

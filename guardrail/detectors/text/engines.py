@@ -32,6 +32,8 @@ class HyperscanEngine:
         import hyperscan
 
         self._database = hyperscan.Database()
+        # Hyperscan refuses an empty list, and no text holds this byte.
+        triggers = triggers or {0: b"\xff"}
         self._database.compile(
             expressions=[*triggers.values()],
             ids=[*triggers],

@@ -6,10 +6,10 @@ import cython
 
 from guardrail.detectors.text.characters import meaning, plainest
 from guardrail.kernel.arrays import Buffer, Ints, Texts
-from guardrail.kernel.types import Bytes, Flag, Int, WritableBytes
+from guardrail.kernel.types import Flag, Int, WritableBytes
 
 _NO_ESCAPE = cython.declare(Int, 0)
-_MAY_CHANGE = cython.declare(Bytes, bytes(b in b"\\%&\x1b\r\n\0" or b > 127 for b in range(256)))
+_MAY_CHANGE = cython.declare(Buffer, Buffer.marking([*b"\\%&\x1b\r\n\0", *range(128, 256)]))
 # What becomes of each code point, filled in on first sight: an ASCII character, or one of these.
 _PLAINEST = cython.declare(WritableBytes, bytearray(0x110000))
 _KEPT = cython.declare(Int, 128)
@@ -77,12 +77,10 @@ class Folder:
         self._start = self._done = self._counted = at
         self._copy_start = self._copy_counted = self._folded.size
         self._end, self._count, self._copy_count, self._invisible = end, 0, 0, 0
-        while True:
-            while at < end and not _MAY_CHANGE[self._source.items[at]]:
-                at += 1
-            if at == end:
-                break
+        while (at := self._source.find(_MAY_CHANGE, at, end)) < end:
             at = self._step(at)
+            while at < end and self._source.items[at] > 127:
+                at = self._step(at)
         self._folded.copy(self._source, self._done, end)
         self.texts.add(self._copy_start, self._folded.size)
         return self._folded.append(ord("\n"))

@@ -13,11 +13,14 @@ from guardrail.detectors.text.long_runs import signal_long_runs
 from guardrail.detectors.text.numbers import NumberStretches
 from guardrail.detectors.text.signals import NUMBER_BITS, Signal
 from guardrail.kernel.arrays import Buffer, Ints, Texts
-from guardrail.kernel.types import AnyText, Int
+from guardrail.kernel.types import Flag, Int
 
 if TYPE_CHECKING:
     from guardrail.detectors.text.patterns import Candidates, Trigger
 
+# A trigger may end this far into its number, and a match holds no more spaces and marks than this.
+_INTO_A_NUMBER = cython.declare(Int, 8)
+_WIDEST_GAP = cython.declare(Int, 512)
 _BITS = cython.declare(Int, NUMBER_BITS)
 
 
@@ -89,7 +92,7 @@ def _in_order(ends: dict[int, list[int]], patterns: list[Trigger]) -> Candidates
 
 
 def matches_near(
-    near: regex.Pattern[str], before: Int, text: AnyText, hits: list[int]
+    near: regex.Pattern[str], before: Int, digit_within: Int, text: str, hits: list[int]
 ) -> list[regex.Match[str]]:
     """Return the matches that begin at most `before` characters ahead of one of `hits`.
 
@@ -101,6 +104,8 @@ def matches_near(
     position: Int = 0
     hit: Int
     for hit in hits:
+        if digit_within and not _leads_to_a_digit(text, hit, digit_within):
+            continue
         position = max(position, hit - before)
         # A trigger may end past the text, in the line break that follows it.
         while position <= hit and position <= size:
@@ -112,3 +117,16 @@ def matches_near(
                 start, position = match.span()
                 position += start == position
     return found
+
+
+@cython.cfunc
+def _leads_to_a_digit(text: str, hit: Int, most_letters: Int) -> Flag:
+    most_letters += _INTO_A_NUMBER
+    for at in range(max(hit - _INTO_A_NUMBER, 0), min(hit + _WIDEST_GAP + most_letters, len(text))):
+        code: Int = ord(text[at])
+        if ord("0") <= code <= ord("9"):
+            return True
+        most_letters -= ord("a") <= code | 32 <= ord("z")
+        if most_letters < 0:
+            break
+    return False

@@ -11,6 +11,7 @@ from guardrail.kernel.arrays import Buffer, Ints
 from guardrail.kernel.types import Bytes, Flag, Int
 
 _BITS = cython.declare(Int, NUMBER_BITS)
+_DIGIT_OR_COLON = cython.declare(Buffer, Buffer.marking(b"0123456789:"))
 _IS_GAP = cython.declare(Bytes, bytes([byte in b" \t\r\n>.+()/-" for byte in range(256)]))
 _IS_LETTER = cython.declare(Bytes, bytes([bytes([byte]).isalpha() for byte in range(256)]))
 # A wrapped line of a quoted reply is the widest.
@@ -52,10 +53,8 @@ class NumberStretches:
         last_colon: Int = 0
         row: Int = 0
         with cython.nogil:
-            while at < data.size:
-                if not ord("0") <= data.items[at] <= ord(":"):
-                    at += 1
-                elif data.items[at] != ord(":"):
+            while (at := data.find(_DIGIT_OR_COLON, at, data.size)) < data.size:
+                if data.items[at] != ord(":"):
                     at = self._stretch(at)
                 else:
                     row = row + 1 if at - last_colon <= 5 else 1

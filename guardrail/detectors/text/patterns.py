@@ -38,17 +38,20 @@ class Pattern(Trigger):
 
     confirm: str
     before: int
+    # Set if every match has a digit, at most this many letters after its trigger.
+    digit_within: int = 0
 
     @cached_property
-    def _near(self) -> regex.Pattern[str]:
+    def near(self) -> regex.Pattern[str]:
+        """This skips up to `before` characters, and then matches `confirm`."""
         return regex.compile(rf"(?s:.{{0,{self.before}}}?)\K(?:{self.confirm})")
 
     def compile(self) -> None:
-        _ = self._near
+        _ = self.near
 
     def matches(self, text: str, hits: list[int]) -> list[regex.Match[str]]:
         """The matches in `text`, given the ascending offsets at which the trigger ended."""
-        return matches_near(self._near, self.before, text, hits)
+        return matches_near(self.near, self.before, self.digit_within, text, hits)
 
 
 def in_any_case(word: str) -> str:

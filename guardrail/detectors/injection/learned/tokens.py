@@ -57,6 +57,12 @@ _LETTERS = cython.declare(Bytes, _letters())
 _KINDS = cython.declare(
     Bytes, bytes([_SPACE, _UNSPACED, *[_WORD + (chr(it) in _PUNCTUATION) for it in range(2, 256)]])
 )
+_ASCII_WORDS = cython.declare(
+    Bytes, bytes([_LETTERS[it] * (it < 128 and chr(it).isalnum()) for it in range(256)])
+)
+_CASES = cython.declare(
+    Bytes, bytes([_LOWER * (ord("a") <= it < 128) + _CAPITAL * (65 <= it <= 90) for it in range(256)])
+)
 _OPENERS = cython.declare(
     BitsView,
     _keys(
@@ -109,29 +115,30 @@ class Tokens:
         pending: Int = _AFTER_BREAK
         while at < end:
             initial: Int = self._data.items[at]
+            if initial == ord(" "):
+                at += 1
+                continue
             kind: Int = _KINDS[self._letter(at)]
             if kind == _SPACE:
-                if initial == ord("\n"):
-                    pending |= self._break_at(at, end)
+                pending |= self._break_at(at, end) if initial == ord("\n") else 0
                 at = self._next(at)
                 continue
-            if initial >= ord("a") and initial < 128:
-                pending |= _LOWER
-            elif pending & _AFTER_PAUSE:
+            if pending & _AFTER_PAUSE and not _CASES[initial] & _LOWER:
                 pending |= _AFTER_BREAK
-            self._notes.append(pending | _CAPITAL * (ord("A") <= initial <= ord("Z")))
+            self._notes.append(pending | _CASES[initial])
             start, pending = at, 0
             key: Bits = 0
+            shift: Int = 0
             if kind == _UNSPACED:
                 key, at = self._data.character_at(at) << 8, self._next(at)
-            else:
-                shift: Int = 0
-                while at < end and _KINDS[(letter := self._letter(at))] == kind:
-                    if shift < 64:
-                        key |= cython.cast(Bits, letter) << shift
-                    if kind == _MARK:
-                        pending |= self._break_at(at, end)
-                    at, shift = self._next(at), shift + 8
+            # The loop after this one would do the same, at twice the cost.
+            while kind == _WORD and at < end and (plain := _ASCII_WORDS[self._data.items[at]]):
+                key |= cython.cast(Bits, plain * (shift < 64)) << (shift & 63)
+                at, shift = at + 1, shift + 8
+            while kind > _UNSPACED and at < end and _KINDS[(letter := self._letter(at))] == kind:
+                key |= cython.cast(Bits, letter * (shift < 64)) << (shift & 63)
+                pending |= self._break_at(at, end) if kind == _MARK else 0
+                at, shift = self._next(at), shift + 8
             if self.offsets.size == len(self.keys):
                 self._double()
             self.keys[self.offsets.size] = key
