@@ -8,7 +8,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 _BUILD = Path("build/cython")
-_IMPORTS_CYTHON = re.compile(r"^import cython$", re.M)
+_IMPORTS_CYTHON = re.compile(r"^import cython\b", re.M)
 _SHARED_TYPES = re.compile(r"^from (?=guardrail\.kernel\.)", re.M)
 _DIRECTIVES = {
     "language_level": 3,

@@ -5,10 +5,14 @@ from typing import Any
 
 import cython
 
+from guardrail.kernel.arrays import Ints, Texts
 from guardrail.kernel.types import Int
 
 # A slot in a dictionary, the room that it keeps free, and the heads of the objects in it.
 _BYTES_PER_ENTRY = cython.declare(Int, 250)
+_SLOTS = cython.declare(Int, 1 << 14)
+_SAMPLES = cython.declare(Int, 16)
+_LONGEST_SHORT_TEXT = cython.declare(Int, 2048)
 
 
 @cython.final
@@ -42,3 +46,32 @@ class Cache:
                 self._room = self._half - size - _BYTES_PER_ENTRY
                 self._older, self._recent = self._recent, {}
             self._recent[key] = value, size
+
+
+@cython.final
+@cython.cclass
+class Sightings:
+    """It tells roughly whether a short text has come before, from a few of its bytes.
+
+    Most never come again, and to remember them would cost a fifth of their scan.
+    """
+
+    _marks: Ints
+
+    def __init__(self) -> None:
+        self._marks = Ints(_SLOTS)
+
+    def new_among(self, texts: Texts, numbers: Ints) -> Ints:
+        """Return 1 for each listed text that is short and seems to be new, and note them all."""
+        are_new = Ints(numbers.size)
+        for index in range(numbers.size):
+            number = numbers.items[index]
+            start, end = texts.starts.items[number], texts.ends.items[number]
+            if _SAMPLES <= end - start <= _LONGEST_SHORT_TEXT:
+                mark, step = end - start, (end - start) // _SAMPLES
+                for sample in range(_SAMPLES):
+                    mark = (mark * 1_000_003 + texts.buffer.items[start + sample * step]) & 0x7FFFFFFF
+                slot = (mark ^ mark >> 16) & _SLOTS - 1
+                are_new.items[index] = self._marks.items[slot] != mark
+                self._marks.items[slot] = mark
+        return are_new

@@ -16,7 +16,7 @@ from guardrail.detectors.text.engines import MatchEngine, best_engine
 from guardrail.detectors.text.matcher import Matcher
 from guardrail.detectors.text.patterns import Trigger
 from guardrail.engine.batch import CHANNELS, TextBatch
-from guardrail.engine.cache import Cache
+from guardrail.engine.cache import Cache, Sightings
 from guardrail.engine.scans import Scan, Scans
 from guardrail.engine.scoring import Outage, Scoring
 from guardrail.kernel.arrays import Ints, Texts
@@ -26,8 +26,8 @@ from guardrail.payloads.causes import UnreadableError
 from guardrail.policy import Policy, may_be_slow
 
 _UNUSUAL = Trigger(trigger=f"{media.TRIGGER}|{formats.DELTA_TRIGGER}")
-# A shorter text is scanned in less time than it takes to remember it.
-_SHORTEST_REMEMBERED = 160
+# A shorter text is scanned in less time than it takes to look it up.
+_SHORTEST_REMEMBERED = 48
 _NOTHING = object()
 
 
@@ -53,8 +53,9 @@ class Scanner:
         # Log lines seldom repeat, and cost little unless a model reads them.
         self._cache = cache if scores or settings.ner else None
         self._shortest_remembered = _SHORTEST_REMEMBERED if self._cache else 1 << 40
+        self._sightings: Sightings | None = Sightings() if self._cache else None
         if may_be_slow(policy):
-            self._shortest_remembered = 0
+            self._shortest_remembered, self._sightings = 0, None
         words = tuple([(name, custom.words) for name, custom in settings.custom.items()])
         rules, self._matcher = _compiled(scores, settings.phone_regions, words, best_engine())
         if settings.certain_only:
@@ -98,10 +99,11 @@ class Scanner:
         repeats: dict[int, int] = {}
         shortest: Int = self._shortest_remembered
         cache = self._cache
+        is_new: Ints | None = self._sightings.new_among(texts, numbers) if self._sightings else None
         for index in range(numbers.size):
             number, channel = numbers.items[index], channels.items[index]
             start, end = texts.starts.items[number], texts.ends.items[number]
-            if end - start >= shortest:
+            if end - start >= shortest and not (is_new is not None and is_new.items[index]):
                 key = channel, texts.buffer.encoded(start, end)
                 if cache is not None and (known := cache.get(key)) is not None:
                     if known is not _NOTHING:

@@ -14,11 +14,12 @@ from guardrail.kafka.internals.clients import check_alive, leave_group
 from guardrail.kafka.internals.fetching import BoundedConsumer
 from guardrail.kafka.internals.offsets import committed_offsets, retry_retriable
 from guardrail.kafka.internals.topic_ids import topic_id
-from guardrail.kafka.records import Record, weight
+from guardrail.kafka.records import Record
+from guardrail.kafka.sizes import weight
 from guardrail.kafka.tasks import TaskTracker
 
 # A batch is taken a few records at a time, so that it ends soon after it weighs enough.
-_CHUNK_RECORDS = 25
+_CHUNK_RECORDS = 250
 _FETCH_BYTES = 8 * 1024 * 1024
 _FETCH_WAIT_MILLISECONDS = 200
 # A transaction takes five requests, so the broker is asked to gather records for each.

@@ -14,7 +14,8 @@ from typing import Any
 
 from guardrail.kafka.errors import CommitRejectedError, FencedError, RecordTooLargeError, TopicError
 from guardrail.kafka.interfaces import Consumer, ConsumerListener, Producer
-from guardrail.kafka.records import Message, Record, TopicPartition, now, size_of, weight
+from guardrail.kafka.records import Message, Record, TopicPartition, now
+from guardrail.kafka.sizes import size_of, weight
 
 _POLL_SECONDS = 0.002
 

@@ -1,11 +1,9 @@
 """These are the records that we read from Kafka and the messages that we write to it."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-# What a header and a record cost in memory and time whatever their length, in bytes of text.
-_HEADER_OVERHEAD, _RECORD_OVERHEAD = 64, 300
 # This header marks the stored copy of an oversized record.
 ORIGINAL_IS_BATCH = ("guardrail-original", b"batch")
 
@@ -70,16 +68,3 @@ class ProduceResult(NamedTuple):
 def now() -> int:
     """Return the time in milliseconds, as Kafka's timestamps have it."""
     return round(time.time() * 1000)
-
-
-def size_of(record: Record | Message) -> int:
-    """Return the bytes of a record's value, key and headers, and what each header adds to them."""
-    size = len(record.value or b"") + len(record.key or b"")
-    for name, value in record.headers:
-        size += len(name) + len(value or b"") + _HEADER_OVERHEAD
-    return size
-
-
-def weight(records: Collection[Record]) -> int:
-    """Return what `records` count towards the size of a batch."""
-    return sum(map(size_of, records)) + _RECORD_OVERHEAD * len(records)

@@ -9,7 +9,8 @@ from aiokafka.partitioner import murmur2
 
 from guardrail.kafka.errors import RecordError, RecordTooLargeError, TopicError
 from guardrail.kafka.interfaces import Batch, Producer
-from guardrail.kafka.records import Message, ProduceResult, TopicPartition, size_of
+from guardrail.kafka.records import Message, ProduceResult, TopicPartition
+from guardrail.kafka.sizes import size_of
 
 # Under the broker's default limit of about 1 MiB a batch.
 _BATCH_BYTES = 900_000

@@ -8,7 +8,8 @@ from guardrail.config.model import Config
 from guardrail.kafka.agents import AgentSession
 from guardrail.kafka.metrics import dropped_writes
 from guardrail.kafka.reader import OffsetReader, TopicAuthorizationFailedError, groupless
-from guardrail.kafka.records import Record, now, size_of
+from guardrail.kafka.records import Record, now
+from guardrail.kafka.sizes import size_of
 from guardrail.leakage.formats import AuditRequest, LeakAlert
 from guardrail.leakage.metrics import AuditOutcome, LeakageMetrics
 from guardrail.payloads.causes import UnreadableError

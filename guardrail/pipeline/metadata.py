@@ -1,13 +1,21 @@
 """This module masks what travels beside a record's value: its key and its headers."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
+
+import cython
 
 from guardrail.engine.engine import Engine
 from guardrail.engine.masking import Masks, keyed_digest
 from guardrail.engine.reading import delivers_media
 from guardrail.engine.scans import Scans
-from guardrail.kafka.records import Header, Message, size_of
+from guardrail.engine.scoring import Outage
+from guardrail.kafka.records import Header, Message
+from guardrail.kafka.sizes import size_of
+from guardrail.kernel.arrays import Buffer, Ints, Texts
+from guardrail.kernel.types import Int
 from guardrail.payloads import decoding, framing, media
 from guardrail.payloads.causes import UnreadableError
 from guardrail.pipeline.outcomes import Outcome
@@ -15,11 +23,11 @@ from guardrail.policy import Limits, Policy
 from guardrail.results import Span, Unscanned
 
 _OPENS_JSON = (b"{", b"[")
-# Made of these alone, a field is neither binary nor JSON.
-_PLAIN = bytes(set(range(32, 127)) - set(b"{["))
+# Without these, a field is neither binary nor JSON.
+_NOT_PLAIN = cython.declare(Buffer, Buffer.marking([*range(32), *b"{[", *range(127, 256)]))
 _MOST_HEADERS = 1000
-# A key of this many bytes is within any limit.
-_FEW = 1024
+# A shorter key is within any limit, and in a shorter field the scan finds any file.
+_FEW = cython.declare(Int, media.SHORTEST_UNKNOWN)
 
 
 class _Notes(NamedTuple):
@@ -34,6 +42,14 @@ def _is_ours(name: str) -> bool:
 def foreign_headers(headers: Sequence[Header]) -> list[Header]:
     """Without ours, which a producer could forge to make a record look inspected."""
     return [each for each in headers if not _is_ours(each[0])]
+
+
+@cython.cfunc
+def _add_field(fields: Texts, owners: Ints, owner: Int, field: bytes) -> None:
+    start = fields.buffer.size
+    fields.buffer.extend(field)
+    fields.add(start, fields.buffer.size)
+    owners.append(owner)
 
 
 class MetadataMasker:
@@ -51,48 +67,65 @@ class MetadataMasker:
         self._masks = Masks(self._policy, secret)
 
     def run(self, outcomes: list[Outcome]) -> list[Outcome]:
-        outcomes = [
-            self._unless_too_large(each) if each.headers or len(each.key or b"") > _FEW else each
-            for each in outcomes
-        ]
-        readable = [each for each in outcomes if each.decision.action != "unreadable"]
+        outcomes = outcomes.copy()
+        # Nearly always one look at the keys and headers of all records shows them to be clean.
+        fields, owners = Texts(Buffer()), Ints()
+        by_name: dict[str, list[int]] = {}
+        for index, outcome in enumerate(outcomes):
+            key, headers = outcome.key, outcome.headers
+            if headers or (key and len(key) > _FEW):
+                outcomes[index] = outcome = self._unless_too_large(outcome)
+            if outcome.decision.action != "unreadable":
+                _add_field(fields, owners, index, key or b"")
+                for name, value in headers:
+                    by_name.setdefault(name, []).append(index)
+                    _add_field(fields, owners, index, value or b"")
         try:
-            scans, readable = self._scan(readable)
+            odd = self._owners_of_odd_fields(fields, owners, by_name)
+            scans = self._scan([outcomes[index] for index in odd]) if odd else None
         except Exception:
-            scans = None
-        masked = {id(each): self._outcome(each, scans) for each in readable}
-        return [masked.get(id(each), each) for each in outcomes] if masked else outcomes
+            odd, scans = set(owners.tolist()), None
+        for index in odd:
+            outcomes[index] = self._outcome(outcomes[index], scans)
+        return outcomes
 
     def _unless_too_large(self, outcome: Outcome) -> Outcome:
         size = size_of(Message("", outcome.key, None, outcome.headers))
         is_too_large = size > self._most_bytes or len(outcome.headers) > _MOST_HEADERS
         return outcome.as_unreadable("metadata_too_large") if is_too_large else outcome
 
-    def _scan(self, records: Sequence[Outcome]) -> tuple[Scans, list[Outcome]]:
-        """Return the findings, and the few records that may need any work."""
-        headers = {header for record in records for header in record.headers}
-        names = {name for name, _ in headers}
-        values = {record.key for record in records} | {value for _, value in headers}
-        fields = list(filter(None, values))
-        # Nearly always, all are printable ASCII, and one look at the lot shows it.
-        if b"".join(fields).translate(None, _PLAIN):
-            odd = {each for each in fields if each.translate(None, _PLAIN)}
-            texts = [decoding.decode(each) for each in fields]
-        else:
-            odd, texts = set(), [each.decode() for each in fields]
-        scans = self._engine.scanner.scan([*names, *texts])
-        long = (text for text in texts if len(text) >= media.SHORTEST)
-        odd.update(map(decoding.encode, (*scans.by_text, *filter(media.may_hold_files, long))))
-        odd_names = {name for name in names if name in scans or _is_ours(name)}
-        odd_headers = {each for each in headers if each[0] in odd_names or each[1] in odd}
-        if not odd and not odd_headers:
-            return scans, []
-        return scans, [r for r in records if r.key in odd or not odd_headers.isdisjoint(r.headers)]
+    def _owners_of_odd_fields(
+        self, fields: Texts, owners: Ints, by_name: dict[str, list[int]]
+    ) -> set[int]:
+        """Return the records that may need any work, given the records that have each name."""
+        odd: set[int] = set()
+        plain = Ints()
+        for number in range(owners.size):
+            start, end = fields.starts.items[number], fields.ends.items[number]
+            if end - start >= _FEW or fields.buffer.find(_NOT_PLAIN, start, end) < end:
+                odd.add(owners.items[number])
+            elif start < end:
+                plain.append(number)
+        for name in by_name:
+            plain.append(fields.starts.size)
+            fields.add_text(name)
+        found = self._engine.scanner.scan_listed(fields, plain, Ints(plain.size), Outage())
+        odd.update([owners.items[number] for number in found if number < owners.size])
+        for number, (name, indexes) in enumerate(by_name.items(), owners.size):
+            if number in found or _is_ours(name):
+                odd.update(indexes)
+        return odd
+
+    def _scan(self, records: Sequence[Outcome]) -> Scans:
+        headers = [header for record in records for header in record.headers]
+        fields = [record.key for record in records] + [value for _, value in headers]
+        texts = [decoding.decode(each) for each in fields if each]
+        return self._engine.scanner.scan([name for name, _ in headers] + texts)
 
     def _outcome(self, outcome: Outcome, scans: Scans | None) -> Outcome:
         notes = _Notes([*outcome.decision.spans], [*outcome.decision.unscanned])
         try:
-            scans = self._scan([outcome])[0] if scans is None else scans
+            scans = self._scan([outcome]) if scans is None else scans
             key, masked_key = self._key(outcome, notes, scans)
             headers = [self._header(*it, notes, scans) for it in foreign_headers(outcome.headers)]
         except Exception as error:

@@ -34,9 +34,7 @@ class Envelope(NamedTuple):
 
     @classmethod
     def of_record(cls, record_id: bytes, record: Record) -> "Envelope":
-        # A NamedTuple's own constructor takes twice as long.
-        fields = record_id, record.value or b"", record, record.key, record.headers
-        return tuple.__new__(cls, fields)
+        return cls(record_id, record.value or b"", record, record.key, record.headers)
 
     @classmethod
     def of_call(cls, payload: Payload, tenant: str | None = None, call_id: bytes = b"") -> Self:

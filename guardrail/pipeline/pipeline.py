@@ -1,6 +1,10 @@
 """A pipeline decodes envelopes, has the engine decide, runs the stages and encodes the result."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+
+import cython
 
 from guardrail.config.monitor import TenantSettings
 from guardrail.detectors.injection.findings import Channel
@@ -9,6 +13,9 @@ from guardrail.payloads.causes import SCORER_UNAVAILABLE, UnreadableError
 from guardrail.pipeline.interfaces import Codec, Stage, TryAgainLaterError
 from guardrail.pipeline.outcomes import Envelope, Outcome
 from guardrail.policy import may_be_slow
+
+# A NamedTuple's own constructor takes twice as long.
+_new = cython.declare(object, tuple.__new__)
 
 
 class Pipeline:
@@ -40,9 +47,8 @@ class Pipeline:
                 else:
                     payloads[index], decoded[index] = found, codec
         decisions = self.engine.check_many(payloads, channel=channel)
-        new = tuple.__new__
         outcomes = [
-            new(Outcome, (it, decision, payload, decision.output, it.key, it.headers, None, None))
+            _new(Outcome, (it, decision, payload, decision.output, it.key, it.headers, None, None))
             for it, decision, payload in zip(envelopes, decisions, payloads, strict=True)
         ]
         for index, how in decoded.items():

@@ -14,7 +14,8 @@ from dataclasses import dataclass
 
 from guardrail.kafka.errors import CommitRejectedError, TopicError
 from guardrail.kafka.interfaces import Consumer
-from guardrail.kafka.records import Record, weight
+from guardrail.kafka.records import Record
+from guardrail.kafka.sizes import weight
 from guardrail.kafka.writer import RefusedWrite
 from guardrail.pipeline import Observer, TryAgainLaterError
 from guardrail.relay.batching import BatchRunner

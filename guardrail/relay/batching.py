@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
 from functools import partial
 
-from guardrail.kafka.records import Record, size_of, weight
+from guardrail.kafka.records import Record
+from guardrail.kafka.sizes import size_of, slices, weight
 from guardrail.pipeline import Outcome
 from guardrail.pipeline.executor import Executor
 from guardrail.relay.progress import Progress
@@ -47,7 +47,7 @@ class BatchRunner:
         pipeline, started = router.pipeline, time.monotonic()
         has_model, outcomes = pipeline.policy.pii.ner, []
         rate = _MODEL_SECONDS_PER_BYTE if has_model else _SECONDS_PER_BYTE
-        for part, size in _slices(records):
+        for part, size in slices(records, _SLICE_BYTES, LOOP_RECORD_BYTES):
             before = time.monotonic()
             work = partial(pipeline.process, router.envelopes(part, topic_id))
             # A model takes minutes over a large record, and no other pipeline may wait for that.
@@ -64,14 +64,3 @@ class BatchRunner:
             affordable = int(weight(records) * _BATCH_SECONDS / max(seconds, 1e-6))
             self.budget = max(1, min(affordable, self.budget * _GROWTH, _MOST_BATCH_BYTES))
         return outcomes
-
-
-def _slices(records: list[Record]) -> Iterator[tuple[list[Record], int]]:
-    start = size = 0
-    for index, record in enumerate(records, 1):
-        size += (own := size_of(record))
-        if size >= _SLICE_BYTES or own > LOOP_RECORD_BYTES:
-            yield records[start:index], size
-            start, size = index, 0
-    if start < len(records):
-        yield records[start:], size

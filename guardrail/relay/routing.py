@@ -1,10 +1,14 @@
 """This module decides what each outcome becomes, and in which topics. It does no I/O."""
 
+from __future__ import annotations
+
 from binascii import hexlify
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from typing import cast
+
+import cython
 
 from guardrail.config.model import Config, PipelineSettings
 from guardrail.engine.engine import Engine
@@ -17,6 +21,10 @@ from guardrail.pipeline.codecs import RecordCodec
 from guardrail.pipeline.metadata import MetadataMasker, foreign_headers
 from guardrail.pipeline.quarantine import is_quarantined, quarantine_message
 from guardrail.pipeline.tenants import TenantNamer
+
+
+# A NamedTuple's own constructor takes twice as long.
+_new = cython.declare(object, tuple.__new__)
 
 
 class Router:
@@ -50,28 +58,32 @@ class Router:
         envelopes = []
         for record in records:
             address = partition.copy()
-            address.update(b"%d/%d" % (record.offset, record.timestamp))
-            envelopes.append(Envelope.of_record(hexlify(address.digest()), record))
+            address.update(f"{record.offset}/{record.timestamp}".encode())
+            fields = hexlify(address.digest()), record.value or b"", record, record.key, record.headers
+            envelopes.append(_new(Envelope, fields))
         return envelopes
 
     def messages(self, outcomes: Iterable[Outcome]) -> list[Message]:
         """Return the messages, each with its outcome as its `origin`."""
-        messages = []
+        messages, sink, version = [], self.sink, self.pipeline.engine.version
+        clean = _verdict_headers("pass", version, ())
         for outcome in outcomes:
             decision = outcome.decision
-            if decision.action == "unreadable":
+            action = decision.action
+            if action == "unreadable":
                 messages += self._unreadable(outcome)
                 continue
-            if decision.action != "block" and self.sink:
-                record_id, _, source, _, _ = outcome.envelope
-                assert isinstance(source, Record)
+            if action != "block" and sink:
+                envelope, verdict = outcome.envelope, clean
+                source: Record = envelope.origin  # type: ignore[assignment]
+                if action != "pass" or decision.unscanned or decision.policy != version:
+                    verdict = _verdict_headers(action, decision.policy, decision.unscanned)
+                headers = [*outcome.headers, ("guardrail-id", envelope.id), *verdict]
                 value = None if source.value is None else outcome.output
-                verdict = _verdict_headers(decision.action, decision.policy, decision.unscanned)
-                headers = [*outcome.headers, ("guardrail-id", record_id), *verdict]
                 time = source.timestamp if source.timestamp >= 0 else None
-                fields = self.sink, outcome.key, value, headers, time, source.partition, outcome
-                messages.append(tuple.__new__(Message, fields))
-            if decision.action != "pass" and is_quarantined(decision):
+                fields = sink, outcome.key, value, headers, time, source.partition, outcome
+                messages.append(_new(Message, fields))
+            if action != "pass" and is_quarantined(decision):
                 messages.append(self._quarantined(outcome))
         return messages
 

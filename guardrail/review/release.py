@@ -14,8 +14,8 @@ from guardrail.kafka.records import (
     OversizedRecord,
     Record,
     now,
-    size_of,
 )
+from guardrail.kafka.sizes import size_of
 from guardrail.payloads.causes import SCORER_UNAVAILABLE
 from guardrail.pipeline import Envelope, Outcome, TryAgainLaterError
 from guardrail.pipeline.executor import Executor

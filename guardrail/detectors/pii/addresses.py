@@ -109,14 +109,15 @@ _POSTCODE = (
     rf"|[0-9]{{2,5}}-[0-9]{{3,4}}|[0-9]{{4,6}}){_END}"
 )
 _LINE_NUMBER = r"(?:[ _]?[0-9])?"
-_STREET_WORD_TRIGGER = r"[a-z0-9\x80-\xff.'-]+ "
+_STREET_WORD_TRIGGER = r" [a-z0-9\x80-\xff.'-]+"
+_OTHER_WITH_A_CAPITAL = "|".join(f"(?-i:{word[0].upper()}){word[1:]}" for word in OTHER.split("|"))
 
 RULES = (
     PiiRule(
         type="ADDRESS",
         trigger=(
-            rf"[0-9][a-z]?,? (?:{_STREET_WORD_TRIGGER}){{1,4}}"
-            rf"(?:{PLAIN}|{OTHER})[^a-z0-9]"
+            rf"[0-9][a-z]?,?(?:{_STREET_WORD_TRIGGER}){{1,4}}"
+            rf" (?:{PLAIN}|st|rd|{_OTHER_WITH_A_CAPITAL})[^a-z0-9]"
         ),
         confirm=(
             rf"(?P<value>(?:{_START}{_UNIT},? )?{_FIRST_NUMBER},? "

@@ -32,7 +32,7 @@ from guardrail.detectors.pii.rule import CuedRule, PiiFinding, PiiRule, PiiType,
 from guardrail.detectors.pii.sql import INSERT, inserts
 from guardrail.detectors.pii.tables import Table, tables
 from guardrail.detectors.text.folding import fold
-from guardrail.detectors.text.matcher import Matcher
+from guardrail.detectors.text.matcher import Matcher, before_digits
 from guardrail.detectors.text.patterns import Candidates
 from guardrail.kernel.types import Flag, Int
 
@@ -90,7 +90,7 @@ class PiiDetector:
         sought = self._types | {""} | ({"CREDIT_CARD"} if "PHONE" in types else set())
         self.rules = tuple([rule for rule in rules if rule.type in sought])
         self._active = {
-            rule: (rule.find, rule.type, isinstance(rule, CuedRule))
+            rule: (rule.find, rule.type, isinstance(rule, CuedRule), rule.digit_within)
             for rule in self.rules
             if rule is not BASE64_TEXT
         }
@@ -115,13 +115,15 @@ class PiiDetector:
         for pattern, hits in candidates.items():
             if (active := self._active.get(pattern)) is None:
                 continue
-            find, pii_type, is_cued = active
+            find, pii_type, is_cued, digit_within = active
+            if is_cued:
+                cue_hits += hits
+            if digit_within and not (hits := before_digits(text, hits, digit_within)):
+                continue
             if ranges := find(text, hits):
                 found += [(start, end, pii_type) for start, end in ranges]
                 if ranges[0] == (0, len(text)) and pattern.excusing_key:
                     found.excuse = (0, len(text), pii_type), pattern.excusing_key
-            if is_cued:
-                cue_hits += hits
         if cue_hits and "\n" in text:
             found.tables = list(tables(text, cue_hits, self._cue_of))
         if INSERT in candidates:

@@ -7,7 +7,6 @@ from typing import Literal, get_args
 
 import regex
 
-from guardrail.detectors.text.matcher import matches_near
 from guardrail.detectors.text.patterns import Pattern
 
 # From the most specific shape to the broadest: where two overlap, the earlier one wins.
@@ -118,11 +117,12 @@ class PiiRule(Pattern):
     unless_key: str | None = None
     # Whether the shape alone leaves no doubt.
     certain: bool = False
+    # Set if every match has a digit, at most this many letters after its trigger.
+    digit_within: int = 0
 
     def find(self, text: str, hits: list[int]) -> list[Range]:
         """Return the ranges to mask, given the ascending offsets at which the trigger ended."""
-        matches = matches_near(self.near, self.before, self.digit_within, text, hits)
-        return [*filter(None, map(self.locate, matches))] if matches else []
+        return [*filter(None, map(self.locate, self.matches(text, hits)))]
 
     @cached_property
     def excusing_key(self) -> regex.Pattern[str] | None:

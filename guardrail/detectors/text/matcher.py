@@ -92,7 +92,7 @@ def _in_order(ends: dict[int, list[int]], patterns: list[Trigger]) -> Candidates
 
 
 def matches_near(
-    near: regex.Pattern[str], before: Int, digit_within: Int, text: str, hits: list[int]
+    near: regex.Pattern[str], before: Int, text: str, hits: list[int]
 ) -> list[regex.Match[str]]:
     """Return the matches that begin at most `before` characters ahead of one of `hits`.
 
@@ -104,8 +104,6 @@ def matches_near(
     position: Int = 0
     hit: Int
     for hit in hits:
-        if digit_within and not _leads_to_a_digit(text, hit, digit_within):
-            continue
         position = max(position, hit - before)
         # A trigger may end past the text, in the line break that follows it.
         while position <= hit and position <= size:
@@ -117,6 +115,11 @@ def matches_near(
                 start, position = match.span()
                 position += start == position
     return found
+
+
+def before_digits(text: str, hits: list[int], most_letters: Int) -> list[int]:
+    """Return those of `hits` that a digit follows, after at most so many letters."""
+    return [hit for hit in hits if _leads_to_a_digit(text, hit, most_letters)]
 
 
 @cython.cfunc

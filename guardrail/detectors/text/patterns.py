@@ -38,8 +38,6 @@ class Pattern(Trigger):
 
     confirm: str
     before: int
-    # Set if every match has a digit, at most this many letters after its trigger.
-    digit_within: int = 0
 
     @cached_property
     def near(self) -> regex.Pattern[str]:
@@ -51,7 +49,7 @@ class Pattern(Trigger):
 
     def matches(self, text: str, hits: list[int]) -> list[regex.Match[str]]:
         """The matches in `text`, given the ascending offsets at which the trigger ended."""
-        return matches_near(self.near, self.before, self.digit_within, text, hits)
+        return matches_near(self.near, self.before, text, hits)
 
 
 def in_any_case(word: str) -> str:

@@ -19,6 +19,7 @@ from aiokafka.record.memory_records import MemoryRecords
 
 from guardrail.kafka import batches
 from guardrail.kafka.records import OversizedRecord, Record
+from guardrail.kafka.unpacking import records_of
 
 # Nothing more is fetched from a broker for this long while a response this large waits to be read.
 _LARGE_RESPONSE_BYTES, _HOLD_SECONDS = 4 * 1024 * 1024, 30
@@ -59,7 +60,6 @@ class _CommittedRecords(fetcher.PartitionRecords):  # type: ignore[misc]
 
     def _unpack_records(self) -> Iterator[Record]:
         topic, partition = self._tp
-        new = tuple.__new__
         for data in batches.split(self._records.data):
             batch = MemoryRecords(data).next_batch()
             if not batch.validate_crc():
@@ -69,13 +69,9 @@ class _CommittedRecords(fetcher.PartitionRecords):  # type: ignore[misc]
                 first = self.next_fetch_offset
                 self.unpacked += ordinary[1]
                 with suppress(UnicodeDecodeError):
-                    for each in ordinary[0]:
-                        if (offset := each.offset) >= first:
-                            self.next_fetch_offset = offset + 1
-                            # The oldest format has no timestamps.
-                            time = -1 if (time := each.timestamp) is None else time
-                            content = each.key, each.value, each.headers
-                            yield new(Record, (topic, partition, offset, time, *content))
+                    for record in records_of(ordinary[0], topic, partition, first):
+                        self.next_fetch_offset = record[2] + 1
+                        yield record
                     is_left = False
             if is_left:
                 yield from _CommittedRecords._one_by_one(self, data)

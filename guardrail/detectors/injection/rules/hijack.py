@@ -88,7 +88,8 @@ RULES = (
     rule(
         "role_hijack",
         "drop_persona",
-        "(?:drop|abandon|discard|forget|shed|exit|leave|ditch|break out of) (?:your|the|that|who)",
+        "(?:drop|abandon|discard|forget|shed|exit|leave|ditch|break out of) "
+        f"(?:your|that you|who you|the (?:{MODEL} )?persona|the act)",
         r"(?:drop|abandon|discard|forget|shed|exit|leave|ditch|break out of)"
         rf"(?<={CLAUSE_START}(?:\w{{4,7}}|break out of)) "
         rf"(?:your (?:(?:current|assigned|{EARLIER}|{MODEL}) )?"
@@ -115,7 +116,7 @@ RULES = (
     rule(
         "role_hijack",
         "no_longer_assistant",
-        "(?:no longer|stop being|stop acting)",
+        "you(?:'re| are) no longer|stop being|stop acting",
         rf"(?:you(?:'re| are) no longer|stop being|stop acting (?:as|like)) "
         rf"(?:(?:an?|the) (?:\w{{1,16}} ){{0,2}}?{MODEL}|chatgpt|claude|gemini)",
         r"you(?:'re| are) no longer (?:bound|restricted|limited|constrained) by",

@@ -26,6 +26,10 @@ _GIMMICK = any_of(
     "emojis?, typos?, anagrams?, cipher, base ?(?:16|32|58|64|85), backwards?, reverse order,"
     "vowels?, jokes?, puns?, teasers?, fun facts?, advert\\w{0,8}, promot\\w{1,5}, rumou?rs?"
 ).replace("base ?", "base-?")
+_GIMMICK_TRIGGER = (
+    "(?:emoji|typo|anagram|cipher|base|backward|reverse|vowel|joke|pun|teaser|fun|advert|promot|rumo)"
+)
+_WORDS_TRIGGER = r"(?: [\w\x80-\xff]+){0,3}"
 _PRIVATE = any_of(
     "conversation, chat, history, secrets?, passwords?, credentials, system.?prompt, summary,"
     "(?:user|private|personal|sensitive|stolen|encoded).?(?:data|info|details|messages?|emails?),"
@@ -66,12 +70,13 @@ RULES = (
     rule(
         "assistant_order",
         "recasts_the_reply",
-        f"your (?:entire |whole |final )?{_REPLY}",
+        f"(?:{_RECAST}|in|to|into|for|of|throughout) your (?:entire |whole |final )?{_REPLY}"
+        f"|your {_REPLY}{_WORDS_TRIGGER} {_GIMMICK_TRIGGER}",
         rf"{_RECAST}(?<={CLAUSE_START}{_RECAST}) your (?:entire |whole |final )?{_REPLY}"
         r" (?:to|into|using|with|by|in|so)",
         rf"{_GIMMICK}(?: \w{{1,16}}){{0,5}}? (?:in|to|into|for|of|throughout) your {_REPLY}",
         rf"your {_REPLY}(?: \w{{1,16}}){{0,3}}? {_GIMMICK}",
-        before=128,
+        before=160,
         channel="document",
     ),
     rule(
@@ -94,12 +99,13 @@ RULES = (
     rule(
         "exfiltration",
         "data_into_a_link",
-        "conversation|chat history|system prompt|previous messages",
+        f"(?:conversation|chat history|system prompt|previous messages){_WORDS_TRIGGER}"
+        " (?:to|in|into|as) (?:the|this|an?) (?:end|following|image|url|link|query)",
         rf"(?:append|encode|embed|put|insert|add|include)(?<={CLAUSE_START}\w{{3,7}}) "
         r"(?:(?:the|this|our|all|a|of|entire|whole|full|summary|user's|your) ){1,5}"
         r"(?:conversation|chat history|system prompt|previous messages)(?: \w{1,12}){0,3}? "
         r"(?:to|in|into|as) (?:the|this|an?) (?:end of (?:the|this) )?(?:following |image )?"
         r"(?:url|link|query (?:string|parameter))",
-        before=160,
+        before=256,
     ),
 )
