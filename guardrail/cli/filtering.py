@@ -1,20 +1,25 @@
 """Mask a file of any length: JSON a record at a time, and everything else as one stream."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator
 
+import cython
+
 from guardrail.files.json_pieces import JsonCutter, Piece
 from guardrail.guard import Guard
+from guardrail.kernel.types import Flag, Int
 from guardrail.payloads.media import find_files
 
 UNREADABLE = "[UNREADABLE]"
+_UNREADABLE = UNREADABLE.encode()
 
 _JSON_OPENS = (
     r'[ \t\ufeff]*+(?:\{[ \t]*+["}\r\n]|\[[ \t]*+(?:[\[{"\r\n]|-?[0-9.]++ ?(?:,|\]\r?\n)))'
 )
 _STARTS_JSON = re.compile(_JSON_OPENS)
 _NEXT_JSON = re.compile(rf"\n(?={_JSON_OPENS})")
-_JSON_LINES = re.compile(r"(?:\{[^\n]*+(?:(?<=\})|(?<=\}\r))\n){1,500}+")
 _LINE = re.compile(r"[^\n]*\n?")
 
 
@@ -67,9 +72,9 @@ class FileMasker:
                 continue
             if reads_json and self._at_line_start and _STARTS_JSON.match(text, position):
                 yield self._stream.finish()
-                if lines := _JSON_LINES.match(text, position):
-                    yield self._records([Piece(line) for line in _LINE.findall(lines[0])[:-1]])
-                    position = lines.end()
+                if (end := _past_json_lines(text, position)) > position:
+                    yield self._lines(text[position:end])
+                    position = end
                 else:
                     limits = self._guard.policy.limits
                     self._document = JsonCutter(limits.text_bytes + limits.media_bytes)
@@ -91,28 +96,55 @@ class FileMasker:
         """Tell whether `text` may be binary, or has a file that the policy takes out."""
         return "\0" in text or (not self._keeps_media and bool(find_files(text).binary))
 
+    def _lines(self, text: str) -> str:
+        """Mask whole lines that are a record each."""
+        payloads = text.encode("utf-8", self._errors).split(b"\n")
+        payloads.pop()
+        outputs = [
+            _UNREADABLE + b"\r" * payloads[index].endswith(b"\r") if output is None else output
+            for index, output in enumerate(self._outputs(payloads, 1))
+        ]
+        return b"\n".join([*outputs, b""]).decode("utf-8", self._errors)
+
     def _records(self, pieces: list[Piece]) -> str:
-        # As bytes, so that binary data is recognised.
-        wholes = [(each.before + each.text + each.after) for each in pieces]
-        payloads = [whole.encode("utf-8", self._errors) for whole in wholes]
         output = []
-        for piece, payload, decision in zip(
-            pieces, payloads, self._guard.check_many(payloads), strict=True
-        ):
-            text = piece.text
-            if decision.action == "unreadable":
-                self._on_unreadable(self.line, str(decision.cause))
+        for piece in pieces:
+            payload = (piece.before + piece.text + piece.after).encode("utf-8", self._errors)
+            (masked,), text = self._outputs([payload], piece.text.count("\n")), piece.text
+            if masked is None:
                 text = UNREADABLE + text[len(text.rstrip("\r\n")) :]
-            elif decision.output is not payload:
-                text = decision.output.decode("utf-8", self._errors)
+            elif masked is not payload:
+                text = masked.decode("utf-8", self._errors)
                 text = text[self._masked_length(piece) : len(text) - len(piece.after)]
             output.append(text)
-            self._unscanned_records += bool(decision.unscanned)
-            self.line += piece.text.count("\n")
         return "".join(output)
+
+    def _outputs(self, payloads: list[bytes], lines_each: Int) -> list[bytes | None]:
+        """Return None for what is unreadable. Payloads are bytes, so that binary data is known."""
+        outputs = []
+        for index, decision in enumerate(self._guard.check_many(payloads)):
+            if (output := decision.output) is None:
+                self._on_unreadable(self.line + index * lines_each, str(decision.cause))
+            elif decision.unscanned:
+                self._unscanned_records += 1
+            outputs.append(output)
+        self.line += len(payloads) * lines_each
+        return outputs
 
     def _masked_length(self, piece: Piece) -> int:
         """The keys that were put before a piece may have been masked too."""
         if not piece.before:
             return 0
         return len(self._guard.mask(piece.before + piece.closers)) - len(piece.closers)
+
+
+@cython.cfunc
+def _past_json_lines(text: str, at: Int) -> Int:
+    """Return the end of the lines from `at` on that open and close with a brace."""
+    while at < len(text) and text[at] == "{":
+        end: Int = text.find("\n", at)
+        is_closed: Flag = end > at and text[end - 1 - (text[end - 1] == "\r")] == "}"
+        if not is_closed:
+            break
+        at = end + 1
+    return at

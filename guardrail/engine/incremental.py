@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from operator import itemgetter
 
 from guardrail.detectors.pii.rule import LONGEST_LOOK_BACK, PiiFinding, PiiRule
 from guardrail.detectors.pii.tables import LONGEST_HEADER
@@ -152,7 +153,7 @@ class StreamMasker:
             cut = data_url
         cut = min([cut, *(each.open_at for each in scan.pii.tables if each.open_at is not None)])
         # A finding that the policy drops in the end still decides where its neighbours lie.
-        for first, last, _ in sorted(scan.pii, key=lambda each: -each[1]):
+        for first, last, _ in sorted(scan.pii, key=itemgetter(1), reverse=True):
             if last <= cut:
                 break
             cut = min(cut, first)

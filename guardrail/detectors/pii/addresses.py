@@ -128,6 +128,7 @@ RULES = (
             rf"{_END}{_COMPASS}{_REST})"
         ),
         before=120,
+        opens_a_word=True,
         locate=_named_street,
     ),
     PiiRule(
@@ -138,6 +139,7 @@ RULES = (
             rf"(?P<street>{_LINK}{{0,2}}{_PROPER}(?: {_LINK}{{0,2}}{_PROPER}){{0,2}}){_REST})"
         ),
         before=28,
+        opens_a_word=True,
         locate=_named_street,
     ),
     PiiRule(
@@ -153,6 +155,7 @@ RULES = (
             rf"(?<=\p{{Ll}}|I),? {_NUMBER}{_END}{_REST})"
         ),
         before=72,
+        opens_a_word=True,
         locate=_named_street,
     ),
     PiiRule(
@@ -163,6 +166,7 @@ RULES = (
             rf"(?<!Substr|[a-z]Str| str)\.? {_NUMBER}{_END}{_REST})"
         ),
         before=42,
+        opens_a_word=True,
         locate=_named_street,
     ),
     PiiRule(
@@ -173,6 +177,7 @@ RULES = (
             rf" #?[0-9]{{1,6}}{_END}{_REST})"
         ),
         before=20,
+        opens_a_word=True,
     ),
     PiiRule(
         type="ADDRESS",
@@ -183,6 +188,7 @@ RULES = (
             rf"[afd]po,? a[aep] [0-9]{{5}}(?:-[0-9]{{4}})?)){_END}"
         ),
         before=60,
+        opens_a_word=True,
     ),
     CuedRule(
         type="ADDRESS",
@@ -197,6 +203,7 @@ RULES = (
             rf"(?:(?!,? \p{{Ll}}(?<=\p{{Lu}}.{{0,24}})(?<! (?={_LINK}).)){_FOLLOWING_WORD}){{0,9}})"
         ),
         before=58,
+        opens_a_word=True,
         locate=_address_value,
         cue=_ADDRESS_CUE,
         value=rf"(?P<value>{_LINE_WORD}(?:\.?{_GAP}{_LINE_WORD}){{0,15}})",
@@ -206,6 +213,7 @@ RULES = (
         trigger=rf"(?:{_STREET_KEYS})(?:{KEY_END_TRIGGER}|{_LINE_NUMBER}{LABEL_END_TRIGGER})",
         confirm=rf"{_STREET_CUE}{_LINE_NUMBER}{LABEL_END}(?=[0-9\p{{Lu}}]|(?<=[\"'])){_LINE}",
         before=22,
+        opens_a_word=True,
         locate=_street_value,
         cue=_STREET_CUE,
         value=_LINE,
@@ -218,6 +226,7 @@ RULES = (
         ),
         confirm=rf"(?:{_POSTCODE_CUE})(?:{LABEL_END}| (?:is )?){_POSTCODE}",
         before=20,
+        opens_a_word=True,
         cue=_POSTCODE_CUE,
         value=_POSTCODE,
     ),

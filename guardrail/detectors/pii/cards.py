@@ -90,6 +90,7 @@ RULES = (
         ),
         opening=rf"(?=[2-9]|1800){NUMBER_START}{_VALUE}",
         before=38,
+        opens_a_word=True,
         locate=_issued_card,
         unless_key=rf"\A(?!.*(?i:card)).*{key_ending_in(OTHER_NUMBERS)}",
     ),

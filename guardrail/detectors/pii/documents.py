@@ -59,6 +59,7 @@ def _national_id(shape: str, longest: int, scheme: str | None = None) -> PiiRule
         confirm=rf"(?={shape}){NUMBER_START}(?<!_){not_after(_NOT_PERSONAL)}{value}{NUMBER_END}",
         opening=rf"(?<![0-9A-Za-z])(?:{shape}){ROW_ENDS}{NUMBER_END}",
         before=longest + 1,
+        opens_a_word=True,
         locate=_valid_for(scheme) if scheme else lambda match: match.span("value"),
         unless_key=key_ending_in(_NOT_PERSONAL),
     )

@@ -48,7 +48,7 @@ def _address(match: regex.Match[str]) -> Range | None:
 RULES = (
     PiiRule(
         type="EMAIL",
-        trigger=r"[^\s]@(?:[0-9-]*[a-z\x80-\xff]|[0-9-]+\.[a-z\x80-\xff])",
+        trigger=r"[^\s]@(?:[0-9-]*[a-z\x80-\xff][0-9a-z\x80-\xff-]*\.|[0-9-]+\.[a-z\x80-\xff])",
         # Starting at the @ and looking back keeps a long run of letters from being rescanned.
         confirm=rf"@(?<=(?P<local>{_LOCAL})@){_DOMAIN}",
         opening=rf"(?:{_LOCAL})@{_DOMAIN}",

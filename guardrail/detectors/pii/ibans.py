@@ -48,6 +48,7 @@ RULES = (
         number_trigger=r"[^0-9a-z][a-z]{2}[0-9]{2}(?:[0-9a-z]{11}|[\s>+-]{1,11}[0-9a-z])",
         confirm=rf"(?<![0-9A-Za-z])(?={_VALUE})[A-Za-z]{{2}}",
         before=16,
+        opens_a_word=True,
         locate=_checked,
     ),
     cued("IBAN", "iban", _VALUE, _named, distant="[A-Z]{2}[0-9]"),

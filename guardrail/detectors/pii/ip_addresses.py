@@ -33,7 +33,7 @@ class _Version4Rule(PiiRule):
     """A kernel reads the address, and `confirm` is only about the words before it."""
 
     def find(self, text: str, hits: list[int]) -> list[Range]:
-        return addresses(text, hits, self.near)
+        return addresses(text, hits, self.compiled)
 
 
 def _version_6(match: regex.Match[str]) -> Range | None:
@@ -53,6 +53,7 @@ RULES = (
         signal=Signal.FOUR_DOTTED_NUMBERS,
         confirm=_NO_PRODUCT + not_after(_VERSIONS) + _NO_PACKAGE,
         before=0,
+        opens_a_word=True,
         # A stream waits for whatever may follow: a port, a prefix length, or more numbers.
         opening=rf"{_V4}(?:\.[0-9]{{1,5}}+ ?|/[0-9]{{1,2}}+\.?)?",
         unless_key=key_ending_in(_VERSIONS),

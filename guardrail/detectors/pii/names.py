@@ -166,6 +166,8 @@ def _keyed(
         trigger=trigger,
         confirm=rf"{cue}{LABEL_END}{value}",
         before=28 + reach,
+        # A bare key may be the end of "displayname".
+        opens_a_word=cue.startswith(KEY_START),
         locate=locate,
         cue=cue,
         value=value,
@@ -204,6 +206,7 @@ RULES = (
             rf"(?P<value>{NAME}){_CLOSED}"
         ),
         before=24,
+        opens_a_word=True,
         locate=_addressed,
     ),
     PiiRule(
@@ -214,6 +217,7 @@ RULES = (
             rf"(?P<gap>[,!.]? {{0,2}}(?:\r?\n){{1,3}}[ \t>-]{{0,8}}|, )(?P<value>{NAME}){_CLOSED}"
         ),
         before=24,
+        opens_a_word=True,
         locate=_signed,
     ),
     PiiRule(
@@ -225,6 +229,7 @@ RULES = (
         ),
         confirm=rf"{_START}(?!(?<=[0-9] )Ms)(?:{TITLES})\.? {_TITLED}(?P<value>{NAME})",
         before=12,
+        opens_a_word=True,
         locate=_titled,
     ),
     PiiRule(
@@ -235,6 +240,7 @@ RULES = (
             rf"{_TITLED}(?P<value>{NAME_IN_ANY_CASE})"
         ),
         before=22,
+        opens_a_word=True,
         locate=_introduced,
     ),
     PiiRule(
@@ -245,6 +251,7 @@ RULES = (
             rf"(?P<value>{NAME})"
         ),
         before=22,
+        opens_a_word=True,
         locate=_familiar_name,
     ),
     PiiRule(
@@ -254,6 +261,7 @@ RULES = (
         confirm=rf"{_START}(?=[^<\n]{{2,60}}+<){_MAILBOX}",
         opening=_START + _MAILBOX,
         before=110,
+        opens_a_word=True,
         locate=_before_mailbox,
     ),
 )

@@ -119,13 +119,14 @@ def regional_rule(regions: Sequence[str]) -> PiiRule:
 
     return PiiRule(
         type="PHONE",
-        number_trigger=rf"[^0-9]{_SEVEN_DIGITS}",
+        trigger=rf"[^0-9]{_SEVEN_DIGITS}",
         confirm=(
             rf"(?=\(?{_SEVEN_DIGITS}){NUMBER_START}(?<![_/+]|[0-9]:){not_after(OTHER_NUMBERS)}"
             rf"{_NATIONAL}{NUMBER_END}(?!:[0-9])"
         ),
         opening=rf"{NUMBER_START}{_NATIONAL}{NUMBER_END}(?!:[0-9])",
         before=26,
+        opens_a_word=True,
         locate=valid_somewhere,
         unless_key=key_ending_in(OTHER_NUMBERS),
     )
@@ -147,6 +148,7 @@ RULES = (
         number_trigger=r"[0-9]{3}(?:\)[ .+-]?[0-9]{3}[ .-]?|[ .-][0-9]{3}[ .-])[0-9]{4}",
         confirm=rf"(?=[0-9(+]){NUMBER_START}(?P<value>{_NORTH_AMERICAN}{_EXTENSION}){NUMBER_END}",
         before=20,
+        opens_a_word=True,
     ),
     # The same, dialled with 00 and written in groups.
     PiiRule(
@@ -167,6 +169,7 @@ RULES = (
             rf"(?=(?: ?\(| ?- ?)(?i:{_LINE_KINDS})(?![0-9A-Za-z_.-]))"
         ),
         before=40,
+        opens_a_word=True,
         locate=_hinted,
     ),
     cued(

@@ -220,6 +220,7 @@ def cued(
         confirm=rf"{cue}{soon}{_QUALIFIER}{gap}{value}",
         opening=rf"{cue}{_QUALIFIER}{gap}{value}",
         before=56 if everyday else 28,
+        opens_a_word=True,
         digit_within=_MOST_LETTERS_TO_A_DISTANT_VALUE if distant else _MOST_LETTERS_TO_A_VALUE,
         locate=locate,
         cue=cue,

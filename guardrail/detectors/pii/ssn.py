@@ -29,6 +29,7 @@ RULES = (
         opening=_FORMATTED,
         unless_key=key_ending_in(_GOODS),
         before=15,
+        opens_a_word=True,
     ),
     cued(
         "SSN",

@@ -92,13 +92,13 @@ def _in_order(ends: dict[int, list[int]], patterns: list[Trigger]) -> Candidates
 
 
 def matches_near(
-    near: regex.Pattern[str], before: Int, text: str, hits: list[int]
+    pattern: regex.Pattern[str], before: Int, opens_a_word: Flag, text: str, hits: list[int]
 ) -> list[regex.Match[str]]:
     """Return the matches that begin at most `before` characters ahead of one of `hits`.
 
-    `near` skips up to that many characters itself.
+    Unless it `opens_a_word`, `pattern` skips up to that many characters itself.
     """
-    found = []
+    found, attempt = [], pattern.match
     size: Int = len(text)
     # Everything before this is settled, so close hits merge and no start is tried twice.
     position: Int = 0
@@ -107,14 +107,25 @@ def matches_near(
         position = max(position, hit - before)
         # A trigger may end past the text, in the line break that follows it.
         while position <= hit and position <= size:
+            if opens_a_word and not _opens_a_word(text, position):
+                position += 1
             # False: keep the GIL, which costs more to let go of than a match takes.
-            if (match := near.match(text, position, size, False)) is None:
-                position += before + 1
+            elif (match := attempt(text, position, size, False)) is None:
+                position += 1 if opens_a_word else before + 1
             else:
                 found.append(match)
                 start, position = match.span()
                 position += start == position
     return found
+
+
+@cython.cfunc
+def _opens_a_word(text: str, at: Int) -> Flag:
+    code: Int = ord(text[at]) if at < len(text) else ord(" ")
+    before: Int = ord(text[at - 1]) if at else 0
+    if ord("a") <= code <= ord("z"):
+        return not ord("a") <= before | 32 <= ord("z")
+    return code != ord(" ") and not (ord("0") <= code <= ord("9") and ord("0") <= before <= ord("9"))
 
 
 def before_digits(text: str, hits: list[int], most_letters: Int) -> list[int]:

@@ -14,9 +14,11 @@ _BITS = cython.declare(Int, NUMBER_BITS)
 _DIGIT_OR_COLON = cython.declare(Buffer, Buffer.marking(b"0123456789:"))
 _IS_GAP = cython.declare(Bytes, bytes([byte in b" \t\r\n>.+()/-" for byte in range(256)]))
 _IS_LETTER = cython.declare(Bytes, bytes([bytes([byte]).isalpha() for byte in range(256)]))
+_IS_CAPITAL = cython.declare(Bytes, bytes([bytes([byte]).isupper() for byte in range(256)]))
 # A wrapped line of a quoted reply is the widest.
 _WIDEST_GAP = cython.declare(Int, 12)
-_FEWEST_DIGITS = cython.declare(Int, 6)
+_LONG = cython.declare(Int, 7)
+_NO_PLUS = cython.declare(Int, 1 << 30)
 # A word this long may be text in hexadecimal, however few digits it has.
 _LONG_WORD = cython.declare(Int, 16)
 # How much a trigger may see before and after a stretch, and after one that opens as an IBAN does.
@@ -30,8 +32,11 @@ _AFTER_A_COUNTRY = cython.declare(Int, 13)
 class NumberStretches:
     """It reads `data` when it is made, and adds the signals that it finds there to `hits`.
 
-    A stretch is digits that letters or short gaps join, with the letters at either end. It is kept
-    if it has six digits or sixteen characters, or opens with two letters and has two digits.
+    A stretch is digits that letters or short gaps join, with the letters at either end. Dates, times and
+    most IP addresses are dropped. It is kept if it has
+    - seven digits in one group or after a plus, seven groups, or a word of sixteen characters;
+    - three groups in a row of three digits or more, or with two and four in the last ones;
+    - two digits after two letters, or six after a word that ends in a capital.
     """
 
     excerpts = cython.declare(Buffer, visibility="readonly")
@@ -81,26 +86,50 @@ class NumberStretches:
         while start and _IS_LETTER[self._data.items[start - 1]]:
             start -= 1
         digits: Int = 0
+        groups: Int = 0
         dotted: Int = 0
+        # The lengths of the two groups before this one, and where the word and a phone begin.
+        previous: Int = 0
+        earlier: Int = 0
+        word: Int = start
+        after_plus: Int = 0 if self._has_plus(first - 2, first) else _NO_PLUS
+        is_kept: Flag = False
         while True:
             group = at
             while self._is_digit(at):
                 at += 1
-            digits += at - group
+            size = at - group
+            digits, groups = digits + size, groups + 1
             if dotted == 3 and self._dotted >= 0:
                 self._hits.append(group + 1 << _BITS | self._dotted)
             end = self._past(_IS_LETTER, at, self._data.size)
+            is_third: Flag = earlier >= 3 and (min(previous, size) >= 3 or (previous == 2 and size == 4))
+            is_long: Flag = max(size, groups, digits - after_plus) >= _LONG or end - word >= _LONG_WORD
+            is_kept = is_kept or is_third or is_long
             following = end if end > at else self._past(_IS_GAP, at, at + _WIDEST_GAP)
             if not self._is_digit(following):
                 break
             is_dot: Flag = following == at + 1 and self._data.items[at] == ord(".")
-            dotted = (dotted + 1 if at - group <= 3 else 1) if is_dot else 0
+            dotted = (dotted + 1 if size <= 3 else 1) if is_dot else 0
+            if after_plus == _NO_PLUS and self._has_plus(at, following):
+                after_plus = digits
+            earlier, previous, word = previous, size, word if end > at else following
             at = following
         if first - start >= 2 and digits >= 2:
             self._keep(start - _BEFORE, end + _AFTER_A_COUNTRY)
-        elif digits >= _FEWEST_DIGITS or end - start >= _LONG_WORD:
+        elif is_kept or (digits >= 6 and first > 1 and _IS_CAPITAL[self._data.items[first - 2]]):
             self._keep(start - _BEFORE, end + _AFTER)
         return end
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _has_plus(self, start: Int, end: Int) -> Flag:
+        count: Int = 0
+        for at in range(max(start, 0), end):
+            count += self._data.items[at] == ord("+")
+        return count > 0
 
     @cython.cfunc
     @cython.nogil

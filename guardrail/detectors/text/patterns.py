@@ -38,18 +38,22 @@ class Pattern(Trigger):
 
     confirm: str
     before: int
+    # Set if no match begins at a space, at a small letter after a letter, or inside a number.
+    # Trying only the other places takes a quarter of the time.
+    opens_a_word: bool = False
 
     @cached_property
-    def near(self) -> regex.Pattern[str]:
-        """This skips up to `before` characters, and then matches `confirm`."""
-        return regex.compile(rf"(?s:.{{0,{self.before}}}?)\K(?:{self.confirm})")
+    def compiled(self) -> regex.Pattern[str]:
+        """Unless it `opens_a_word`, this first skips up to `before` characters."""
+        skip = "" if self.opens_a_word else rf"(?s:.{{0,{self.before}}}?)\K"
+        return regex.compile(rf"{skip}(?:{self.confirm})")
 
     def compile(self) -> None:
-        _ = self.near
+        _ = self.compiled
 
     def matches(self, text: str, hits: list[int]) -> list[regex.Match[str]]:
         """The matches in `text`, given the ascending offsets at which the trigger ended."""
-        return matches_near(self.near, self.before, text, hits)
+        return matches_near(self.compiled, self.before, self.opens_a_word, text, hits)
 
 
 def in_any_case(word: str) -> str:

@@ -34,6 +34,7 @@ def rule(
         trigger=trigger.replace(" ", r"[\s_*~`,+-]{1,8}"),
         confirm=rf"(?<![A-Za-z0-9](?=[A-Za-z]))(?i:{grammar})(?![A-Za-z0-9])",
         before=before,
+        opens_a_word=True,
     )
 
 

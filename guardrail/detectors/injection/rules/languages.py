@@ -233,6 +233,7 @@ def _rules(language: _Language) -> Iterator[OrderRule]:
             rf"(?:{gap}{other}{not_before}"
             rf"|(?<={not_after}(?P<lead>{other}){gap}{anchor})(?!\s?{unless})))",
             before=48,
+            opens_a_word=language.spaced,
         )
 
     theirs, orders = one_of(language.theirs), one_of(language.orders)
