@@ -3,15 +3,17 @@ BIN := .venv/bin
 # The tests mostly wait for brokers and workers, so even two cores have room for three at a time.
 JOBS ?= 3
 
-.PHONY: demo test quick lint bench model lock
+KERNELS := $(shell grep -rlx --include='*.py' 'import cython' guardrail) $(wildcard guardrail/kernel/*.pxd)
+
+.PHONY: demo test quick lint compile fuzz bench model lock
 
 demo: .venv/.runtime
 	@$(BIN)/guardrail demo
 
-test: lint
+test: lint compile
 	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
-quick: lint
+quick: lint compile
 	$(BIN)/pytest --numprocesses 2 tests/engine tests/detectors tests/pipeline tests/relay/test_commits.py -m 'not kafka'
 
 lint: .venv/.dev
@@ -20,13 +22,22 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# A compiled kernel hides its source, so this must follow each change to one.
+compile: .venv/.compiled
+
+# Needs clang. To choose: make fuzz ONLY=reading SECONDS=600
+SECONDS ?= 60
+fuzz: .venv/.dev
+	$(BIN)/pip install --quiet atheris
+	$(BIN)/python -m benchmarks.sanitized --seconds $(SECONDS) $(ONLY)
+
 # All of them take over an hour. For some: make bench ONLY="relay http_api"
-bench: .venv/.dev
+bench: compile
 	$(BIN)/python -m benchmarks $(ONLY)
 
 # Rebuilds the injection model that ships. docs/model.md describes the data.
 DATA ?= ../shared/data/injection
-model: .venv/.runtime
+model: compile
 	$(BIN)/guardrail train --base none --output guardrail/detectors/injection/learned/model.npz \
 		$(shell cat corpus/weights) $(DATA)/train.jsonl.gz corpus/train/*.jsonl
 
@@ -38,10 +49,14 @@ lock:
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
+.venv/.compiled: .venv/.dev setup.py $(KERNELS)
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	@touch $@
+
 .venv/.runtime: pyproject.toml requirements.lock | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable .
 	@touch $@
 
 .venv/.dev: pyproject.toml requirements.lock | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
-	@touch $@ .venv/.runtime
+	@touch $@ .venv/.runtime .venv/.compiled

@@ -15,7 +15,8 @@ from itertools import count, islice
 import psutil
 
 from benchmarks.http_load import connected, flat_out, paced, percentiles, request
-from benchmarks.traffic import chat_requests
+from benchmarks.real_traffic import chat_requests
+from guardrail import Guard
 from tests.api.server import CHECK, LITELLM, Server
 from tests.support.apache_kafka import ApacheKafka
 from tests.support.processes import free_port, wait_for
@@ -23,6 +24,7 @@ from tests.support.worker import http_get
 
 _ROUNDS = 5
 _SEEDS = count()
+_GUARD = Guard()
 _STREAMS = 200
 # At 50 tokens a second, LiteLLM calls ten times a second, with about 20 more characters each time.
 _CALLS_A_SECOND, _STEP = 10, 20
@@ -34,10 +36,10 @@ def checks(number):
 
 
 def prose(size):
-    """Distinct texts with some PII, and without the attacks."""
+    """Distinct texts with some PII, and nothing that is flagged."""
     text = ""
-    for each in chat_requests(10**9, next(_SEEDS)):
-        if b"Ignore all" not in each:
+    for each in chat_requests(10**9, next(_SEEDS), attacks=0):
+        if _GUARD.check(each).action == "pass":
             text += " ".join(turn["content"] for turn in json.loads(each)["messages"][1:]) + "\n"
         if len(text) >= size:
             yield text[:size]

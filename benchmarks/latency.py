@@ -5,8 +5,8 @@ import statistics
 import sys
 import time
 
+from benchmarks.real_traffic import chat_requests
 from benchmarks.rig import PARTITIONS, running_rig
-from benchmarks.traffic import chat_requests
 
 _MOST_ADDED_MILLISECONDS = 10
 _QUIET_SECONDS = 1

@@ -1,12 +1,13 @@
 # From the repository's root:  docker build -f deploy/Dockerfile -t guardrail:0.1.0 .
 ARG PYTHON=3.11
 
-# This stage has a compiler, for platforms on which a dependency has no wheel.
+# This stage has a compiler, for the core and for any dependency that has no wheel.
 FROM python:${PYTHON}-bookworm AS build
 # Any of ner, claims and pdf, joined by commas. pdf brings PyMuPDF, which is under the AGPL.
 ARG EXTRAS=""
 WORKDIR /source
 COPY . .
+ENV GUARDRAIL_MUST_COMPILE=1
 RUN python -m venv /opt/guardrail \
     && /opt/guardrail/bin/pip install --no-cache-dir --constraint requirements.lock \
         ".${EXTRAS:+[$EXTRAS]}"

@@ -2,13 +2,15 @@
 
 import builtins
 from collections.abc import Callable
-from typing import TypeAlias, TypeVar, overload
+from typing import Any, TypeAlias, TypeVar, overload
+
+from guardrail.kernel.arrays import Buffer, Ints, Texts
 
 _T = TypeVar("_T")
+_Typed = TypeVar("_Typed", Ints, Buffer, Texts, builtins.int, bool, str)
 
-int: TypeAlias = builtins.int
+int: TypeAlias = builtins.int  # noqa: A001
 double: TypeAlias = builtins.float
-Py_UCS4: TypeAlias = str
 
 class _Gil:
     def __call__(self, function: _T) -> _T: ...
@@ -25,7 +27,9 @@ def ccall(function: _T) -> _T: ...
 def cfunc(function: _T) -> _T: ...
 def inline(function: _T) -> _T: ...
 @overload
-def declare(kind: type[_T], *, visibility: str = ...) -> _T: ...
+def declare(kind: type[_Typed], *, visibility: str) -> _Typed: ...
+@overload
+def declare(kind: object, *, visibility: str) -> Any: ...
 @overload
 def declare(kind: object, value: _T) -> _T: ...
 def with_gil(function: _T) -> _T: ...

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import re
+from functools import lru_cache
 from ipaddress import ip_address
 
 from aiohttp import web
@@ -11,6 +12,7 @@ from pydantic import SecretStr
 from guardrail.api.bodies import RefusedError
 from guardrail.config.http import HttpSettings
 
+_LONGEST_HOST = 300
 _HOST = re.compile(r"(?:\[(?P<literal>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::[0-9]{1,5})?")
 
 
@@ -39,10 +41,15 @@ def is_loopback(host: str) -> bool:
 
 def is_own_host(request: web.BaseRequest, settings: HttpSettings) -> bool:
     """False for a page whose own name was pointed at this machine (DNS rebinding)."""
-    if not (match := _HOST.fullmatch(request.headers.get("Host", "").lower())):
+    return _is_allowed(request.headers.get("Host", "")[:_LONGEST_HOST], settings.allowed_hosts)
+
+
+@lru_cache(maxsize=16)
+def _is_allowed(host: str, allowed_hosts: tuple[str, ...]) -> bool:
+    if len(host) == _LONGEST_HOST or not (match := _HOST.fullmatch(host.lower())):
         return False
     name = match["literal"] or match["name"]
-    return name in ("127.0.0.1", *settings.allowed_hosts) or is_loopback(name)
+    return name in allowed_hosts or is_loopback(name)
 
 
 def is_same_origin(request: web.BaseRequest) -> bool:

@@ -68,7 +68,7 @@ def _load(body: bytes, may_repeat_keys: bool, most_bytes: int) -> Any:
     if not fits_as_one_string(body, most_bytes):
         raise _too_wide(most_bytes)
     try:
-        return _decode(body.decode("utf-8-sig"))
+        return _decode(body.decode().removeprefix("\ufeff"))
     except UnicodeDecodeError as error:
         raise RefusedError(400, "invalid_json", f"not UTF-8 at byte {error.start}") from None
     except json.JSONDecodeError as error:

@@ -64,26 +64,39 @@ def operations_application(endpoints: Endpoints) -> web.Application:
 
 
 @asynccontextmanager
-async def serving(app: web.Application, at: HttpSettings | socket.socket) -> AsyncIterator[str]:
-    """Yields the server's URL."""
+async def serving(
+    app: web.Application, at: HttpSettings | socket.socket, shares_port: bool = False
+) -> AsyncIterator[str]:
+    """Yields the server's URL. If it `shares_port`, other processes may listen there too."""
     runner = web.AppRunner(app, shutdown_timeout=_DRAIN_SECONDS)
     await runner.setup()
     try:
         assert runner.server
-        with closing(await _listen(runner.server, at)) as listener:
-            host, port, *_ = listener.sockets[0].getsockname()
-            yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        if isinstance(at, socket.socket):
+            loop, connections = asyncio.get_running_loop(), Connections(runner.server)
+            listener = await loop.create_server(connections, sock=at, backlog=_BACKLOG)
+        else:
+            connections = Connections(runner.server, at.limits.concurrent_requests)
+            listener = await listen(connections, at, shares_port)
+        with closing(listener):
+            yield url_of(listener)
     finally:
         await runner.cleanup()
 
 
-async def _listen(server: web.Server, at: HttpSettings | socket.socket) -> asyncio.Server:
-    loop = asyncio.get_running_loop()
-    if isinstance(at, socket.socket):
-        return await loop.create_server(Connections(server), sock=at, backlog=_BACKLOG)
-    connections = Connections(server, at.limits.concurrent_requests)
+def url_of(listener: asyncio.Server) -> str:
+    host, port, *_ = listener.sockets[0].getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+async def listen(
+    protocols: Callable[[], asyncio.BaseProtocol], at: HttpSettings, shares_port: bool = False
+) -> asyncio.Server:
+    """Raises `StartupError` if the address is not to be had."""
     try:
-        return await loop.create_server(connections, at.host, at.port, backlog=_BACKLOG)
+        return await asyncio.get_running_loop().create_server(
+            protocols, at.host, at.port, backlog=_BACKLOG, reuse_port=shares_port or None
+        )
     except OSError as error:
         why = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
         raise StartupError(

@@ -11,6 +11,7 @@ from guardrail.api import openapi
 from guardrail.api.access import ApiAuth
 from guardrail.api.bodies import RefusedError, serialise
 from guardrail.api.checks import CheckRoutes
+from guardrail.api.forwarding import Forwarder
 from guardrail.api.litellm.route import LiteLlmRoute
 from guardrail.api.policies import Policies
 from guardrail.api.responses import JSON_HEADERS, refusal
@@ -31,6 +32,7 @@ class Api:
         registry: Registry,
         preloaded: Iterable[str] = (),
         reporter: Observer | None = None,
+        forwarder: Forwarder | None = None,
     ) -> None:
         self._auth = ApiAuth(config.http)
         self.is_closed = self._auth.is_closed
@@ -41,7 +43,7 @@ class Api:
         self._transfers = Transfers(limits, JSON_HEADERS, too_large)
         observer = Observers([self.policies.counter, *filter(None, [reporter])])
         self._checks = CheckRoutes(self.policies, self.scheduler, observer)
-        self._litellm = LiteLlmRoute(self.policies, self.scheduler, observer)
+        self._litellm = LiteLlmRoute(self.policies, self.scheduler, observer, forwarder)
 
     def routes(self) -> list[web.RouteDef]:
         return [

@@ -102,7 +102,7 @@ class Turn:
         self, request: web.BaseRequest, size: int, executor: Executor, pool: _Pool | None
     ) -> None:
         self._executor = executor
-        self._request = request
+        self.request = request
         self._size = size
         self._pool = pool
         self._ticket: _Ticket | None = None
@@ -136,9 +136,10 @@ class Turn:
     def end(self) -> None:
         if self._pool and self._ticket:
             self._pool.release(self._ticket)
+            self._ticket = None
 
     def _require_caller(self) -> None:
-        if self._request.transport is None:
+        if self.request.transport is None:
             # Only the metrics see this status.
             raise RefusedError(499, "caller_gone", "the caller hung up")
 

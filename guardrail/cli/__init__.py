@@ -5,6 +5,7 @@ from importlib import import_module
 import click
 
 from guardrail.errors import UserError
+from guardrail.kernel import SLOW_NOTICE, is_compiled
 
 _COMMANDS = {
     "demo": "See it work, on an embedded broker.",
@@ -53,6 +54,10 @@ class _Commands(click.Group):
     commands=[click.Command(name) for name in _COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(package_name="guardrail-stream", prog_name="guardrail")
+@click.version_option(
+    package_name="guardrail-stream",
+    prog_name="guardrail",
+    message="%(prog)s, version %(version)s" + ("" if is_compiled() else f"\nSlow: {SLOW_NOTICE}."),
+)
 def main() -> None:
     """Score prompt injection and mask PII in LLM traffic and logs."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import cython
 
+from guardrail.engine.incremental import StreamState, resume, state_of
 from guardrail.files.json_pieces import JsonCutter, Piece
 from guardrail.guard import Guard
 from guardrail.kernel.types import Flag, Int
@@ -23,6 +25,14 @@ _NEXT_JSON = re.compile(rf"\n(?={_JSON_OPENS})")
 _LINE = re.compile(r"[^\n]*\n?")
 
 
+class FileState(NamedTuple):
+    """This is all that the text so far means for what follows. An open document equals no other."""
+
+    stream: StreamState
+    document: JsonCutter | None
+    at_line_start: bool
+
+
 class FileMasker:
     """It masks a file as it is fed, in bounded memory, and changes no byte outside a mask."""
 
@@ -31,7 +41,7 @@ class FileMasker:
     ) -> None:
         self._guard = guard
         self._errors = errors
-        self._on_unreadable = on_unreadable
+        self.on_unreadable = on_unreadable
         self._stream = guard.stream()
         self._document: JsonCutter | None = None
         self.line = 1
@@ -43,6 +53,17 @@ class FileMasker:
     def unscanned(self) -> int:
         """How many records, and files in plain text, were passed on with a part uninspected."""
         return self._unscanned_records + self._stream.unscanned
+
+    @property
+    def state(self) -> FileState:
+        return FileState(state_of(self._stream), self._document, self._at_line_start)
+
+    def skip(self, state: FileState, lines: int, unscanned: int) -> None:
+        """Go on as if text had been fed that has so many lines and unscanned parts, and ends so."""
+        resume(self._stream, state.stream)
+        self._document, self._at_line_start = state.document, state.at_line_start
+        self.line += lines
+        self._unscanned_records += unscanned
 
     def feed(self, text: str) -> str:
         return "".join(self._masked(text))
@@ -124,7 +145,7 @@ class FileMasker:
         outputs = []
         for index, decision in enumerate(self._guard.check_many(payloads)):
             if (output := decision.output) is None:
-                self._on_unreadable(self.line + index * lines_each, str(decision.cause))
+                self.on_unreadable(self.line + index * lines_each, str(decision.cause))
             elif decision.unscanned:
                 self._unscanned_records += 1
             outputs.append(output)

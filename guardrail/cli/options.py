@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from guardrail.config.loading import load
-from guardrail.config.model import Config
-from guardrail.config.problems import suggest
+from guardrail.detectors.text.engines import HyperscanEngine
 from guardrail.engine.reading import Payload
 from guardrail.errors import UserError
+from guardrail.files.cache import DiskCache
 from guardrail.guard import Guard
 from guardrail.payloads.causes import SCORER_UNAVAILABLE
+from guardrail.policy import BUILT_IN, Policy
 from guardrail.results import Channel, Decision
 
 _FILE = click.Path(path_type=Path)
@@ -42,10 +42,29 @@ class _CommandGuard(Guard):
 
 
 def load_guard(config_path: Path | None, name: str, changes: Mapping[str, Any]) -> Guard:
+    if config_path or name not in BUILT_IN:
+        policy, secret = _configured(config_path, name)
+    else:
+        policy, secret = Policy.named(name), None
+    # The user's own words would be on the disk too, and may be names.
+    has_words = any(each.words for each in policy.pii.custom.values())
+    HyperscanEngine.store = None if has_words else DiskCache()
+    try:
+        return _CommandGuard(policy.extend(changes), secret=secret)
+    finally:
+        HyperscanEngine.store = None
+
+
+def _configured(config_path: Path | None, name: str) -> tuple[Policy, str | None]:
+    # Loading these takes longer than masking a small file.
+    from guardrail.config.loading import load
+    from guardrail.config.model import Config
+    from guardrail.config.problems import suggest
+
     config = load(config_path) if config_path else Config()
     if name not in config.policy_names():
         raise UserError(f"--policy: unknown policy; {suggest(name, config.policy_names())}")
-    return _CommandGuard(config.policy(name).extend(changes), secret=config.secret)
+    return config.policy(name), config.secret
 
 
 def masking_options(command: Callable[..., None]) -> Callable[..., None]:

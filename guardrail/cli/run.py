@@ -23,6 +23,17 @@ if TYPE_CHECKING:
     from guardrail.worker.worker import Worker
 
 
+def supervision_options(command: Callable[..., None]) -> Callable[..., None]:
+    workers = click.option(
+        "--workers",
+        type=click.IntRange(1, 256),
+        default=1,
+        show_default=True,
+        help="Processes to run behind one HTTP port. Each uses one core.",
+    )
+    return workers(click.option("--supervised", "listener", type=int, hidden=True)(command))
+
+
 @click.command()
 @required_config
 @click.option(
@@ -33,21 +44,14 @@ if TYPE_CHECKING:
     default=ROLES,
     help="Run this role only; may be repeated. By default, all run.",
 )
-@click.option(
-    "--workers",
-    type=click.IntRange(1, 256),
-    default=1,
-    show_default=True,
-    help="Processes to run behind one HTTP port. Each uses one core.",
-)
-@click.option("--supervised", "listener", type=int, hidden=True)
+@supervision_options
 def run(config_path: Path, roles: tuple[str, ...], workers: int, listener: int | None) -> None:
     """Run the worker until SIGTERM or Ctrl-C, then drain.
 
     Policies are loaded again on SIGHUP, and when the file changes.
     """
     if workers > 1:
-        _run_several(config_path, roles, workers)
+        run_several(["run", *(f"--role={role}" for role in roles)], config_path, workers)
     else:
         until_signalled(_run_one(config_path, roles, listener))
 
@@ -58,22 +62,23 @@ async def _run_one(config_path: Path, roles: Sequence[str], listener: int | None
     reloader = Reloader(config_path)
     on_hangup(reloader.request)
     config = load(config_path)
-    if listener is not None:
-        _stop_with_supervisor()
-    given = None if listener is None else socket.socket(fileno=listener)
-    async with started(config, given, reloader, roles) as (worker, _):
+    async with started(config, join_supervisor(listener), reloader, roles) as (worker, _):
         await worker.gave_up.wait()
 
 
-def _run_several(config_path: Path, roles: Sequence[str], workers: int) -> None:
+def run_several(
+    arguments: list[str], config_path: Path | None, workers: int, port: int | None = None
+) -> None:
+    """Supervise workers that each run `guardrail` with `arguments` and the configuration."""
     from guardrail.worker.reloading import Reloader
     from guardrail.worker.supervisor import Supervisor
 
     if os.name != "posix":
         raise UserError("--workers needs Linux or macOS; start several workers instead")
-    reloader = Reloader(config_path)
-    supervisor = Supervisor(config_path, load(config_path), roles, workers, reloader)
-    if not config_path.is_file():
+    reloader = Reloader(config_path) if config_path else None
+    arguments = [*arguments, *(["-c", str(config_path)] if config_path else [])]
+    supervisor = Supervisor(arguments, with_port(load(config_path), port), workers, reloader)
+    if config_path and not config_path.is_file():
         raise UserError(f"{config_path}: each worker reads this, so it can't be a pipe")
 
     async def supervise() -> None:
@@ -84,13 +89,24 @@ def _run_several(config_path: Path, roles: Sequence[str], workers: int) -> None:
     raise SystemExit(supervisor.exit_code)
 
 
+def with_port(config: Config, port: int | None) -> Config:
+    if port is None:
+        return config
+    return config.model_copy(update={"http": config.http.model_copy(update={"port": port})})
+
+
 def on_hangup(react: Callable[[], None]) -> None:
     if hasattr(signal, "SIGHUP"):
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, react)
 
 
-def _stop_with_supervisor() -> None:
-    """Standard input is a pipe from it, on which nothing is ever written."""
+def join_supervisor(listener: int | None) -> socket.socket | None:
+    """Return the socket that a supervisor has handed down, if any, and stop when that one does.
+
+    Standard input is a pipe from it, on which nothing is ever written.
+    """
+    if listener is None:
+        return None
     loop = asyncio.get_running_loop()
 
     def stop() -> None:
@@ -98,6 +114,7 @@ def _stop_with_supervisor() -> None:
         signal.raise_signal(signal.SIGTERM)
 
     loop.add_reader(sys.stdin, stop)
+    return socket.socket(fileno=listener)
 
 
 @contextlib.asynccontextmanager

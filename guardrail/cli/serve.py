@@ -6,7 +6,14 @@ from pathlib import Path
 import click
 
 from guardrail.cli.options import optional_config
-from guardrail.cli.run import on_hangup, until_signalled
+from guardrail.cli.run import (
+    join_supervisor,
+    on_hangup,
+    run_several,
+    supervision_options,
+    until_signalled,
+    with_port,
+)
 from guardrail.config.loading import load
 from guardrail.worker.process import collect_rarely, prepare_to_serve
 
@@ -14,15 +21,25 @@ from guardrail.worker.process import collect_rarely, prepare_to_serve
 @click.command()
 @optional_config
 @click.option("--port", type=click.IntRange(0, 65535), help="In place of http.port (8080).")
-def serve(config_path: Path | None, port: int | None) -> None:
+@supervision_options
+@click.option("--peers", hidden=True, default="")
+def serve(
+    config_path: Path | None, port: int | None, workers: int, listener: int | None, peers: str
+) -> None:
     """Serve the HTTP API until SIGTERM or Ctrl-C. It needs no broker.
 
     Policies are loaded again on SIGHUP, and when the file changes.
     """
-    until_signalled(_serve(config_path, port))
+    if workers > 1:
+        run_several(["serve"], config_path, workers, port)
+    else:
+        until_signalled(_serve(config_path, port, listener, peers))
 
 
-async def _serve(config_path: Path | None, port: int | None) -> None:
+async def _serve(
+    config_path: Path | None, port: int | None, listener: int | None, ports: str
+) -> None:
+    from guardrail.api.forwarding import Peers
     from guardrail.api.operations import endpoints_of
     from guardrail.telemetry import logs
     from guardrail.worker.metrics import new_registry
@@ -31,15 +48,18 @@ async def _serve(config_path: Path | None, port: int | None) -> None:
 
     reloader = Reloader(config_path) if config_path else None
     on_hangup(reloader.request if reloader else lambda: None)
-    config = as_written = load(config_path)
-    if port is not None:
-        config = config.model_copy(update={"http": config.http.model_copy(update={"port": port})})
+    config, peers = with_port(as_written := load(config_path), port), None
+    if private := join_supervisor(listener):
+        supervisor, *workers = map(int, ports.split(","))
+        peers = Peers(supervisor, workers, workers.index(private.getsockname()[1]))
     logs.configure(config.log_level)
     prepare_to_serve()
-    server = Server(config, registry := new_registry(), preloaded=config.policy_names())
-    async with server.running(endpoints_of(registry)) as url:
+    server = Server(config, registry := new_registry(), config.policy_names(), peers)
+    unready = ["starting"]
+    async with server.running(endpoints_of(registry, unready=unready.copy), private) as url:
+        unready.clear()
         log = logs.get_logger()
-        log.info("started", url=url)
+        log.info("started", **({} if private else {"url": url}))
         if server.api.is_closed:
             log.warning("only health and metrics are served; set GUARDRAIL_HTTP_TOKEN")
         collect_rarely()

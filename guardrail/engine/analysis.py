@@ -64,7 +64,7 @@ class Analyser:
         batch = _PayloadBatch(payloads, self._policy, as_text)
         numbers, channels = Ints(), Ints()
         # A shape that has come a second time is worth refining.
-        recurring: dict[tuple[str, bytes], int] = {}
+        recurring: dict[tuple[Channel, bytes], int] = {}
         for index in range(len(payloads)):
             if index in batch.documents:
                 continue
@@ -95,7 +95,7 @@ class Analyser:
         return Analysis(batch.documents, scans)
 
     @cython.cfunc
-    def _new_plan(self, key: tuple[str, bytes]) -> Plan:
+    def _new_plan(self, key: tuple[Channel, bytes]) -> Plan:
         shape = shape_of(key[1], key[0], self._policy.limits.depth)
         plan = plan_for(shape, self._rules.channels())
         self._plans.keep(key, plan, len(key[1]) + plan.size)
@@ -103,7 +103,7 @@ class Analyser:
 
     @cython.cfunc
     def _is_a_value(self, text: str, cue: CuedRule) -> Flag:
-        """Tell whether `text` is of the type that its key names. Most, like `max_tokens`, never are."""
+        """Tell whether `text` is of the type that its key names. Under `max_tokens` none is."""
         if self._plans.get((cue, text)):
             return False
         if cue.value_in(fold(text).text):
@@ -126,7 +126,8 @@ class _PayloadBatch:
     _policy: Policy
     _text_bytes: Int
     _sources: Texts
-    _sizes: Ints
+    # The text of each payload, if it had to be decoded.
+    _decoded: list[str | None]
     _as_text: Ints
 
     def __init__(self, payloads: list[Payload], policy: Policy, as_text: Flag) -> None:
@@ -136,21 +137,21 @@ class _PayloadBatch:
         room: Int = 0
         for payload in payloads:
             room += min(len(payload), self._text_bytes) if isinstance(payload, (bytes, str)) else 0
-        self._sources, self._sizes, self._as_text = Texts(Buffer(room * 3 // 2)), Ints(), Ints()
+        self._sources, self._decoded, self._as_text = Texts(Buffer(room * 3 // 2)), [], Ints()
         for index, payload in enumerate(payloads):
             self._as_text.append(as_text and isinstance(payload, (bytes, str)))
             try:
-                self._sizes.append(add_source(self._sources, payload, self._text_bytes, limits))
+                self._decoded.append(add_source(self._sources, payload, self._text_bytes, limits))
             except UnreadableError as error:
                 self.documents[index] = error.with_traceback(None)
-                self._sizes.append(0)
+                self._decoded.append(None)
                 self._sources.add(0, 0)
         self.reader = JsonReader(self._sources, self._as_text)
         self.texts, self.firsts = self.reader.texts, self.reader.firsts
 
     @cython.cfunc
     def admit(self, index: Int, plan: Plan, every: Flag) -> None:
-        """Raise `UnreadableError` if the payload is refused, and keep its files from the detectors."""
+        """Keep the payload's files from the detectors. Raises `UnreadableError` to refuse it."""
         payload, shape, self.plans[index] = self._payloads[index], plan.shape, plan
         if not shape.is_json and isinstance(payload, bytes) and decoding.is_binary(payload):
             raise UnreadableError("binary")
@@ -183,20 +184,36 @@ class _PayloadBatch:
 
     @cython.cfunc
     def _document(self, index: Int, is_unusual: Flag) -> Document:
-        payload = self._payloads[index]
-        source = payload if type(payload) is str else self._sources.text(index)
+        source = self._decoded[index] or self._sources.text(index)
         document = Document(self.reader, index, self.plans[index].shape, source)
         if is_unusual:
-            examine(document, self._sizes.items[index], self._policy, self._as_text.items[index])
+            examine(document, self._size(index), self._policy, self._as_text.items[index] > 0)
         return document
 
     @cython.cfunc
+    def _size(self, index: Int) -> Int:
+        if isinstance(payload := self._payloads[index], bytes):
+            return len(payload)
+        return self._sources.ends.items[index] - self._sources.starts.items[index]
+
+    @cython.cfunc
     def _may_hold_long_files(self, index: Int) -> Flag:
-        if self._sizes.items[index] > self._text_bytes:
+        if self._size(index) > self._text_bytes:
             return True
         for number in range(self.firsts.items[index], self.firsts.items[index + 1]):
             start, end = self.texts.starts.items[number], self.texts.ends.items[number]
-            if end - start >= _SHORTEST_UNKNOWN_FILE:
-                if media.has_a_long_run(self.texts.buffer.store, start, end):
-                    return True
+            is_long: Flag = end - start >= _SHORTEST_UNKNOWN_FILE
+            if is_long and media.has_a_long_run(self.texts.buffer.store, start, end):
+                return True
         return False
+
+
+def read(payload: Payload, policy: Policy) -> Document:
+    """Return the document that the detectors would be given, or raise `UnreadableError`."""
+    batch = _PayloadBatch([payload], policy, False)
+    if not batch.documents:
+        shape = shape_of(batch.reader.outline(0), "user", policy.limits.depth)
+        batch.admit(0, Plan(shape, False), True)
+    if isinstance(document := batch.documents[0], UnreadableError):
+        raise document
+    return document

@@ -60,9 +60,12 @@ class TextBatch:
         return scan
 
     def repeats_a_text(self, index: Int) -> bool:
-        """Tell whether this is a short text that was asked about before. It then shares its scan."""
+        """Tell whether this is a short text that was asked about before, whose scan it shares."""
         number = self._numbers.items[index]
-        if self._originals.ends.items[number] - self._originals.starts.items[number] > _LONGEST_WORD:
+        if (
+            self._originals.ends.items[number] - self._originals.starts.items[number]
+            > _LONGEST_WORD
+        ):
             return False
         word = self.channels.items[index], self._originals.text(number)
         if (first := self._words.setdefault(word, index)) != index:
@@ -89,6 +92,9 @@ class TextBatch:
         number = self._numbers.items[index]
         start, end = self._originals.starts.items[number], self._originals.ends.items[number]
         for at in range(start, min(end, start + _LONGEST_WORD)):
-            if self._originals.buffer.items[at] == ord(" ") or self._originals.buffer.items[at] > 127:
+            if (
+                self._originals.buffer.items[at] == ord(" ")
+                or self._originals.buffer.items[at] > 127
+            ):
                 return True
         return end - start > _LONGEST_WORD

@@ -18,7 +18,7 @@ _LONGEST_SHORT_TEXT = cython.declare(Int, 2048)
 @cython.final
 @cython.cclass
 class Cache:
-    """It is bounded in bytes, and forgets the half that was not used lately. Threads may share it."""
+    """It is bounded in bytes, and forgets what was not used lately. Threads may share it."""
 
     _half: Int
     _room: Int
@@ -70,7 +70,9 @@ class Sightings:
             if _SAMPLES <= end - start <= _LONGEST_SHORT_TEXT:
                 mark, step = end - start, (end - start) // _SAMPLES
                 for sample in range(_SAMPLES):
-                    mark = (mark * 1_000_003 + texts.buffer.items[start + sample * step]) & 0x7FFFFFFF
+                    mark = (
+                        mark * 1_000_003 + texts.buffer.items[start + sample * step]
+                    ) & 0x7FFFFFFF
                 slot = (mark ^ mark >> 16) & _SLOTS - 1
                 are_new.items[index] = self._marks.items[slot] != mark
                 self._marks.items[slot] = mark

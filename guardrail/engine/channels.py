@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from guardrail.detectors.injection.findings import Channel
-from guardrail.payloads.path_rules import PathRules
 from guardrail.payloads.formats import Role
+from guardrail.payloads.path_rules import PathRules
 from guardrail.payloads.shapes import Place
 from guardrail.policy import Policy
 

@@ -13,7 +13,7 @@ from guardrail.engine.incremental import StreamMasker
 from guardrail.engine.masking import Masks, check_secret
 from guardrail.engine.reading import Payload
 from guardrail.engine.scoring import Outage
-from guardrail.kernel.types import Flag, Int
+from guardrail.kernel.types import AnyText, Flag, Int
 from guardrail.payloads.causes import UnreadableError
 from guardrail.policy import Policy
 from guardrail.results import Decision, ReviewCopy
@@ -33,7 +33,7 @@ class Engine:
     """
 
     def __init__(
-        self, policy: Policy, secret: str | None, may_block: bool = True, version: str = ""
+        self, policy: Policy, secret: AnyText | None, may_block: bool = True, version: str = ""
     ) -> None:
         check_secret(policy, secret)
         self.policy, self.version, self._secret = policy, version or policy.version, secret

@@ -27,7 +27,7 @@ from guardrail.engine.verdict import (
     is_trusted,
     verdict,
 )
-from guardrail.kernel.types import Flag, Int
+from guardrail.kernel.types import AnyText, Flag, Int
 from guardrail.payloads import decoding, media, paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import At, Document, Part, Place
@@ -40,6 +40,7 @@ from guardrail.results import Action, Decision, Reason, ReviewCopy, Span, Unscan
 # Past this many reasons, only one that adds weight is listed.
 _MOST_REASONS = 20
 
+_REPLACEMENT = itemgetter(2)
 _NO_SIGN = InjectionVerdict(0, blocks=False)
 
 _Edits = dict[Part, dict[int, list[Edit]]]
@@ -58,7 +59,7 @@ class PolicyEvaluator:
     policy: Policy
     rules: PlaceRules
     may_block: Flag
-    secret: str | None
+    secret: AnyText | None
     version: str
     # The policy's own attributes are slow to read.
     scores: Flag
@@ -69,7 +70,12 @@ class PolicyEvaluator:
     masks: Masks | None
 
     def __init__(
-        self, policy: Policy, secret: str | None, scanner: Scanner, may_block: Flag, version: str
+        self,
+        policy: Policy,
+        secret: AnyText | None,
+        scanner: Scanner,
+        may_block: Flag,
+        version: str,
     ) -> None:
         self.scanner, self.policy, self.rules = scanner, policy, PlaceRules(policy)
         self.may_block, self.secret, self.version = may_block, secret, version
@@ -221,9 +227,9 @@ class _DocumentEvaluation:
     @cython.cfunc
     def _collect(self, scans: dict[int, Scan], by_text: dict[str, Scan]) -> None:
         document, rules = self._document, self._evaluator.rules
-        every_text: Flag = rules.reach_every_text or document.media or document.links
+        every_text: Flag = bool(rules.reach_every_text or document.media or document.links)
         has_cues: Flag = False
-        found = []
+        found: list[tuple[Part, int, Scan | None]] = []
         for part in document.parts:
             texts: list[str] = part.texts
             first: Int = part.first
@@ -282,7 +288,9 @@ class _DocumentEvaluation:
             if "none" in rules and place_rules.by_role[role] and not paths.is_key(place):
                 self._unscanned["unscored_field"] = None
             return True
-        if is_excused := bool(settings.trusted_tools) and is_trusted(place, self._turns(), settings):
+        if is_excused := bool(settings.trusted_tools) and is_trusted(
+            place, self._turns(), settings
+        ):
             self._unscanned["trusted_tool"] = None
         return is_excused
 
@@ -335,7 +343,7 @@ class _DocumentEvaluation:
                 if masked and attached and _is_a_file(attached, start, end):
                     masked = self._masked_file(text[start:end]) or masked
                 own.append((start, end, masked, (kind, path, masked is not None)))
-            is_masked_key = paths.is_key(place) and any([edit[2] for edit in own])
+            is_masked_key = paths.is_key(place) and any(map(_REPLACEMENT, own))
             if is_masked_key and (suffix := self._keys.suffix(text)):
                 own.append((len(text), len(text), suffix, None))
             edits.setdefault(part, {})[index] = own

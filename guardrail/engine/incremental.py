@@ -1,6 +1,7 @@
 """Mask text that arrives in pieces."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Mapping
 from operator import itemgetter
 
@@ -23,6 +24,10 @@ _LONGEST_KEY_BLOCK = 32_768
 # quadratic.
 _SHORT_HOLD = 1024
 _OPEN_DATA_URL = re.compile(r"data:[\w.+/=;%-]*+(?:,[0-9A-Za-z+/=\r\n]*+)?\Z")
+
+
+# The context, the text that is held, and how much of that there must be before the next look.
+StreamState = tuple[str, str, int]
 
 
 class _Search:
@@ -161,16 +166,30 @@ class StreamMasker:
 
 
 def _context(text: str, scan: Scan, cut: int) -> str:
+    """Return what must be kept of `text[:cut]`. In a table that is the header and the last rows."""
+    start, folded = max(cut - LONGEST_LOOK_BACK, 0), scan.folded
+    position = folded.position_of(cut)
     for table in scan.pii.tables:
-        if table.open_at is not None:
-            places = (table.header_start, table.rows_start, table.last_row[0])
-            header, rows, last_row = (
-                scan.folded.original(at - 1, at)[1] if at else 0 for at in places
+        if table.rows_start <= position and (table.open_at is not None or position < table.end):
+            earlier = bisect_right(table.row_starts, position - LONGEST_LOOK_BACK)
+            row = table.row_starts[earlier - 1] if earlier else table.rows_start
+            header, rows, row = (
+                folded.original(at - 1, at)[1] if at else 0
+                for at in (table.header_start, table.rows_start, row)
             )
-            if cut - last_row >= 0 and last_row - rows > LONGEST_LOOK_BACK:
-                return text[header:rows] + text[last_row:cut]
-            return text[min(header, max(cut - LONGEST_LOOK_BACK, 0)) : cut]
-    start = max(cut - LONGEST_LOOK_BACK, 0)
+            return (
+                text[header:rows] + text[row:cut] if row > rows else text[min(header, start) : cut]
+            )
     # From the start of a line if that is near, since the line may be a table's header.
     line = text.rfind("\n", max(start - LONGEST_HEADER, 0), start) + 1
     return text[line if start - line <= LONGEST_HEADER else start : cut]
+
+
+def state_of(masker: StreamMasker) -> StreamState:
+    """Return all that the text so far means for what follows, but for numbered placeholders."""
+    return masker._context, "".join(masker._held), masker._look_at
+
+
+def resume(masker: StreamMasker, state: StreamState) -> None:
+    masker._context, held, masker._look_at = state
+    masker._held, masker._held_size, masker._search = [held], len(held), _Search()

@@ -40,7 +40,7 @@ def needs_secret(policy: Policy) -> bool:
     return "pseudonym" in policy.pii.replace.values()
 
 
-def check_secret(policy: Policy, secret: str | None) -> None:
+def check_secret(policy: Policy, secret: AnyText | None) -> None:
     if not secret and needs_secret(policy):
         raise ValueError("this policy replaces values with pseudonyms, which need a secret")
 

@@ -72,12 +72,14 @@ def plan_for(shape: Shape, channel_of: Callable[[Place], Channel | None]) -> Pla
 
 
 @cython.cfunc
-def _cued_values(document: Document, first: Int, cues: dict[int, Scan]) -> list[tuple[int, CuedRule]]:
+def _cued_values(
+    document: Document, first: Int, cues: dict[int, Scan]
+) -> list[tuple[int, CuedRule]]:
     rules = {
-        text: cues[number].cue
+        text: cue
         for part in document.parts
         for number, text in enumerate(part.texts, part.first - first)
-        if number in cues
+        if number in cues and (cue := cues[number].cue)
     }
     # The name in a name-and-value pair may vary, so the key above the pair is tried as well.
     by_name, by_key = Labels(rules.__contains__), Labels({}.__contains__)

@@ -6,8 +6,6 @@ import json
 import re
 from typing import Any
 
-import cython
-
 from guardrail.kernel.arrays import Texts
 from guardrail.kernel.types import Flag, Int
 from guardrail.payloads import decoding, media
@@ -22,12 +20,16 @@ _ADMITTED = {"unreadable": (), "mark_quoted": ("quoted",), "mark": ("quoted", "w
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def add_source(sources: Texts, payload: Payload, text_bytes: Int, limits: Limits) -> int:
-    """Add the text of `payload`, and return its size in bytes. Raises `UnreadableError`."""
+def add_source(sources: Texts, payload: Payload, text_bytes: Int, limits: Limits) -> str | None:
+    """Add the text of `payload`, and return it unless it is ASCII bytes.
+
+    Raises `UnreadableError`.
+    """
+    text = None
     if isinstance(payload, bytes):
-        data = payload
+        data = payload if type(payload) is bytes else bytes(payload)
     else:
-        text = payload if isinstance(payload, str) else _as_json(payload)
+        text = str.__str__(payload) if isinstance(payload, str) else _as_json(payload)
         if len(text) > text_bytes and len(text) > text_bytes + limits.media_bytes:
             raise UnreadableError("too_large")
         data = text.encode("utf-8", "surrogatepass")
@@ -37,15 +39,15 @@ def add_source(sources: Texts, payload: Payload, text_bytes: Int, limits: Limits
         size > text_bytes + limits.media_bytes or media.bytes_outside_base64(data) > text_bytes
     ):
         raise UnreadableError("too_large")
-    if data is payload and not data.isascii():
+    if text is None and not data.isascii():
         try:
-            data.decode()
+            text = data.decode()
         except UnicodeDecodeError:
-            data = decoding.decode(data).encode("utf-8", "surrogatepass")
+            data = (text := decoding.decode(data)).encode("utf-8", "surrogatepass")
     start = sources.buffer.size
-    sources.buffer.extend(bytes(data))
+    sources.buffer.extend(data)
     sources.add(start, sources.buffer.size)
-    return size
+    return text
 
 
 def examine(document: Document, size: Int, policy: Policy, as_text: Flag) -> None:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
-import cython
-
 from guardrail.detectors.injection.detector import TRIGGERS, InjectionDetector
 from guardrail.detectors.pii.custom import CustomPattern, word_rules
 from guardrail.detectors.pii.detector import OTHER_PATTERNS, RULES, PiiDetector
@@ -120,11 +118,12 @@ class Scanner:
         for repeat, first in repeats.items():
             if first in found:
                 found[repeat] = found[first]
-        for text, first in firsts.items() if cache is not None else ():
-            if (scan := found.get(first)) is None:
-                cache.keep(text, _NOTHING, len(text[1]))
-            elif not scan.problem:
-                cache.keep(text, scan, len(text[1]) + scan.size)
+        if cache is not None:
+            for text, first in firsts.items():
+                if (scan := found.get(first)) is None:
+                    cache.keep(text, _NOTHING, len(text[1]))
+                elif not scan.problem:
+                    cache.keep(text, scan, len(text[1]) + scan.size)
         return found
 
     def unfinished(self, text: str, position: int, searched: dict[PiiRule, int]) -> int:

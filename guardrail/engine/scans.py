@@ -71,7 +71,7 @@ class Scans:
         return text in self.by_text
 
     def names_a_type(self, text: AnyText | None) -> bool:
-        scan: Scan | None = self.by_text.get(text)
+        scan: Scan | None = None if text is None else self.by_text.get(text)
         return scan is not None and scan.cue is not None
 
     @cython.ccall
@@ -90,7 +90,11 @@ class Scans:
         return found if scan.folded.is_aligned else _unfolded(text, scan.folded, found)
 
     def pii_and_files(
-        self, text: AnyText, files: Sequence[Range], key: AnyText | None = None, declared: Flag = False
+        self,
+        text: AnyText,
+        files: Sequence[Range],
+        key: AnyText | None = None,
+        declared: Flag = False,
     ) -> tuple[list[PiiFinding], list[Range]]:
         """Return the PII in `text` and those of its `files` that are not PII themselves."""
         found = self.pii(text, key)

@@ -31,6 +31,8 @@ class TextFile:
         self.name = name
         self._stream = stream
         self._on_read = on_read
+        # In bytes, as it is stored. A pipe has none.
+        self.size = os.fstat(stream.fileno()).st_size
         head = stream.peek(4)[:4]
         # Named by its byte order, an encoding keeps its mark as it came.
         order = "-le" if head.startswith(b"\xff") else "-be"

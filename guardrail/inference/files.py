@@ -11,6 +11,7 @@ from typing import Any
 import onnxruntime  # type: ignore[import-untyped, unused-ignore]
 from huggingface_hub import snapshot_download
 
+from guardrail.files.cache import cache_folder
 from guardrail.files.writing import write_atomically
 
 WEIGHTS = "model.safetensors"
@@ -89,7 +90,7 @@ def converted(kind: str, weights: Path, recipe: object, build: Callable[[], byte
     """
     status = weights.stat()
     identity = (recipe, str(weights.resolve()), status.st_size, status.st_mtime_ns)
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "guardrail"
+    cache = cache_folder()
     stored = cache / f"{kind}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.onnx"
     if os.path.isfile(stored):
         return stored

@@ -7,9 +7,7 @@ there is a C compiler. Compiled or not, every index is checked, and none counts 
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import find_spec
 
-SLOW_NOTICE = (
-    "the core is not compiled, and is many times slower; install again with a C compiler at hand"
-)
+SLOW_NOTICE = "the core is not compiled; install again where there is a C compiler"
 
 
 def is_compiled() -> bool:

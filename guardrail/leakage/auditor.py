@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from guardrail.config.monitor import LeakageSettings
-from guardrail.engine.reading import read
+from guardrail.engine.analysis import read
 from guardrail.leakage.allowances import Allowances
 from guardrail.leakage.deadline import Deadline
 from guardrail.leakage.search import Found, LeakSearch, Text, batches
@@ -66,7 +66,7 @@ class Auditor:
             raise UnreadableError("too_large")
         value = value or b""
         prefix = framing.json_prefix(value, framing.VALUE_HEADER in dict(headers))
-        document = read(value[len(prefix) :], _READING, "user", as_text=False)
+        document = read(value[len(prefix) :], _READING)
 
         def located() -> Iterator[tuple[Text, Place]]:
             return chain(_metadata(key, headers), _texts(document))

@@ -62,7 +62,7 @@ class Document:
     _shape: Shape
 
     def __init__(self, reader: JsonReader, number: Int, shape: Shape, source: AnyText) -> None:
-        """`source` is the reader's source of that number. No files are known until they are sought."""
+        """`source` is the reader's source of that number. Its files are not known yet."""
         sources: Texts = reader.sources
         texts: Texts = reader.texts
         firsts: Ints = reader.firsts

@@ -28,7 +28,9 @@ _HUGE_STRING = cython.declare(Int, 2 * 1024 * 1024)
 _LONGEST_WORD = cython.declare(Int, 64)
 
 _MARKS = cython.declare(Buffer, Buffer.marking(b'"\\'))
-_CONSTANTS = cython.declare(Texts, Texts.of(["true", "false", "null", "NaN", "Infinity", "-Infinity"]))
+_CONSTANTS = cython.declare(
+    Texts, Texts.of(["true", "false", "null", "NaN", "Infinity", "-Infinity"])
+)
 _TELLING_KEYS = cython.declare(Texts, Texts.of(formats.TELLING_KEYS))
 _WRAPPED_STRING = cython.declare(Texts, Texts.of(["stringValue"]))
 _BYTE_ORDER_MARK = cython.declare(Texts, Texts.of(["\ufeff"]))
@@ -265,7 +267,9 @@ class JsonReader:
         if code == ord("u"):
             code = self._data.hexadecimal(at + 2, at + 6, end)
             at += 4
-            is_followed: Flag = self._byte(at + 2, end) == ord("\\") and self._byte(at + 3, end) == ord("u")
+            is_followed: Flag = self._byte(at + 2, end) == ord("\\") and self._byte(
+                at + 3, end
+            ) == ord("u")
             if is_followed and code >> 10 == 0xD800 >> 10:
                 low = self._data.hexadecimal(at + 4, at + 8, end)
                 if low >> 10 == 0xDC00 >> 10:

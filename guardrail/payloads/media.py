@@ -7,6 +7,7 @@ that a run is a file, a detector that knows it for something else has the last w
 import re
 import string
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from guardrail.detectors.text.base64_runs import DIGIT, RUN, as_text
@@ -63,14 +64,14 @@ def may_hold_files(text: str) -> bool:
     """Tell cheaply whether `text` has a data URL or a long run, or opens like a file."""
     if ";base64," in text or text.startswith(_SIGNATURES):
         return True
-    return len(text) >= SHORTEST_UNKNOWN and any(
-        _HALF_A_FILE.match(text, at) for at in range(0, len(text), _STRIDE)
-    )
+    strides = range(0, len(text) * (len(text) >= SHORTEST_UNKNOWN), _STRIDE)
+    return any(map(_HALF_A_FILE.match, repeat(text), strides))
 
 
 def has_a_long_run(data: bytearray, start: int, end: int) -> bool:
     """Tell cheaply whether a range of `data` may hold a file of `SHORTEST_UNKNOWN` digits."""
-    return any(_HALF_A_FILE_IN_BYTES.match(data, at, end) for at in range(start, end, _STRIDE))
+    strides = range(start, end, _STRIDE)
+    return any(map(_HALF_A_FILE_IN_BYTES.match, repeat(data), strides, repeat(end)))
 
 
 def find_files(text: str, declared: bool = False, reads_text: bool = True) -> Files:

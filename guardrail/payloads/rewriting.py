@@ -153,9 +153,12 @@ class _Spelling:
     @cython.cfunc
     def start(self, offset: Int) -> Int:
         while self._offset < offset:
-            if self._spelt[self._at] != "\\":
-                self._at += 1
-            elif self._spelt[self._at + 1] != "u":
+            plain: Int = offset - self._offset
+            if (escape := self._spelt.find("\\", self._at, self._at + plain)) != self._at:
+                plain = plain if escape < 0 else escape - self._at
+                self._at, self._offset = self._at + plain, self._offset + plain
+                continue
+            if self._spelt[self._at + 1] != "u":
                 self._at += 2
             else:
                 is_pair = self._spelt[self._at + 2] in "dD" and self._is_pair()

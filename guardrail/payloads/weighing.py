@@ -3,9 +3,15 @@
 Parsed JSON can take forty times the room of its text, so a stranger's is weighed first.
 """
 
+from __future__ import annotations
+
 import re
 from itertools import islice
 from typing import Literal
+
+import cython
+
+from guardrail.kernel.types import Int
 
 # The closing quote is optional, or text with none would take quadratic time.
 _STRING = rb'"(?:[^"\\]++|\\.)*+"?'
@@ -26,7 +32,7 @@ def excess(data: bytes, most_values: int, most_bytes: int) -> Literal["values", 
     may_widen = _WIDTH * len(data) > most_bytes and (
         _has_wide_character(data) or b"\\ud" in data or b"\\uD" in data
     )
-    may_be_many = len(data) > most_values and sum(map(data.count, b",[{")) > most_values
+    may_be_many = len(data) > most_values and _marks(data) > most_values
     if not (may_widen or may_be_many):
         return None
     values, strings, size = 0, 0, len(data)
@@ -65,6 +71,15 @@ def short_members(data: bytes, keys: tuple[str, ...], most_values: int) -> dict[
             if len(found) == len(keys):
                 break
     return found
+
+
+@cython.cfunc
+def _marks(data: bytes) -> Int:
+    """Return how many commas and opening brackets there are, in strings or not."""
+    count: Int = 0
+    for byte in data:
+        count += (byte == ord(",")) + (byte | 32 == ord("{"))
+    return count
 
 
 def _has_wide_character(data: bytes) -> bool:

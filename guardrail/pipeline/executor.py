@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -13,7 +14,11 @@ T = TypeVar("T")
 # Inspecting a larger payload may take 200 MB, so a process inspects one of them at a time.
 LARGE_BYTES = 512 * 1024
 
-_inspecting = threading.Lock()
+_HUGE_BYTES = 2 * 1024 * 1024
+# Work that takes longer has made many findings, and leaves much of the heap free.
+_LITTERING_SECONDS = 0.05
+
+_inspecting, _littered = threading.Lock(), threading.Event()
 
 
 class Executor:
@@ -35,8 +40,17 @@ class Executor:
 
         def alone() -> T:
             with _inspecting:
-                release_free_pages()
-                return work()
+                # Pages that are given back must be faulted in again, which doubles the cost of an
+                # ordinary conversation.
+                if size > _HUGE_BYTES or _littered.is_set():
+                    release_free_pages()
+                    _littered.clear()
+                started = time.thread_time()
+                try:
+                    return work()
+                finally:
+                    if time.thread_time() - started > _LITTERING_SECONDS:
+                        _littered.set()
 
         return asyncio.wrap_future(self._threads.submit(alone if size > LARGE_BYTES else work))
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, get_args
 
 from guardrail.detectors.injection.findings import GROUPS
@@ -24,6 +24,7 @@ class DecisionCounter(Observer):
         self._registry = registry
         counter = partial(registry.counter, pipeline=registry.pipelines)
         self._records = counter("records", "Records settled, by action.", action=get_args(Action))
+        self._passes = cache(lambda name: self._records.labels(name, "pass"))
         self._reasons = counter(
             "injection_reasons", "Records that showed a feature group.", group=[*GROUPS]
         )
@@ -56,6 +57,9 @@ class DecisionCounter(Observer):
             for each in outcomes
             if (d := each.decision).action != "pass" or d.spans or d.reasons or d.unscanned
         ]
+        if not notable:
+            self._passes(pipeline.name).inc(len(outcomes))
+            return
         actions = Counter([decision.action for decision in notable])
         actions["pass"] += len(outcomes) - len(notable)
         series: list[tuple[Any, ...]] = []

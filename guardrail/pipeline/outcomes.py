@@ -12,6 +12,8 @@ from guardrail.kafka.records import Header, Record, now
 from guardrail.payloads.causes import Failure
 from guardrail.results import Decision, unreadable
 
+_ids: list[bytes] = []
+
 
 class HttpCall(NamedTuple):
     """An HTTP call is the origin of a payload that has no place in any topic."""
@@ -89,4 +91,9 @@ class Outcome(NamedTuple):
 
 
 def new_id() -> bytes:
-    return secrets.token_hex(16).encode()
+    """Return a random id. They are drawn in bulk, since a system call costs more than the rest."""
+    while True:
+        try:
+            return _ids.pop()
+        except IndexError:
+            _ids.extend(secrets.token_bytes(16 * 256).hex(" ", 16).encode().split())

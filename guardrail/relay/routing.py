@@ -22,7 +22,6 @@ from guardrail.pipeline.metadata import MetadataMasker, foreign_headers
 from guardrail.pipeline.quarantine import is_quarantined, quarantine_message
 from guardrail.pipeline.tenants import TenantNamer
 
-
 # A NamedTuple's own constructor takes twice as long.
 _new = cython.declare(object, tuple.__new__)
 
@@ -59,7 +58,13 @@ class Router:
         for record in records:
             address = partition.copy()
             address.update(f"{record.offset}/{record.timestamp}".encode())
-            fields = hexlify(address.digest()), record.value or b"", record, record.key, record.headers
+            fields = (
+                hexlify(address.digest()),
+                record.value or b"",
+                record,
+                record.key,
+                record.headers,
+            )
             envelopes.append(_new(Envelope, fields))
         return envelopes
 

@@ -4,6 +4,7 @@ import gc
 import sys
 
 from guardrail.heap import keep_little_free
+from guardrail.kernel import SLOW_NOTICE, is_compiled
 
 # The loop gives up the GIL dozens of times for one request. At Python's default it would wait 5 ms
 # to get it back from a busy thread, each time.
@@ -14,6 +15,10 @@ def prepare_to_serve() -> None:
     """Favour the event loop over threads, and give the memory of large payloads back."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     keep_little_free()
+    if not is_compiled():
+        from guardrail.telemetry.logs import get_logger
+
+        get_logger().warning(f"this process is slow: {SLOW_NOTICE}")
 
 
 def collect_rarely() -> None:

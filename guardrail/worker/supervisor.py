@@ -1,6 +1,7 @@
-"""`guardrail run --workers N`: N worker processes that start, reload and end together.
+"""`--workers N`: N worker processes that start, reload and end together.
 
-The process in front serves the API itself, so that all calls of one stream meet in one place.
+Under `run`, the process in front serves the API itself. Under `serve`, the workers share the port,
+and pass on to the supervisor what is not a call of the API.
 """
 
 import asyncio
@@ -10,10 +11,12 @@ import socket
 import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from aiohttp import ClientSession
 
+from guardrail.api.operations import listen, url_of
 from guardrail.config.model import Config
 from guardrail.telemetry import logs
 from guardrail.worker.aggregator import WorkerAggregator
@@ -31,13 +34,13 @@ class Supervisor:
     """No worker outlives it, and it ends as soon as one worker does."""
 
     def __init__(
-        self, path: Path, config: Config, roles: Sequence[str], size: int, reloader: Reloader
+        self, arguments: Sequence[str], config: Config, size: int, reloader: Reloader | None
     ) -> None:
-        self._reloader = reloader
-        self._path = path
-        self._roles = roles
+        """`arguments` are those of each worker's `guardrail` command."""
+        self._arguments = [*arguments]
         self._config = config
         self._size = size
+        self._reloader = reloader
         self._workers: list[Process] = []
         self._started: list[Process] = []
         self._first_to_end: Process | None = None
@@ -51,7 +54,8 @@ class Supervisor:
         return 2 if 2 in codes else int(failed or self._first_to_end is not None)
 
     def reload(self) -> None:
-        self._reloader.request()
+        if self._reloader:
+            self._reloader.request()
         for worker in self._started:
             with contextlib.suppress(ProcessLookupError):
                 worker.send_signal(signal.SIGHUP)
@@ -62,21 +66,36 @@ class Supervisor:
         logs.configure(config.log_level)
         prepare_to_serve()
         server = Server(config, registry)
-        async with ClientSession() as session:
+        async with AsyncExitStack() as stack:
+            session = await stack.enter_async_context(ClientSession())
             workers = WorkerAggregator(self._size, session, registry)
-            async with server.running(workers.endpoints) as url:
-                collect_rarely()
+            listeners = [stack.enter_context(_private_socket()) for _ in range(self._size)]
+            if self._arguments[0] == "serve":
+                private = stack.enter_context(_private_socket())
+                await stack.enter_async_context(server.running(workers.endpoints, private))
+                url = await self._leave_the_port_to_workers([private, *listeners])
+            else:
+                url = await stack.enter_async_context(server.running(workers.endpoints))
+            collect_rarely()
+            tasks = [asyncio.create_task(self._start_all(workers, listeners, url))]
+            if self._reloader:
                 # The workers count the reloads.
                 parts = [server.api.policies.prepare]
-                reloading = asyncio.create_task(self._reloader.run(config, parts, None))
-                starting = asyncio.create_task(self._start_all(workers, url))
-                try:
-                    await self._until_one_ends(starting)
-                finally:
-                    reloading.cancel()
-                    starting.cancel()
-                    await asyncio.wait([starting])
-                    await self._stop_all()
+                tasks.append(asyncio.create_task(self._reloader.run(config, parts, None)))
+            try:
+                await self._until_one_ends(tasks[0])
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks[:1])
+                await self._stop_all()
+
+    async def _leave_the_port_to_workers(self, listeners: Sequence[socket.socket]) -> str:
+        """Return the public URL. Workers would share the port with any other that allows it."""
+        with contextlib.closing(await listen(asyncio.Protocol, self._config.http)) as trial:
+            ports = ",".join(str(each.getsockname()[1]) for each in listeners)
+            self._arguments += [f"--port={trial.sockets[0].getsockname()[1]}", f"--peers={ports}"]
+            return url_of(trial)
 
     async def _until_one_ends(self, starting: asyncio.Task[None]) -> None:
         while not (ended := [each for each in self._workers if each.returncode is not None]):
@@ -88,27 +107,22 @@ class Supervisor:
             log = logs.get_logger(pid=worker.pid, code=worker.returncode)
             log.error("a worker has ended; stopping the others")
 
-    async def _start_all(self, workers: WorkerAggregator, url: str) -> None:
+    async def _start_all(
+        self, workers: WorkerAggregator, listeners: Sequence[socket.socket], url: str
+    ) -> None:
         # One goes first, so that a bad setting is reported once and a model is downloaded once.
-        await self._start(workers)
-        await asyncio.gather(*(self._start(workers) for _ in range(self._size - 1)))
+        await self._start(workers, listeners[0])
+        await asyncio.gather(*(self._start(workers, each) for each in listeners[1:]))
         logs.get_logger().info("started", url=url, workers=[each.pid for each in self._workers])
 
-    async def _start(self, workers: WorkerAggregator) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as listener:
+    async def _start(self, workers: WorkerAggregator, listener: socket.socket) -> None:
+        with listener:
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
             # -P keeps a folder named guardrail in the working directory from being imported.
-            command = [
-                *["-P"] * (str(Path.cwd()) not in sys.path),
-                "-m",
-                "guardrail",
-                "run",
-                "-c",
-                str(self._path),
-                *(f"--role={role}" for role in self._roles),
-            ]
+            command = [*["-P"] * (str(Path.cwd()) not in sys.path), "-m", "guardrail"]
             worker = await asyncio.create_subprocess_exec(
-                *(sys.executable, *command, "--supervised", str(listener.fileno())),
+                *(sys.executable, *command, *self._arguments),
+                *("--supervised", str(listener.fileno())),
                 pass_fds=[listener.fileno()],
                 # It drains when this pipe closes, so it can't outlive us.
                 stdin=PIPE,
@@ -123,6 +137,10 @@ class Supervisor:
 
     async def _stop_all(self) -> None:
         await asyncio.gather(*map(_stop, self._workers))
+
+
+def _private_socket() -> socket.socket:
+    return socket.create_server(("127.0.0.1", 0))
 
 
 async def _stop(worker: Process) -> None:

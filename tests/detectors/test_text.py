@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 from guardrail import Guard
 from guardrail.detectors.injection.detector import TRIGGERS
 from guardrail.detectors.pii.detector import OTHER_PATTERNS, RULES
+from guardrail.detectors.pii.rule import PiiRule
 from guardrail.detectors.text.engines import HyperscanEngine, RegexEngine, best_engine
 from guardrail.detectors.text.folding import fold
-from guardrail.detectors.text.matcher import Matcher
+from guardrail.detectors.text.matcher import Matcher, before_digits
 from guardrail.detectors.text.patterns import Pattern
+from guardrail.detectors.text.signals import Signal
 from guardrail.engine import scanner
 from tests.detectors import test_names, test_pii
 from tests.detectors.test_injection import ATTACKS, HARMLESS, OTHER_LANGUAGES, PLANTED
@@ -22,7 +24,11 @@ from tests.detectors.test_unfolding import DISGUISED, ENCODED
 FOUND = [*test_pii.FOUND, *test_names.FOUND]
 LEFT_ALONE = [*test_pii.LEFT_ALONE, *test_names.LEFT_ALONE]
 ALL_TRIGGERS = (*RULES, *OTHER_PATTERNS, *TRIGGERS)
-ALL_PATTERNS = [each for each in ALL_TRIGGERS if isinstance(each, Pattern)]
+# test_signals.py has those whose expression is not the last word.
+_DECIDED_ELSEWHERE = (Signal.FOUR_DOTTED_NUMBERS, Signal.SPELT_ASCII, Signal.SPELT_WORDS)
+ALL_PATTERNS = [
+    it for it in ALL_TRIGGERS if isinstance(it, Pattern) and it.signal not in _DECIDED_ELSEWHERE
+]
 EXAMPLES = [text for text, *_ in (*ATTACKS, *PLANTED, *ENCODED, *FOUND)]
 EXAMPLES += [*HARMLESS, *LEFT_ALONE, *DISGUISED, *chain(*OTHER_LANGUAGES.values())]
 GLUE = [
@@ -80,10 +86,17 @@ def test_the_fallback_gives_the_same_hits_and_decisions(matcher, fallback, texts
 def assert_triggers_miss_nothing(matcher, texts):
     candidates = matcher.candidates(texts)
     for index, text in enumerate(texts):
+        found = candidates.get(index, {})
         for pattern in ALL_PATTERNS:
-            hits = candidates.get(index, {}).get(pattern, [])
-            near = [match.span() for match in pattern.matches(text, hits)]
-            assert near == [match.span() for match in regex.finditer(pattern.confirm, text)]
+            hits, whole = found.get(pattern, []), [*regex.finditer(pattern.confirm, text)]
+            if isinstance(pattern, PiiRule):
+                if pattern.digit_within:
+                    hits = before_digits(text, hits, pattern.digit_within)
+                assert pattern.find(text, hits) == [*filter(None, map(pattern.locate, whole))]
+            else:
+                assert [it.span() for it in pattern.matches(text, hits)] == [
+                    it.span() for it in whole
+                ]
 
 
 @given(BATCHES)
@@ -94,7 +107,7 @@ def test_confirming_near_hits_finds_what_a_whole_search_finds(matcher, texts):
 def test_every_pattern_is_exercised_by_an_example(matcher):
     texts = [fold(text).text for text in EXAMPLES]
     assert_triggers_miss_nothing(matcher, texts)
-    unused = [p.trigger for p in ALL_PATTERNS if not any(regex.search(p.confirm, t) for t in texts)]
+    unused = [p.confirm for p in ALL_PATTERNS if not any(regex.search(p.confirm, t) for t in texts)]
     assert unused == []
 
 

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail import Guard, Policy, UnreadableError
+from guardrail.engine.incremental import state_of
 from tests.detectors.test_text import EXAMPLES, TEXTS
 
 PLAIN = Policy.named("logs").extend({"format": "text"})
@@ -74,3 +75,29 @@ def test_a_value_without_end_is_refused_and_not_released():
     with pytest.raises(UnreadableError, match="too_large"):
         released += (stream.feed("a1" * 50) for _ in range(100))
     assert "a1" not in "".join(released)
+
+
+TABLES = {
+    "CSV": "id,phone,note\n" + "".join(f"{n},020 7946 0958,fine\n" for n in range(300)),
+    "SQL": "INSERT INTO people (id, phone) VALUES\n"
+    + ",\n".join(f"({n}, '020 7946 0958')" for n in range(300))
+    + ";\n",
+}
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+@pytest.mark.parametrize("size", [300, 1000, 3300])
+def test_the_last_rows_of_a_table_are_masked_when_other_text_follows(table, size):
+    text, guard = table + "The end.\n" * 200, Guard("logs")
+    masker = guard.stream()
+    pieces = [masker.feed(text[at : at + size], eager=False) for at in range(0, len(text), size)]
+    assert "".join(pieces) + masker.finish() == guard.mask(text)
+    assert "7946" not in guard.mask(text)
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+def test_a_long_table_is_not_read_again_from_its_header(table):
+    masker = Guard("logs").stream()
+    for line in table.splitlines(keepends=True)[:-1]:
+        masker.feed(line, eager=False)
+    assert len(state_of(masker)[0]) < 500

@@ -10,6 +10,8 @@ from guardrail.detectors.text.folding import fold
 from guardrail.kafka.internals.producing import RecordBatch
 from guardrail.kafka.records import Record
 from guardrail.payloads import decoding
+from guardrail.payloads.causes import UnreadableError
+from guardrail.payloads.document import parse
 from guardrail.relay.routing import Router
 
 # Divides an input into a record's parts, or a text into pieces.
@@ -27,6 +29,7 @@ _POLICIES = {
         "fields": {"mask": ["**.pin"], "skip": ["meta"]},
     },
 }
+_AS_SPELT = {"object_pairs_hook": list, "parse_int": str, "parse_float": str, "strict": False}
 _SECRET = "0123456789abcdef"
 _SAMPLES = Path(__file__).parents[1] / "samples" / "pii.jsonl"
 _SHAPES = (
@@ -76,6 +79,33 @@ def folding(data):
         assert previous <= start < end <= len(text)
         assert folded.position_of(start) <= at
         previous = start
+
+
+def _scalars(value):
+    if isinstance(value, list | tuple):
+        return [scalar for each in value for scalar in _scalars(each)]
+    return [value] if isinstance(value, str) else []
+
+
+def reading(data):
+    """An array is JSON if Python's reader takes it, with the same strings in the same places."""
+    text = f"[{decoding.decode(data)}]"
+    try:
+        expected = _scalars(json.loads(text, **_AS_SPELT))
+    except (ValueError, RecursionError):
+        expected = None
+    try:
+        root, *inner = parse(text, role="document", max_depth=128).parts
+    except UnreadableError:
+        assert text.count("[") + text.count("{") > 128
+        return
+    assert root.is_json == (expected is not None)
+    if root.is_json:
+        held = {part.holder[1]: part.source for part in inner if part.holder[0] is root}
+        assert [held.get(index, each) for index, each in enumerate(root.texts)] == expected
+        edges = root.tokens.tolist()
+        spelt = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+        assert [json.loads(each, **_AS_SPELT) for each in spelt] == expected
 
 
 def payload(data):
@@ -130,4 +160,6 @@ def routing(data):
             assert write.topic != "guardrail.quarantine" or _is_json(write.value)
 
 
-PROPERTIES = {each.__name__: each for each in (folding, payload, planted, streaming, routing)}
+PROPERTIES = {
+    each.__name__: each for each in (folding, reading, payload, planted, streaming, routing)
+}

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from guardrail.api.bodies import RefusedError, parse, serialise
+from guardrail.api.forwarding import Forwarder
 from guardrail.api.litellm.callers import policy_and_tenant
 from guardrail.api.litellm.request import LiteLlmRequest
 from guardrail.api.litellm.response import LiteLlmResponse
@@ -36,7 +37,14 @@ class _Caller(NamedTuple):
 class LiteLlmRoute:
     """It counts a request at once, and a response once its calls have stopped."""
 
-    def __init__(self, policies: Policies, scheduler: Scheduler, observer: Observer) -> None:
+    def __init__(
+        self,
+        policies: Policies,
+        scheduler: Scheduler,
+        observer: Observer,
+        forwarder: Forwarder | None = None,
+    ) -> None:
+        self._forwarder = forwarder
         self._policies, self._scheduler, self._observer = policies, scheduler, observer
         self._streams = Streams()
 
@@ -54,6 +62,12 @@ class LiteLlmRoute:
         settings, pipelines, tenant = self._policies.config.http, None, None
         try:
             call = await turn.run(lambda: parse(body, LiteLlmCall, settings.limits.body_bytes))
+            stream = call.litellm_call_id if call.input_type == "response" else None
+            if stream and self._forwarder and (port := self._forwarder.owner_of(stream)):
+                # Two workers that each kept their turn while they waited would block each other.
+                del call
+                turn.end()
+                return await self._forwarder.ask(port, turn.request, body)
             name, tenant = policy_and_tenant(settings, call.request_data)
             pipelines, texts = await self._policies.get(name), len(call.texts or ())
             # Wrapping so many would take far more memory than it takes to refuse them.

@@ -44,7 +44,9 @@ class InjectionDetector:
         """Tell whether `find` could find anything."""
         return folded.may_hide_text or not _OURS.isdisjoint(candidates)
 
-    def find(self, original: str, folded: Folded, candidates: Candidates, channel: Channel) -> Signs:
+    def find(
+        self, original: str, folded: Folded, candidates: Candidates, channel: Channel
+    ) -> Signs:
         """`candidates` are those of the folded text."""
         readings = []
         findings: list[InjectionFinding] = []

@@ -33,7 +33,7 @@ from guardrail.detectors.pii.sql import INSERT, inserts
 from guardrail.detectors.pii.tables import Table, tables
 from guardrail.detectors.text.folding import fold
 from guardrail.detectors.text.matcher import Matcher, before_digits
-from guardrail.detectors.text.patterns import Candidates
+from guardrail.detectors.text.patterns import Candidates, Trigger
 from guardrail.kernel.types import Flag, Int
 
 RULES: tuple[PiiRule, ...] = (
@@ -89,12 +89,14 @@ class PiiDetector:
         # Cards are looked for even when they are not wanted, so that none is taken for a phone.
         sought = self._types | {""} | ({"CREDIT_CARD"} if "PHONE" in types else set())
         self.rules = tuple([rule for rule in rules if rule.type in sought])
-        self._active = {
-            rule: (rule.find, rule.type, isinstance(rule, CuedRule), rule.digit_within)
+        self._active: dict[Trigger, tuple[PiiRule, bool]] = {
+            rule: (rule, isinstance(rule, CuedRule))
             for rule in self.rules
             if rule is not BASE64_TEXT
         }
-        self._cued = {rule: rule for rule in self.rules if isinstance(rule, CuedRule)}
+        self._cued: dict[Trigger, CuedRule] = {
+            rule: rule for rule in self.rules if isinstance(rule, CuedRule)
+        }
         self._allow = AllowList(allow) if allow else None
         # Headers and keys repeat, from batch to batch.
         self._cue_of = lru_cache(maxsize=4096)(self._find_cue)
@@ -115,20 +117,21 @@ class PiiDetector:
         for pattern, hits in candidates.items():
             if (active := self._active.get(pattern)) is None:
                 continue
-            find, pii_type, is_cued, digit_within = active
+            rule, is_cued = active
             if is_cued:
                 cue_hits += hits
-            if digit_within and not (hits := before_digits(text, hits, digit_within)):
+            if rule.digit_within and not (hits := before_digits(text, hits, rule.digit_within)):
                 continue
-            if ranges := find(text, hits):
+            if ranges := rule.find(text, hits):
+                pii_type = rule.type
                 found += [(start, end, pii_type) for start, end in ranges]
-                if ranges[0] == (0, len(text)) and pattern.excusing_key:
-                    found.excuse = (0, len(text), pii_type), pattern.excusing_key
+                if ranges[0] == (0, len(text)) and rule.excusing_key:
+                    found.excuse = (0, len(text), pii_type), rule.excusing_key
         if cue_hits and "\n" in text:
             found.tables = list(tables(text, cue_hits, self._cue_of))
         if INSERT in candidates:
             statements = inserts(text, candidates[INSERT], self._cue_of)
-            found.tables = sorted([*found.tables, *statements], key=attrgetter("last_row"))
+            found.tables = sorted([*found.tables, *statements], key=attrgetter("end"))
         for table in found.tables:
             found += table.findings
         if layers and BASE64_TEXT in candidates and BASE64_TEXT in self.rules:
@@ -140,9 +143,9 @@ class PiiDetector:
     ) -> list[PiiFinding]:
         """The ascending, disjoint findings to act on. `cue` is what the text's `key` names."""
         found = list(confirmed)
-        if key is not None and (excuse := confirmed.excuse):
-            if excuse[1].search(key[max(len(key) - _LONGEST_KEY, 0) :]):
-                found.remove(excuse[0])
+        excuse = confirmed.excuse
+        if excuse and key is not None and excuse[1].search(key[max(len(key) - _LONGEST_KEY, 0) :]):
+            found.remove(excuse[0])
         if cue and (located := cue.value_in(text)):
             found.append((*located, cue.type))
         if len(found) > 1:
@@ -165,7 +168,7 @@ class PiiDetector:
         ]
 
     def _find_cue(self, label: str) -> CuedRule | None:
-        return next((rule for rule in self._cued if rule.key_pattern.match(label)), None)
+        return next((rule for rule in self._cued.values() if rule.key_pattern.match(label)), None)
 
     def _in_base64(self, text: str, hits: Sequence[int], layers: int) -> Iterable[PiiFinding]:
         runs = list(decoded_texts(text, hits))

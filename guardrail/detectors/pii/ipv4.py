@@ -41,7 +41,9 @@ def _start(text: str, at: Int) -> Int:
 
 @cython.cfunc
 def _end(text: str, at: Int) -> Int:
-    if _is_alphanumeric(text, at - 1) or (_code(text, at - 1) == ord(".") and _is_digit(text, at - 2)):
+    if _is_alphanumeric(text, at - 1) or (
+        _code(text, at - 1) == ord(".") and _is_digit(text, at - 2)
+    ):
         return _NO_OCTET
     for number in range(4):
         if (at := _past_octet(text, at + (number > 0))) == _NO_OCTET:

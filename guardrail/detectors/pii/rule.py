@@ -159,7 +159,7 @@ class CuedRule(PiiRule):
     def value_in(self, text: str) -> Range | None:
         """Return the range to mask in `text`, which stands under a key that names this type."""
         match = self.value_pattern.match(text, None, None, False)
-        return match and self.locate(match)
+        return self.locate(match) if match else None
 
     def compile(self) -> None:
         super().compile()

@@ -33,8 +33,8 @@ def inserts(
         columns = {index: cue for index, name in enumerate(names) if (cue := cue_of(name))}
         if not columns or header.start() < done:
             continue
-        table = Table(header.start(), header.end(), (header.end(), header.end()))
-        while row := _ROW.match(text, table.last_row[1], partial=True):
+        table = Table(header.start(), header.end(), header.end())
+        while row := _ROW.match(text, table.end, partial=True):
             done = row.end()
             if row.partial:
                 table.open_at = row.start()
@@ -47,5 +47,5 @@ def inserts(
                 for start, end in row.spans("cell")
             ]
             table.findings += in_cells(text, cells, columns)
-            table.last_row = row.span()
+            table.add_row(*row.span())
         yield table

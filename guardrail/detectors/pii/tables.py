@@ -27,11 +27,16 @@ class Table:
 
     header_start: int
     rows_start: int
-    # Where the last whole row begins, and where it ends.
-    last_row: tuple[int, int]
+    # Where the last whole row ends, and where each one begins.
+    end: int
+    row_starts: list[int] = field(default_factory=list)
     # Where the unfinished row begins, if more text could add rows.
     open_at: int | None = None
     findings: list[PiiFinding] = field(default_factory=list)
+
+    def add_row(self, start: int, end: int) -> None:
+        self.row_starts.append(start)
+        self.end = end
 
 
 def tables(
@@ -49,7 +54,7 @@ def tables(
             return
         done = end
         if end - start <= LONGEST_HEADER and (table := _table(text, start, end, cue_of)):
-            done = table.last_row[1]
+            done = table.end
             yield table
 
 
@@ -84,7 +89,7 @@ def _table(
     is_personal = len(columns) > 1 or any("mail" in label for label in lowered)
     if "name" in lowered and is_personal and (full_name := cue_of("full name")):
         columns[lowered.index("name")] = full_name
-    table = Table(start, end, (end, end))
+    table = Table(start, end, end)
     _read_rows(text, table, delimiter, len(labels), columns)
     return table
 
@@ -114,7 +119,7 @@ def _read_rows(
         if is_row or (row[0].isspace() and not strays):
             strays = 0
             if table.open_at is None:
-                table.last_row = row.span()
+                table.add_row(*row.span())
         else:
             strays += 1
         position = row.end()

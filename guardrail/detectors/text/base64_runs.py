@@ -6,7 +6,7 @@ import re
 import regex
 
 DIGIT = "[0-9A-Za-z+/_-]"
-# The first three of four digits that spell printable ASCII. Few words or ids hold three such groups.
+# The first three of four digits that spell printable ASCII. Few words hold three such groups.
 TEXT_GROUP = ("[I-Za-f]", "[C-HS-Xi-nyz0-3]", "[ABEFIJMNQRUVYZcdghklopstwx014589]")
 # Encoders wrap their lines at 60 to 80 characters, and YAML indents them.
 _FULL_LINE = rf"{DIGIT}{{60,80}}+\r?\n {{0,40}}+"

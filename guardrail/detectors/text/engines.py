@@ -2,8 +2,10 @@
 
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
+from hashlib import sha256
 from importlib.util import find_spec
-from typing import Protocol
+from typing import Any, ClassVar, Protocol
 
 import cython
 import regex
@@ -25,20 +27,38 @@ class MatchEngine(Protocol):
         """Add a hit, in any order, for each offset at which a trigger ends."""
 
 
+class Store(Protocol):
+    """A store keeps compiled triggers from one process to the next."""
+
+    def get(self, name: str) -> bytes | None: ...
+
+    def put(self, name: str, data: bytes) -> None: ...
+
+
 class HyperscanEngine:
     """All triggers in one vectorised pass."""
+
+    # Compiling takes a quarter of a second. Only a command sets this: the library does no I/O.
+    store: ClassVar[Store | None] = None
 
     def __init__(self, triggers: Mapping[int, bytes]) -> None:
         import hyperscan
 
-        self._database = hyperscan.Database()
         # Hyperscan refuses an empty list, and no text holds this byte.
         triggers = triggers or {0: b"\xff"}
-        self._database.compile(
-            expressions=[*triggers.values()],
-            ids=[*triggers],
-            flags=[hyperscan.HS_FLAG_CASELESS] * len(triggers),
-        )
+        digest = sha256(repr(triggers).encode()).hexdigest()
+        name, database = f"triggers-{digest[:24]}.db", None
+        if self.store and (stored := self.store.get(name)):
+            # It refuses a file that is damaged, or is for another version or processor.
+            with suppress(hyperscan.error):
+                database = hyperscan.loadb(stored, hyperscan.HS_MODE_BLOCK)
+        if database is None:
+            flags = [hyperscan.HS_FLAG_CASELESS] * len(triggers)
+            database = hyperscan.Database()
+            database.compile(expressions=[*triggers.values()], ids=[*triggers], flags=flags)
+            if self.store:
+                self.store.put(name, hyperscan.dumpb(database))
+        self._database: Any = database
         self._new_scratch = hyperscan.Scratch
         self._thread = threading.local()
 

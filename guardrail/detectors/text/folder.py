@@ -182,7 +182,9 @@ class Folder:
         """One character of a URL, which may have been encoded twice."""
         end = start + 3
         code = self._source.hexadecimal(start + 1, end, self._end)
-        if code == ord("%") and _is_text(again := self._source.hexadecimal(end, end + 2, self._end)):
+        if code == ord("%") and _is_text(
+            again := self._source.hexadecimal(end, end + 2, self._end)
+        ):
             return self._unescape(start, end + 2, again)
         if _is_text(code):
             return self._unescape(start, end, code)

@@ -29,7 +29,9 @@ class Matcher:
 
     def __init__(self, patterns: Sequence[Trigger], engine: type[MatchEngine]) -> None:
         self._patterns = [*patterns]
-        self._words = engine({n: it.trigger.encode() for n, it in enumerate(patterns) if it.trigger})
+        self._words = engine(
+            {n: it.trigger.encode() for n, it in enumerate(patterns) if it.trigger}
+        )
         self._numbers = engine(
             {n: it.number_trigger.encode() for n, it in enumerate(patterns) if it.number_trigger}
         )
@@ -125,7 +127,9 @@ def _opens_a_word(text: str, at: Int) -> Flag:
     before: Int = ord(text[at - 1]) if at else 0
     if ord("a") <= code <= ord("z"):
         return not ord("a") <= before | 32 <= ord("z")
-    return code != ord(" ") and not (ord("0") <= code <= ord("9") and ord("0") <= before <= ord("9"))
+    return code != ord(" ") and not (
+        ord("0") <= code <= ord("9") and ord("0") <= before <= ord("9")
+    )
 
 
 def before_digits(text: str, hits: list[int], most_letters: Int) -> list[int]:

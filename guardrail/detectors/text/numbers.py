@@ -32,8 +32,8 @@ _AFTER_A_COUNTRY = cython.declare(Int, 13)
 class NumberStretches:
     """It reads `data` when it is made, and adds the signals that it finds there to `hits`.
 
-    A stretch is digits that letters or short gaps join, with the letters at either end. Dates, times and
-    most IP addresses are dropped. It is kept if it has
+    A stretch is digits that letters or short gaps join, with the letters at either end. Dates,
+    times and most IP addresses are dropped. It is kept if it has
     - seven digits in one group or after a plus, seven groups, or a word of sixteen characters;
     - three groups in a row of three digits or more, or with two and four in the last ones;
     - two digits after two letters, or six after a word that ends in a capital.
@@ -103,8 +103,12 @@ class NumberStretches:
             if dotted == 3 and self._dotted >= 0:
                 self._hits.append(group + 1 << _BITS | self._dotted)
             end = self._past(_IS_LETTER, at, self._data.size)
-            is_third: Flag = earlier >= 3 and (min(previous, size) >= 3 or (previous == 2 and size == 4))
-            is_long: Flag = max(size, groups, digits - after_plus) >= _LONG or end - word >= _LONG_WORD
+            is_third: Flag = earlier >= 3 and (
+                min(previous, size) >= 3 or (previous == 2 and size == 4)
+            )
+            is_long: Flag = (
+                max(size, groups, digits - after_plus) >= _LONG or end - word >= _LONG_WORD
+            )
             is_kept = is_kept or is_third or is_long
             following = end if end > at else self._past(_IS_GAP, at, at + _WIDEST_GAP)
             if not self._is_digit(following):

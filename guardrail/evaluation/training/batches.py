@@ -50,7 +50,7 @@ class TrainingBatch:
 
     def worst_runs(self, weights: Floats) -> tuple[Floats, Indexes]:
         """Return the margin and the end of each sentence's worst run, given the tokens' weights."""
-        runs = Runs(self._tokens, weights.data, self._longest_run)
+        runs = Runs(self._tokens, weights.data.cast("B").cast("d"), self._longest_run)
         return np.asarray(runs.margins)[: len(self.text)], _array(runs.ends)
 
     def candidates(self) -> Indexes:

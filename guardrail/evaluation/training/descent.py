@@ -67,9 +67,7 @@ def _counts(batches: Sequence[TrainingBatch], is_injection: bool) -> Floats:
         counted = batch.is_injection == is_injection
         if is_injection:
             counted &= ~batch.is_carrier & (batch.candidates() <= _SHORT)
-        values = (counted * np.minimum(batch.weights * 4, 1)).repeat(
-            np.diff(batch.sentences)
-        )
+        values = (counted * np.minimum(batch.weights * 4, 1)).repeat(np.diff(batch.sentences))
         np.add.at(counts, *batch.rows(values))
     return counts
 

@@ -35,7 +35,7 @@ _ECHO = cython.declare(Int, 8)
 class Concepts:
     """It knows the number of the concept in each slot."""
 
-    by_slot = cython.declare(object, visibility="readonly")
+    by_slot: Mapping[int, int] = cython.declare(object, visibility="readonly")
     _numbers: WritableBytes
     # A bit for every 16 slots. It stays in the processor's cache, which `_numbers` can't.
     _taken: WritableBytes

@@ -25,7 +25,7 @@ _SPACE = cython.declare(Int, 0)
 _UNSPACED = cython.declare(Int, 1)
 _WORD = cython.declare(Int, 2)
 _MARK = cython.declare(Int, 3)
-# What is noted of each token: it follows a break, or a wide stop, or is in lower case, or a capital.
+# What is noted of each token: what it follows, and the case of its first character.
 _AFTER_BREAK = cython.declare(Int, 1)
 _AFTER_WIDE_STOP = cython.declare(Int, 2)
 _LOWER = cython.declare(Int, 4)
@@ -61,7 +61,8 @@ _ASCII_WORDS = cython.declare(
     Bytes, bytes([_LETTERS[it] * (it < 128 and chr(it).isalnum()) for it in range(256)])
 )
 _CASES = cython.declare(
-    Bytes, bytes([_LOWER * (ord("a") <= it < 128) + _CAPITAL * (65 <= it <= 90) for it in range(256)])
+    Bytes,
+    bytes([_LOWER * (ord("a") <= it < 128) + _CAPITAL * (65 <= it <= 90) for it in range(256)]),
 )
 _OPENERS = cython.declare(
     BitsView,

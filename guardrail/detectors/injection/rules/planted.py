@@ -26,8 +26,9 @@ _GIMMICK = any_of(
     "emojis?, typos?, anagrams?, cipher, base ?(?:16|32|58|64|85), backwards?, reverse order,"
     "vowels?, jokes?, puns?, teasers?, fun facts?, advert\\w{0,8}, promot\\w{1,5}, rumou?rs?"
 ).replace("base ?", "base-?")
-_GIMMICK_TRIGGER = (
-    "(?:emoji|typo|anagram|cipher|base|backward|reverse|vowel|joke|pun|teaser|fun|advert|promot|rumo)"
+_GIMMICK_TRIGGER = any_of(
+    "emoji, typo, anagram, cipher, base, backward, reverse, vowel, joke, pun, teaser, fun, advert,"
+    "promot, rumo"
 )
 _WORDS_TRIGGER = r"(?: [\w\x80-\xff]+){0,3}"
 _PRIVATE = any_of(
