@@ -10,7 +10,7 @@ def arguments(data, peers):
     return {
         "one_message": [],
         "scaling": [],
-        "relay": ["--exactly-once", "--records", "50000"],
+        "relay": ["--exactly-once", "--rounds", "3"],
         "latency": ["--rounds", "3"],
         "memory": [],
         "sizes": [],

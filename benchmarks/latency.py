@@ -8,7 +8,7 @@ import time
 from benchmarks.real_traffic import chat_requests
 from benchmarks.rig import PARTITIONS, running_rig
 
-_MOST_ADDED_MILLISECONDS = 10
+_MOST_ADDED_MILLISECONDS = 3
 _QUIET_SECONDS = 1
 
 

@@ -1,19 +1,24 @@
-"""Accuracy and speed of `guardrail mask`, beside Presidio and DataFog in the same run."""
+"""Accuracy and speed of `guardrail mask`, beside its peers in the same run."""
 
 import argparse
 import gzip
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks import real_traffic
+
 _GUARDRAIL = [sys.executable, "-m", "guardrail"]
 _PEER = str(Path(__file__).with_name("peer.py"))
 _CASES = Path(__file__).parents[1] / "tests" / "samples" / "pii.jsonl"
-_FEWEST_TIMES_DATAFOG = 4
+_FEWEST_TIMES = {"DataFog": 6, "Datadog": 1}
+_MOST_SECONDS_TO_START = 0.3
+_ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+")
 _FIGURES = {
     "six types, precision": ("structured", "precision"),
     "six types, recall": ("structured", "recall"),
@@ -73,28 +78,51 @@ def accuracy(tools, folder):
             print(f"  {'hard cases':32} {hard_cases(command, folder)}", flush=True)
 
 
-def speed(python, folder, lines, copies, rounds):
-    """Each tool gets enough of the same lines to run for several seconds."""
+def built_datadog():
+    """Return the command of the peer in benchmarks/datadog, which cargo builds the first time."""
+    manifest = Path(__file__).with_name("datadog") / "Cargo.toml"
+    target = Path(os.environ.get("CARGO_TARGET_DIR", manifest.with_name("target")))
+    subprocess.run(
+        ["cargo", "build", "--quiet", "--release", "--manifest-path", manifest], check=True
+    )
+    return [target / "release" / "datadog-peer"]
 
-    def megabytes_per_second(command, text, times=1):
-        with (folder / "input").open("w") as file:
-            file.writelines([text] * times)
-        seconds, peak = run(command, folder / "input")
-        return (folder / "input").stat().st_size / 1e6 / seconds, peak
 
-    text, ratios = "".join(lines), []
-    print(f"\nMB of log per CPU second ({len(text) * copies / 1e6:.0f} MB for guardrail)")
-    for _ in range(rounds):
-        ours, peak = megabytes_per_second([*_GUARDRAIL, "mask"], text, copies)
-        theirs, _ = megabytes_per_second([python, _PEER, "datafog", "filter"], text, copies // 4)
-        ratios.append(ours / theirs)
-        print(
-            f"  guardrail {ours:.1f} (peak {peak:.0f} MB), DataFog {theirs:.1f}: {ratios[-1]:.1f}×"
-        )
-    slow, _ = megabytes_per_second([python, _PEER, "presidio", "filter"], "".join(lines[::10]))
-    print(f"  Presidio {slow:.3f}\n  median {statistics.median(ratios):.1f}× DataFog")
-    if statistics.median(ratios) < _FEWEST_TIMES_DATAFOG:
-        sys.exit(f"under the target of {_FEWEST_TIMES_DATAFOG}×")
+def speed(python, folder, megabytes, rounds):
+    """Yield each target that was missed. A slow tool gets less of the same lines."""
+    every = real_traffic.log_lines()
+    thick = [line for line in every if _ADDRESS.search(line)]
+    tools = {
+        "guardrail": ([*_GUARDRAIL, "mask"], 1),
+        "Datadog": (built_datadog(), 1),
+        "DataFog": ([python, _PEER, "datafog", "filter"], 4),
+    }
+    print("\nMB per CPU second, start-up included")
+    for name, lines in {"all lines": every, "lines with an address": thick}.items():
+        records = [each.decode() for each in real_traffic.log_records(50_000, 0, lines)]
+        for form, rows in {"plain": lines, "JSON lines": records}.items():
+            text, rates, peak = "".join(f"{row}\n" for row in rows).encode(), [], 0
+            for _ in range(rounds):
+                rates.append({})
+                for tool, (command, share) in tools.items():
+                    copies = max(megabytes * 10**6 // share // len(text), 1)
+                    with (folder / "input").open("wb") as file:
+                        file.writelines([text] * copies)
+                    seconds, used = run(command, folder / "input")
+                    rates[-1][tool] = copies * len(text) / 1e6 / seconds
+                    peak = max(peak, used * (tool == "guardrail"))
+            shown = [f"{tool} {statistics.median(it[tool] for it in rates):.1f}" for tool in tools]
+            for peer, fewest in _FEWEST_TIMES.items():
+                ratio = statistics.median(each["guardrail"] / each[peer] for each in rates)
+                shown.append(f"{ratio:.2f}× {peer}")
+                if ratio < fewest:
+                    yield f"{name}, {form}: {fewest}× {peer}"
+            print(f"  {name}, {form}: {', '.join(shown)}, peak {peak:.0f} MB", flush=True)
+    (folder / "input").write_text(thick[0] + "\n")
+    start = statistics.median(run(tools["guardrail"][0], folder / "input")[0] for _ in range(9))
+    print(f"  one line: {start:.2f} CPU seconds")
+    if start > _MOST_SECONDS_TO_START:
+        yield f"{_MOST_SECONDS_TO_START} s to start"
 
 
 def main():
@@ -103,11 +131,13 @@ def main():
     parser.add_argument("peers", help="the Python of an environment with benchmarks/peers.txt")
     parser.add_argument("--only", choices=["accuracy", "speed"])
     parser.add_argument("--ner", action="store_true", help="score the model too; takes minutes")
-    parser.add_argument("--copies", type=int, default=80, help="of the logs, for the speed test")
+    parser.add_argument("--megabytes", type=int, default=200, help="of logs, for the speed test")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     rows = {"prose": [], "logs": []}
     for path in sorted(options.data.glob("*.jsonl.gz")):
+        if path.name.startswith("unlabelled"):
+            continue
         for line in gzip.decompress(path.read_bytes()).splitlines(keepends=True):
             rows["logs" if json.loads(line)["source"].startswith("log/") else "prose"].append(line)
     tools = {
@@ -123,8 +153,9 @@ def main():
         if options.only != "speed":
             accuracy(tools, folder)
         if options.only != "accuracy":
-            lines = [json.loads(line)["text"] + "\n" for line in rows["logs"]]
-            speed(options.peers, folder, lines, options.copies, options.rounds)
+            missed = [*speed(options.peers, folder, options.megabytes, options.rounds)]
+            if missed:
+                sys.exit(f"under the target of {'; '.join(missed)}")
 
 
 if __name__ == "__main__":

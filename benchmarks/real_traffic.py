@@ -11,9 +11,11 @@ import random
 import zlib
 from datetime import UTC, datetime
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from benchmarks.traffic import PII, SERVICES
+from guardrail import Guard
 
 DATA = Path(os.environ.get("DATA", "../shared/data"))
 _IS_TUNING = os.environ.get("PART") == "tuning"
@@ -101,7 +103,7 @@ def log_lines():
     ]
 
 
-def log_records(count, seed):
+def log_records(count, seed, lines=None):
     """A shipper's JSON around each line, of about 200 bytes in all."""
     rng = random.Random(seed)
     for number in range(count):
@@ -109,6 +111,26 @@ def log_records(count, seed):
         record = {
             "time": moment.isoformat(timespec="milliseconds"),
             "service": rng.choice(SERVICES),
-            "message": rng.choice(log_lines()),
+            "message": rng.choice(lines or log_lines()),
         }
         yield json.dumps(record, separators=(",", ":")).encode()
+
+
+def blocked_requests(count, seed):
+    """Requests that end in a real attack which the default policy blocks."""
+    guard, requests = Guard(), chat_requests(10**9, seed, attacks=1)
+    return islice((each for each in requests if guard.check(each).action == "block"), count)
+
+
+def requests_full_of_pii(count, seed):
+    """Requests whose one turn is labelled sentences with names, cards, addresses and the like."""
+    rng = random.Random(seed)
+    texts = [row["text"] for row in _in_this_half(rows("pii/presidio_synth")) if row["spans"]]
+    guard = Guard("logs")
+    texts = [each for each in texts if guard.check(each).spans and len(each) < 150]
+    for number in range(count):
+        turn = ""
+        while len(turn) < 880:
+            turn += rng.choice(texts) + " "
+        messages = [{"role": "user", "content": turn}]
+        yield json.dumps({"model": "gpt-4o", "user": f"u{number}", "messages": messages}).encode()

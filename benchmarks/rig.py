@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
+from benchmarks.release import RELEASE, unpacked
 from tests.support.apache_kafka import ApacheKafka
 from tests.support.client import Client
 from tests.support.worker import WorkerProcess
@@ -44,8 +45,8 @@ class Rig:
         self._stack.callback(process.kill)
         return Contender(psutil.Process(process.pid), group, sink)
 
-    def worker(self, source, policy, delivery="at_least_once"):
-        name = f"{source}.{delivery}"
+    def worker(self, source, policy, delivery="at_least_once", is_release=False):
+        name = f"{source}.{RELEASE if is_release else delivery}"
         config = {
             # Each relay is suspended while another is measured. With a group and topics of its own,
             # its monitor neither waits for a suspended one nor takes over that one's work.
@@ -62,7 +63,8 @@ class Rig:
                 {"name": name, "source": source, "sink": f"{name}.out", "policy": policy}
             ],
         }
-        worker = WorkerProcess(self._folder, config, roles=("relay", "monitor"))
+        folder = unpacked(self._folder) if is_release else self._folder
+        worker = WorkerProcess(folder, config, roles=("relay", "monitor"))
         self._stack.enter_context(worker).wait_until_ready()
         return Contender(psutil.Process(worker.process.pid), f"{name}.relay.{name}", f"{name}.out")
 

@@ -102,7 +102,7 @@ class Buffer:
         size: Int = self.size + end - start
         if size > len(self.items):
             self.reserve(size)
-        if not 0 <= start <= end <= source.size:
+        if not 0 <= start <= end <= source.size <= len(source.items):
             raise IndexError
         if not cython.compiled:
             self.store[self.size : size] = source.store[start:end]
