@@ -62,8 +62,9 @@ def test_every_kernel_was_compiled_from_the_source_as_it_stands():
     for path in kernels:
         copy = (ROOT / "build/cython" / path.relative_to(ROOT)).read_text()
         assert copy.replace("cython.cimports.", "") == path.read_text(), "run make compile"
-        assert path.with_suffix(EXTENSION_SUFFIXES[0]).exists()
-    assert kernels
+    # A compiled module hides its source even when that is no longer a kernel.
+    built = set((ROOT / "guardrail").rglob(f"*{EXTENSION_SUFFIXES[0]}"))
+    assert built == {path.with_suffix(EXTENSION_SUFFIXES[0]) for path in kernels}
 
 
 def test_the_version_and_the_log_say_when_the_core_is_slow(uncompiled):

@@ -6,6 +6,8 @@ import json
 import re
 from typing import Any
 
+import cython
+
 from guardrail.kernel.arrays import Texts
 from guardrail.kernel.types import Flag, Int
 from guardrail.payloads import decoding, media
@@ -50,6 +52,7 @@ def add_source(sources: Texts, payload: Payload, text_bytes: Int, limits: Limits
     return text
 
 
+@cython.ccall
 def examine(document: Document, size: Int, policy: Policy, as_text: Flag) -> None:
     """Find the files and the deltas in `document`, and raise `UnreadableError` if it is refused."""
     limits, root = policy.limits, document.parts[0]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
+import cython
+
 from guardrail.detectors.injection.detector import TRIGGERS, InjectionDetector
 from guardrail.detectors.pii.custom import CustomPattern, word_rules
 from guardrail.detectors.pii.detector import OTHER_PATTERNS, RULES, PiiDetector
@@ -25,7 +27,7 @@ from guardrail.policy import Policy, may_be_slow
 
 _UNUSUAL = Trigger(trigger=f"{media.TRIGGER}|{formats.DELTA_TRIGGER}")
 # A shorter text is scanned in less time than it takes to look it up.
-_SHORTEST_REMEMBERED = 48
+_SHORTEST_REMEMBERED = cython.declare(Int, 48)
 _NOTHING = object()
 
 
