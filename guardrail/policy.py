@@ -24,7 +24,7 @@ from guardrail.detectors.injection.findings import Channel
 from guardrail.detectors.pii.allowing import checked_entry
 from guardrail.detectors.pii.detector import PII_TYPES
 from guardrail.detectors.text.user_patterns import checked_pattern
-from guardrail.payloads.formats import Role
+from guardrail.payloads.layouts.scopes import Role
 from guardrail.payloads.path_rules import parse_pattern
 
 _MIB = 1024 * 1024

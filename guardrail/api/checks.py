@@ -6,13 +6,16 @@ from guardrail.api.bodies import RefusedError, most_decoded_bytes, parse, serial
 from guardrail.api.models import BatchRequest, CheckRequest, result_of
 from guardrail.api.policies import Policies
 from guardrail.api.scheduling import Scheduler, Turn
-from guardrail.engine.reading import Payload
+from guardrail.engine.reading import Payload, as_typed
 from guardrail.pipeline import Envelope, Observer, Outcome
 from guardrail.pipeline.executor import LARGE_BYTES
 
 
 class CheckRoutes:
-    """Each takes a body and its turn, and returns the answer in pieces."""
+    """Each takes a body and its turn, and returns the answer in pieces.
+
+    An input that is a string was typed by someone, so JSON in it can't claim a role.
+    """
 
     def __init__(self, policies: Policies, scheduler: Scheduler, observer: Observer) -> None:
         self._policies, self._scheduler, self._observer = policies, scheduler, observer
@@ -22,7 +25,7 @@ class CheckRoutes:
         asked = await turn.run(lambda: parse(body, CheckRequest, self._limits.body_bytes))
         pipeline = (await self._policies.get(asked.policy)).main
         turn.require(len(body), pipeline.may_wait)
-        envelope = Envelope.of_call(asked.input, asked.tenant)
+        envelope = Envelope.of_call(as_typed(asked.input), asked.tenant)
         outcome = await self._scheduler.process(turn, pipeline, envelope, asked.channel)
         self._observer.settled([outcome], pipeline)
         return [serialise(result_of(outcome))]
@@ -40,7 +43,7 @@ class CheckRoutes:
         slices = _in_slices(inputs, LARGE_BYTES) if is_large else iter([inputs])
 
         def inspect() -> tuple[list[Outcome], bytes]:
-            envelopes = [Envelope.of_call(each, asked.tenant) for each in next(slices)]
+            envelopes = [Envelope.of_call(as_typed(each), asked.tenant) for each in next(slices)]
             outcomes = pipeline.process(envelopes, asked.channel)
             return outcomes, serialise(list(map(result_of, outcomes)))[1:-1]
 

@@ -38,7 +38,9 @@ class _Options(BaseModel):
 class CheckRequest(_Options):
     """This asks for a decision on one payload."""
 
-    input: _Input = Field(description="Text, or a JSON payload such as a chat request.")
+    input: _Input = Field(
+        description="Text, or a JSON payload such as a chat request. A string names no roles."
+    )
 
 
 class BatchRequest(_Options):

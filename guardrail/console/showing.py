@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from guardrail.payloads.formats import Role
+from guardrail.payloads.layouts.scopes import Role
 from guardrail.pipeline.quarantine import StoredReason
 from guardrail.review.conversation import ConversationPart, passages_of
 

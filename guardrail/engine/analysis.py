@@ -14,8 +14,9 @@ from guardrail.detectors.pii.rule import CuedRule
 from guardrail.detectors.text.folding import fold
 from guardrail.engine.cache import Cache
 from guardrail.engine.channels import PlaceRules
-from guardrail.engine.plans import Plan, plan_for
-from guardrail.engine.reading import Payload, add_source, examine
+from guardrail.engine.joining import JoinedTexts
+from guardrail.engine.plans import CHANNEL_BITS, Plan, plan_for
+from guardrail.engine.reading import Payload, TypedText, add_source, examine
 from guardrail.engine.scanner import Scanner
 from guardrail.engine.scans import Scan
 from guardrail.engine.scoring import Outage
@@ -29,6 +30,10 @@ from guardrail.payloads.shapes import shape_of
 from guardrail.policy import Policy
 
 _SHORTEST_UNKNOWN_FILE = cython.declare(Int, media.SHORTEST_UNKNOWN)
+_CHANNEL_BITS = cython.declare(Int, CHANNEL_BITS)
+
+# The channel of a payload, its outline, and whether it is typed text.
+_PlanKey = tuple[Channel, bytes, bool]
 
 
 class Analysis(NamedTuple):
@@ -64,12 +69,13 @@ class Analyser:
         batch = _PayloadBatch(payloads, self._policy, as_text)
         numbers, channels = Ints(), Ints()
         # A shape that has come a second time is worth refining.
-        recurring: dict[tuple[Channel, bytes], int] = {}
+        recurring: dict[_PlanKey, int] = {}
+        joined: JoinedTexts | None = None
         for index in range(len(payloads)):
             if index in batch.documents:
                 continue
             try:
-                key = role, batch.reader.outline(index)
+                key = role, batch.reader.outline(index), type(payloads[index]) is TypedText
                 if (plan := self._plans.get(key)) is None:
                     plan = self._new_plan(key)
                 elif not plan.is_refined:
@@ -81,12 +87,18 @@ class Analyser:
             first = batch.firsts.items[index]
             listed: Ints = plan.texts
             for at in range(listed.size):
-                numbers.append(first + (listed.items[at] >> 2))
-                channels.append(listed.items[at] & 3)
+                numbers.append(first + (listed.items[at] >> _CHANNEL_BITS))
+                channels.append(listed.items[at] & ((1 << _CHANNEL_BITS) - 1))
+            if plan.joined:
+                joined = joined or JoinedTexts(batch.texts, numbers, channels)
+                for channel, parts in plan.joined:
+                    joined.add(first, parts, channel)
             for number, cue in plan.cued:
                 if self._is_a_value(batch.texts.text(first + number), cue):
                     batch.are_unusual[index] = False
         scans = self.scanner.scan_listed(batch.texts, numbers, channels, outage)
+        if joined:
+            joined.move_to_parts(scans)
         batch.add_documents(scans)
         for key, index in recurring.items():
             if not isinstance(document := batch.documents.get(index), UnreadableError):
@@ -95,8 +107,8 @@ class Analyser:
         return Analysis(batch.documents, scans)
 
     @cython.cfunc
-    def _new_plan(self, key: tuple[Channel, bytes]) -> Plan:
-        shape = shape_of(key[1], key[0], self._policy.limits.depth)
+    def _new_plan(self, key: tuple[Channel, bytes, bool]) -> Plan:
+        shape = shape_of(key[1], key[0], self._policy.limits.depth, key[2])
         plan = plan_for(shape, self._rules.channels())
         self._plans.keep(key, plan, len(key[1]) + plan.size)
         return plan

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from guardrail.detectors.injection.findings import Channel
-from guardrail.payloads.formats import Role
+from guardrail.payloads.layouts.scopes import Role
 from guardrail.payloads.path_rules import PathRules
 from guardrail.payloads.shapes import Place
 from guardrail.policy import Policy
@@ -14,6 +14,7 @@ _BY_ROLE: dict[Role, Channel | None] = {
     "other": "user",
     "tool_result": "document",
     "document": "document",
+    "tool_description": "document",
     "system": None,
     "assistant": None,
     "tool_call": None,

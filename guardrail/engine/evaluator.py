@@ -31,7 +31,7 @@ from guardrail.kernel.types import AnyText, Flag, Int
 from guardrail.payloads import decoding, media, paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import At, Document, Part, Place
-from guardrail.payloads.formats import Role
+from guardrail.payloads.layouts.scopes import FILES, Role
 from guardrail.payloads.rewriting import Edit, rewrite, shifted
 from guardrail.payloads.turns import Turns
 from guardrail.policy import Policy
@@ -299,12 +299,15 @@ class _DocumentEvaluation:
         self, part: Part, index: int, scan: Scan | None
     ) -> tuple[Sequence[PiiFinding], list[_File]]:
         scans, text, holds = self._scans, part.texts[index], part.places[index][2].holds
-        label = self._labels.of(part, index)
+        if holds == "sealed" and ((part, index) in self._document.sealed or media.is_opaque(text)):
+            return (), []
+        # The key of a handle, such as `progressToken`, names no secret.
+        label = None if holds == "sealed" else self._labels.of(part, index)
         files = self._document.media.get((part, index)) if self._document.media else None
-        if not files and scan is not None and scan.is_unusual and holds != "sealed":
+        if not files and scan is not None and scan.is_unusual:
             files = media.find_files(text).binary
         if files:
-            beside, files = scans.pii_and_files(text, files, label, holds == "file")
+            beside, files = scans.pii_and_files(text, files, label, holds in FILES)
             return beside, [(part, index, *each) for each in files]
         if (found := self._settled.get((text, label))) is None:
             found = self._settled[text, label] = scans.pii(text, label)

@@ -17,6 +17,8 @@ from guardrail.payloads.paths import Labels
 from guardrail.payloads.shapes import Place, Shape
 
 _BYTES_PER_PLACE = 200
+# How many of the low bits of a listed text hold its channel.
+CHANNEL_BITS = 3
 
 
 @cython.final
@@ -25,8 +27,10 @@ class Plan:
     """Nothing changes a plan. Its texts go by their numbers within one payload."""
 
     shape: Shape = cython.declare(object, visibility="readonly")
-    # The number of each text to scan, times four, plus its channel.
+    # The number of each text to scan, and below it, in `CHANNEL_BITS`, its channel.
     texts = cython.declare(Ints, visibility="readonly")
+    # The texts that are also read joined: their channel, and their numbers.
+    joined: list[tuple[int, list[int]]] = cython.declare(list, visibility="readonly")
     # A plan that is not refined lists every text.
     is_refined = cython.declare(Flag, visibility="readonly")
     # The keys that name a type of PII, which are not scanned again, and the values under them.
@@ -35,7 +39,7 @@ class Plan:
 
     def __init__(self, shape: Shape, is_refined: Flag) -> None:
         self.shape, self.is_refined = shape, is_refined
-        self.texts, self.cues, self.cued = Ints(), {}, []
+        self.texts, self.joined, self.cues, self.cued = Ints(), [], {}, []
 
     @property
     def size(self) -> int:
@@ -48,8 +52,9 @@ class Plan:
         Those texts are the same in all. One in which more than a cue was found stays.
         """
         plan, variables = Plan(self.shape, True), self.shape.variables
+        plan.joined = self.joined
         for index in range(self.texts.size):
-            number = self.texts.items[index] >> 2
+            number = self.texts.items[index] >> CHANNEL_BITS
             scan = scans.get(first + number)
             if number in variables or (scan is not None and not scan.is_only_a_cue):
                 plan.texts.append(self.texts.items[index])
@@ -67,7 +72,14 @@ def plan_for(shape: Shape, channel_of: Callable[[Place], Channel | None]) -> Pla
     for part in shape.parts:
         for number, place in enumerate(part.places, part.first):
             if number not in holders:
-                plan.texts.append(4 * number + CHANNELS.index(channel_of(place)))
+                plan.texts.append(number << CHANNEL_BITS | CHANNELS.index(channel_of(place)))
+    for texts in shape.split_texts:
+        # A rule on paths may put the parts of one turn on different channels.
+        by_channel: dict[int, list[int]] = {}
+        for number, place in texts:
+            if channel := channel_of(place):
+                by_channel.setdefault(CHANNELS.index(channel), []).append(number)
+        plan.joined += [each for each in by_channel.items() if len(each[1]) > 1]
     return plan
 
 

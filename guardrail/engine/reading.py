@@ -18,8 +18,22 @@ from guardrail.policy import Limits, Policy
 Payload = str | bytes | dict[str, Any] | list[Any]
 
 _OPENS_JSON = re.compile(r'[\s\[\ufeff]{0,80}\{\s{0,80}"')
+_OPENS_A_VALUE = re.compile(r'[\s\ufeff]*+[\[{"]')
 _ADMITTED = {"unreadable": (), "mark_quoted": ("quoted",), "mark": ("quoted", "whole")}
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class TypedText(str):
+    """This is text as someone typed it. If it is JSON it is masked as such, but names no roles."""
+
+    __slots__ = ()
+
+
+def as_typed(payload: Payload) -> Payload:
+    """Return `payload`, as `TypedText` if it is a string that could otherwise name roles."""
+    if isinstance(payload, str) and _OPENS_A_VALUE.match(payload):
+        return TypedText(payload)
+    return payload
 
 
 def add_source(sources: Texts, payload: Payload, text_bytes: Int, limits: Limits) -> str | None:

@@ -21,11 +21,12 @@ from guardrail.engine.scans import Scan, Scans
 from guardrail.engine.scoring import Outage, Scoring
 from guardrail.kernel.arrays import Ints, Texts
 from guardrail.kernel.types import Int
-from guardrail.payloads import formats, media
+from guardrail.payloads import media
 from guardrail.payloads.causes import UnreadableError
+from guardrail.payloads.layouts.chunks import CHUNK_TRIGGER
 from guardrail.policy import Policy, may_be_slow
 
-_UNUSUAL = Trigger(trigger=f"{media.TRIGGER}|{formats.DELTA_TRIGGER}")
+_UNUSUAL = Trigger(trigger=f"{media.TRIGGER}|{CHUNK_TRIGGER}")
 # A shorter text is scanned in less time than it takes to look it up.
 _SHORTEST_REMEMBERED = cython.declare(Int, 48)
 _NOTHING = object()

@@ -12,7 +12,8 @@ _PROSE = ("content", "text", "output_text", "output", "completion", "data", "str
 _LABELS = ("type", "role", "id", "tool_call_id", "tool_use_id", "call_id", "media_type")
 _RESPONSE, _EVIDENCE, _HISTORY, _ASIDE = "response", "evidence", "history", "aside"
 _PLACES = (
-    *((f"**.{key}", _HISTORY) for key in ("messages", "input", "gen_ai.prompt")),
+    *((f"**.{key}", _HISTORY) for key in ("messages", "input", "contents", "gen_ai.prompt")),
+    ("**.llm.input_messages", _HISTORY),
     ("**.gen_ai.output.messages", "output"),
     *((f"**.{key}", _ASIDE) for key in ("tools", "gen_ai.tool.definitions", "logprobs")),
     *((f"**.{key}", _ASIDE) for key in ("annotations", "thinking_blocks")),

@@ -15,7 +15,7 @@ from guardrail.leakage.search import Found, LeakSearch, Text, batches
 from guardrail.payloads import decoding, framing, paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.document import Document, Place, parse
-from guardrail.payloads.formats import DATA
+from guardrail.payloads.layouts.scopes import DATA
 from guardrail.policy import Limits, Policy
 
 # What the record's key and headers are called in a path.

@@ -22,6 +22,7 @@ _STRUCTURAL = re.compile(
 )
 _NUMBER_OR_TIME = re.compile(r"-?[0-9][0-9.eE+-]*|[0-9]{4}-[0-9-]{5}[T ][0-9:.,Z+-]+")
 _OTLP_NON_TEXT = otlp.WRAPPERS - {"stringValue"}
+_TOOL_DATA = ("tool_call", "tool_result")
 _PAUSE = re.compile(r"(?<=[a-z][.!?]) (?=[A-Z])|\n")
 _NEW_MEMBER = "\ue000new member\ue000"
 
@@ -62,6 +63,7 @@ def spots(document: Document) -> list[list[Spot]]:
                 is_open = not part.is_json or (
                     (part, index) not in holders
                     and (part, index) not in document.media
+                    and place[2].holds != "sealed"
                     and part.texts[index - 1] not in _OTLP_NON_TEXT
                     and _takes_any_text(text, keys, has_schema)
                 )
@@ -101,7 +103,7 @@ def _keys_to(place: Place | None) -> tuple[str, ...]:
 
 
 def _takes_any_member(part: Part, keys: tuple[str, ...]) -> bool:
-    is_call_data = part.holder is not None and part.places[0][2].role.startswith("tool_")
+    is_call_data = part.holder is not None and part.places[0][2].role in _TOOL_DATA
     return is_call_data or (keys[-1:] == ("metadata",) and otlp.WRAPPERS.isdisjoint(part.texts))
 
 

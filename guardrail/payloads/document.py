@@ -12,9 +12,10 @@ import cython
 from guardrail.detectors.text.folding import Folded
 from guardrail.kernel.arrays import Buffer, Ints, Texts
 from guardrail.kernel.types import AnyText, Flag, Int
-from guardrail.payloads import formats, media
-from guardrail.payloads.formats import Role
+from guardrail.payloads import media
 from guardrail.payloads.json_reader import JsonReader
+from guardrail.payloads.layouts import chunks
+from guardrail.payloads.layouts.scopes import FILES, LINKS, Role
 from guardrail.payloads.media import Range
 from guardrail.payloads.shapes import Fragment, Shape, shape_of
 from guardrail.payloads.shapes import Place as Place
@@ -57,6 +58,8 @@ class Document:
     links: dict[At, list[Range]] = cython.declare(dict, visibility="readonly")
     # Files that spell text, and were inspected as such.
     text_files: dict[At, list[Range]] = cython.declare(dict, visibility="readonly")
+    # The signatures and ciphertexts, which are no files but take as little reading.
+    sealed: dict[At, list[Range]] = cython.declare(dict, visibility="readonly")
     # For each text whose files were abbreviated, the way back to its offsets in the payload.
     abbreviations: dict[At, Folded] = cython.declare(dict, visibility="readonly")
     _shape: Shape
@@ -68,6 +71,7 @@ class Document:
         firsts: Ints = reader.firsts
         self._shape, self.fragment, self.parts = shape, shape.fragment, []
         self.media, self.links, self.text_files, self.abbreviations = {}, {}, {}, {}
+        self.sealed = {}
         start, end = sources.starts.items[number], sources.ends.items[number]
         for each in shape.parts:
             part: Part = Part.__new__(Part)
@@ -95,35 +99,37 @@ class Document:
         for part, shape in zip(self.parts, self._shape.parts, strict=True):
             for index in shape.strings:
                 text, holds = part.texts[index], part.places[index][2].holds
-                is_binary: Flag = False
-                is_long = len(text) >= media.SHORTEST and holds != "sealed"
-                if is_long and (holds == "file" or media.may_hold_files(text)):
-                    files = media.find_files(text, holds == "file", reads_text)
+                if holds == "sealed" and media.is_opaque(text):
+                    self.sealed[part, index] = [(0, len(text))]
+                    continue
+                is_inline: Flag = False
+                if len(text) >= media.SHORTEST and (holds in FILES or media.may_hold_files(text)):
+                    files = media.find_files(text, holds in FILES, reads_text)
                     for ranges, found in zip(self._ranges(), files, strict=True):
                         if found:
                             ranges[part, index] = found
-                    is_binary = bool(files.binary)
-                if holds == "link" and text and not (is_binary or text.startswith("data:")):
+                    is_inline = bool(files.binary) or (holds in FILES and any(files))
+                if holds in LINKS and text and not (is_inline or text.startswith("data:")):
                     self.links[part, index] = [(0, len(text))]
 
     def find_quoted_delta(self) -> None:
         """Note a streamed delta that a log line or a server-sent event holds."""
         source = self.parts[0].source
         if not self._shape.is_json:
-            if formats.quotes_a_delta(source):
-                self.fragment = "whole" if formats.is_an_event_stream(source) else "quoted"
-        elif "delta" in source and not self.fragment:
-            self.fragment = "quoted" if any(map(formats.quotes_a_delta, self._unknown())) else None
+            if chunks.quotes_a_chunk(source):
+                self.fragment = "whole" if chunks.is_an_event_stream(source) else "quoted"
+        elif not self.fragment and chunks.may_quote_a_chunk(source):
+            self.fragment = "quoted" if any(map(chunks.quotes_a_chunk, self._unknown())) else None
 
     def media_size(self) -> int:
-        """Return how much of the payload is media."""
-        files = [each for some in self.media.values() for each in some]
+        """Return how much of the payload is media, or sealed."""
+        files = [each for some in (self.media | self.sealed).values() for each in some]
         return sum([max(end - start - media.HEAD, 0) for start, end in files])
 
     def abbreviate_media(self) -> None:
-        """Cut long files down to their first digits."""
+        """Cut long files and sealed values down to their first digits."""
         room = media.WHOLE_FILES
-        for (part, index), files in self.media.items():
+        for (part, index), files in (self.media | self.sealed).items():
             shown = media.abbreviated(part.texts[index], files, room)
             if not shown.is_aligned:
                 part.texts[index] = shown.text

@@ -10,7 +10,7 @@ import cython
 
 from guardrail.kernel.arrays import Buffer, Ints, Texts
 from guardrail.kernel.types import Flag, Int
-from guardrail.payloads import formats
+from guardrail.payloads.layouts import scopes
 
 BLANK = "_"
 # These stand in place of an outline.
@@ -31,7 +31,12 @@ _MARKS = cython.declare(Buffer, Buffer.marking(b'"\\'))
 _CONSTANTS = cython.declare(
     Texts, Texts.of(["true", "false", "null", "NaN", "Infinity", "-Infinity"])
 )
-_TELLING_KEYS = cython.declare(Texts, Texts.of(formats.TELLING_KEYS))
+_TELLING_KEYS = cython.declare(Texts, Texts.of(scopes.TELLING_KEYS))
+_TELLING_ENDING = cython.declare(Texts, Texts.of([scopes.TELLING_ENDING]))
+_ENDING_SIZE = cython.declare(Int, len(scopes.TELLING_ENDING))
+_TELLING_WORDS = cython.declare(Texts, Texts.of(scopes.TELLING_WORDS))
+_CUT_ATTRIBUTES = cython.declare(Texts, Texts.of(scopes.CUT_ATTRIBUTES))
+_NO_VALUE = cython.declare(Texts, Texts.of([":null"]))
 _WRAPPED_STRING = cython.declare(Texts, Texts.of(["stringValue"]))
 _BYTE_ORDER_MARK = cython.declare(Texts, Texts.of(["\ufeff"]))
 
@@ -101,10 +106,72 @@ class JsonReader:
             holder = self._holders.items[done]
             done += 1
             start, end = self.texts.starts.items[holder], self.texts.ends.items[holder]
-            if self._part(start, end, first, holder - first):
+            if self._part(start, end, first, holder - first) or self._cut_part(holder, first):
                 room -= self._memory(start, end)
                 self._is_too_deep = room < 0
         return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _cut_part(self, holder: Int, first: Int) -> Flag:
+        """Read an attribute whose JSON was cut short, from a copy that is given an ending."""
+        name = holder - 1
+        if name - 2 >= first and self._is_text(_WRAPPED_STRING, name):
+            name -= 2
+        if name < first or self._is_too_deep or not self._is_text(_CUT_ATTRIBUTES, name):
+            return False
+        copy = self._data.size
+        start, end = self.texts.starts.items[holder], self.texts.ends.items[holder]
+        size = self._copy_with_ending(start, end)
+        if self._open.size and self._part(copy, self._data.size, first, holder - first):
+            self.texts.starts.items[holder], self.texts.ends.items[holder] = copy, copy + size
+            return True
+        self._data.size = copy
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _copy_with_ending(self, start: Int, end: Int) -> Int:
+        """Copy a range, close what is open in it, and return the size of the copy without that.
+
+        A last comma or half of an escape is left out. `_open` keeps what was open.
+        """
+        self._open.size = 0
+        at, last = start, start
+        is_key: Flag = False
+        in_string: Flag = False
+        while at < end:
+            byte = self._data.items[at]
+            if in_string and byte == ord("\\"):
+                after = at + (6 if self._byte(at + 1, end) == ord("u") else 2)
+                if after > end:
+                    break
+                at = after
+                continue
+            if byte == ord('"'):
+                if not in_string:
+                    opener = self._open.items[self._open.size - 1] if self._open.size else 0
+                    is_key = opener == ord("{") and self._data.items[last] != ord(":")
+                in_string, last = not in_string, at
+            elif not in_string and byte not in b" \t\r\n":
+                last = at
+                if byte in b"[{":
+                    self._open.append(byte)
+                elif byte in b"]}" and self._open.size:
+                    self._open.size -= 1
+            at += 1
+        byte = self._data.items[last]
+        end = last if byte == ord(",") else at
+        self._data.copy(self._data, start, end)
+        if in_string:
+            self._data.append(ord('"'))
+        if byte == ord(":") or (byte == ord('"') and is_key):
+            self._data.copy(_NO_VALUE.buffer, byte == ord(":"), _NO_VALUE.ends.items[0])
+        for depth in range(self._open.size):
+            self._data.append(self._open.items[self._open.size - 1 - depth] + 2)
+        return end - start
 
     @cython.cfunc
     @cython.nogil
@@ -225,7 +292,12 @@ class JsonReader:
     def _tells(self, key: Int, start: Int, end: Int) -> Flag:
         """Tell whether the string in a range may decide a layout, given the number of its key."""
         first, last = self.texts.starts.items[key], self.texts.ends.items[key]
-        if self._is_one_of(_TELLING_KEYS, first, last):
+        if self._is_one_of(_TELLING_KEYS, first, last) or self._is_one_of(
+            _TELLING_WORDS, start, end
+        ):
+            return True
+        ending = last - _ENDING_SIZE
+        if ending > first and self._is_one_of(_TELLING_ENDING, ending, last):
             return True
         # In OTLP the name is in another object, so any one word may be a role or a type.
         if end - start > _LONGEST_WORD or not self._is_one_of(_WRAPPED_STRING, first, last):
@@ -369,6 +441,14 @@ class JsonReader:
                 if at == end:
                     return True
         return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _is_text(self, words: Texts, number: Int) -> Flag:
+        return self._is_one_of(
+            words, self.texts.starts.items[number], self.texts.ends.items[number]
+        )
 
     @cython.cfunc
     @cython.nogil

@@ -29,6 +29,12 @@ _AS_RUNS = bytes(
     ord("a" if chr(byte) in string.ascii_letters + string.digits + "+/=_-\\\r\n" else " ")
     for byte in range(256)
 )
+_CASES = string.ascii_uppercase.encode(), string.ascii_lowercase.encode()
+# A number or words. Noise has such a run at a few in a billion of its places.
+_READABLE = [
+    (bytes(chr(byte) in characters for byte in range(256)), b"\1" * size)
+    for characters, size in ((f"{string.digits}-", 11), (f"{string.ascii_lowercase}_-", 24))
+]
 # How PNG, JPEG, GIF, WebP or WAV, PDF, ZIP, gzip, zstd, xz, bzip2, 7z, Ogg and MP3 files begin.
 _SIGNATURES = (
     "iVBORw0", "/9j/", "R0lGOD", "UklGR", "JVBERi", "UEsDB", "H4sI", "KLUv/", "/Td6WF", "QlpoO",
@@ -102,6 +108,17 @@ def find_files(text: str, declared: bool = False, reads_text: bool = True) -> Fi
             elif is_named:
                 files.text.append((start, end))
     return files
+
+
+def is_opaque(text: str) -> bool:
+    """Tell whether `text` could be a signature or ciphertext: base64 noise, and no known file."""
+    if text.startswith(_SIGNATURES) or not _WHOLE.match(text):
+        return False
+    digits = text.encode()
+    fewest = min(len(digits) - len(digits.translate(None, letters)) for letters in _CASES)
+    if 8 * fewest < len(digits) or any(run in digits.translate(kinds) for kinds, run in _READABLE):
+        return False
+    return as_text(text) is None
 
 
 def abbreviated(text: str, files: Sequence[Range], room: int = 0) -> Folded:

@@ -192,7 +192,8 @@ def _logprobs(part: Part) -> list[Edit]:
 def _past_container(source: AnyText, at: Int, tokens: Ints, edge: Int) -> Int:
     """Return the end of the container at `at`. `edge` is the index of the next token's start."""
     depth: Int = 0
-    while True:
+    # An attribute that was cut short may end inside it.
+    while at < len(source):
         if edge < tokens.size and at == tokens.items[edge]:
             at, edge = tokens.items[edge + 1], edge + 2
             continue
@@ -200,3 +201,4 @@ def _past_container(source: AnyText, at: Int, tokens: Ints, edge: Int) -> Int:
         at += 1
         if not depth:
             return at
+    return len(source)

@@ -5,17 +5,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from guardrail.payloads import formats
 from guardrail.payloads.document import At, Document, Part, Place
-from guardrail.payloads.formats import Role
+from guardrail.payloads.layouts.scopes import FOREIGN, Role
 
-_CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "id")
-_TOOL_NAMES = ("name", "gen_ai.tool.name")
+# The number of a turn, and that of a block in it or else -1.
+_Position = tuple[int, int]
+
+_NOWHERE = -1, -1
 _WORDS = ("content", "text", "output")
 _ONE_WORD = re.compile("[!-~]*")
-_SPEAKERS = ("user", "assistant", "tool_result", "document")
+_SPEAKERS = ("user", "assistant", "tool_result", "tool_description", "document")
 # A provider would refuse other words here: they are signed, or name a file.
-_FIXED = ("thinking", "url", "image_url", "file_data", "file_url")
+_FIXED = ("signed", "sealed", "file", "link", "file_or_link")
 
 
 class Turns:
@@ -24,33 +25,32 @@ class Turns:
     def __init__(self, document: Document) -> None:
         self._document = document
         # By the id of a container, so that the values of a deep one don't each climb out of it.
-        self._turns: dict[int, Place | None] = {}
-        self._results: dict[tuple[int, Role], Place | None] = {}
+        self._turns: dict[int, tuple[Place | None, int]] = {}
+        self._results: dict[tuple[int, Role], list[Place]] = {}
 
     def is_past(self, place: Place) -> bool:
         """Whether `place` is in a turn that a newer user turn or round of tool results follows."""
-        if (turn := self._turn_of(place)) is None:
+        turn, block = self._turn_of(place)
+        if turn is None:
             return False
         user, round_start = self._latest[id(turn[0])]
         number = _number(turn)
-        return number < user or (is_result(place) and number < round_start)
+        return number < user[0] or (is_result(place) and (number, block) < round_start)
 
     def was_sent(self, place: Place) -> bool:
         """Like `is_past`, but also for the user's turn that an agent's tool calls still answer."""
-        if (turn := self._turn_of(place)) is None:
-            return False
-        return _number(turn) < max(self._latest[id(turn[0])])
+        turn, block = self._turn_of(place)
+        return turn is not None and (_number(turn), block) < max(self._latest[id(turn[0])])
 
     def tools_behind(self, place: Place) -> set[str]:
         """Every name given to the tool whose result holds `place`; none if it is not known."""
-        if (result := _result_of(place)) is None:
-            return set()
-        members = self._members[id(result)]
-        names = {members[key] for key in _TOOL_NAMES if key in members}
-        call = next((members[key] for key in _CALL_IDS if key in members), None)
-        if call is None:
-            return names
-        return names | self._calls[call] if call in self._calls else set()
+        names: set[str] = set()
+        for each in self._result_around(place):
+            ids, own = self._names.get(id(each), ((), ()))
+            if not all(map(self._calls.__contains__, ids)):
+                return set()
+            names.update(own, *map(self._calls.__getitem__, ids))
+        return names
 
     def utterance(self, at: At) -> Collection[At]:
         """The free text of the tool result or turn that holds `at`; none unless `at` is part of it.
@@ -66,19 +66,32 @@ class Turns:
         return strings if (part, index) in strings else ()
 
     def _owner_of(self, place: Place) -> Place | None:
+        around = self._result_around(place)
+        return around[0] if around else self._turn_of(place)[0]
+
+    def _result_around(self, place: Place) -> list[Place]:
+        """Return the objects around `place` that name a result's call or tool, innermost first.
+
+        If none does, it is the object that carries the result. Outside a result there are none.
+        """
         # Values of one role in one container lie in the same result, if in any.
         key = id(place[0]), place[2].role
         if key not in self._results:
-            self._results[key] = _result_of(place)
-        return self._results[key] or self._turn_of(place)
+            path = _path_to_carrier(place)
+            self._results[key] = [each for each in path if id(each) in self._names] or path[-1:]
+        return self._results[key]
 
-    def _turn_of(self, place: Place) -> Place | None:
-        """Return the object in a list of messages that `place` lies in."""
+    def _turn_of(self, place: Place) -> tuple[Place | None, int]:
+        """Return the object in a list of messages that `place` lies in, and the block in that."""
         above = place[0]
-        if above is None or (isinstance(above[1], int) and above[2] in formats.TURNS):
-            return above
+        if above is None or above[2].turn is not None:
+            return above, -1
+        if isinstance(above[1], int) and above[2].lists_turns:
+            return above, -1
         if id(above) not in self._turns:
-            self._turns[id(above)] = self._turn_of(above)
+            turn, block = self._turn_of(above)
+            is_a_block = block < 0 and above[2].holds == "parts"
+            self._turns[id(above)] = turn, _number(above) if is_a_block else block
         return self._turns[id(above)]
 
     def _strings(self) -> Iterator[tuple[At, str, Place]]:
@@ -88,40 +101,50 @@ class Turns:
                     yield (part, index), part.texts[index], place
 
     @cached_property
-    def _latest(self) -> dict[int, tuple[int, int]]:
-        """For each list of turns: its last user turn, and the turn that called the last tools."""
-        spoken: defaultdict[int, defaultdict[str, list[int]]] = defaultdict(
+    def _latest(self) -> dict[int, tuple[_Position, _Position]]:
+        """For each list of turns: its last user turn, and where the last tools were called."""
+        spoken: defaultdict[int, defaultdict[str, list[_Position]]] = defaultdict(
             lambda: defaultdict(list)
         )
         for _, _, place in self._strings():
-            if turn := self._turn_of(place):
-                spoken[id(turn[0])][place[2].role].append(_number(turn))
-        latest: dict[int, tuple[int, int]] = defaultdict(lambda: (-1, -1))
+            turn, block = self._turn_of(place)
+            if turn:
+                # Calls that share a turn are one round, unless the model speaks between them.
+                role = place[2].role
+                block = -1 if role in ("user", "tool_call") else block
+                spoken[id(turn[0])][role].append((_number(turn), block))
+        latest: dict[int, tuple[_Position, _Position]] = defaultdict(lambda: (_NOWHERE, _NOWHERE))
         for conversation, roles in spoken.items():
-            last_result = max(roles["tool_result"], default=-1)
-            calls = (each for each in roles["tool_call"] + roles["assistant"] if each < last_result)
-            latest[conversation] = max(roles["user"], default=-1), max(calls, default=-1)
+            last_result = max(roles["tool_result"], default=_NOWHERE)
+            calls = [it for it in roles["tool_call"] + roles["assistant"] if it <= last_result]
+            user = max(roles["user"], default=_NOWHERE)
+            latest[conversation] = user, max(calls, default=_NOWHERE)
         return latest
 
+    def _naming(self) -> Iterator[tuple[int, str, Place]]:
+        """Yield each id of a call and name of a tool, after the id of the object that it is for."""
+        for _, text, place in self._strings():
+            owner, step, scope = place
+            if owner and scope.names in ("call", "tool"):
+                owner = owner[0] if owner[2].names == "details" else owner
+                # The AI SDK spells a tool's name into the type of its part.
+                yield id(owner), text.removeprefix("tool-") if step == "type" else text, place
+
     @cached_property
-    def _members(self) -> defaultdict[int, dict[str | int | None, str]]:
-        members: defaultdict[int, dict[str | int | None, str]] = defaultdict(dict)
-        for _, text, (parent, step, _) in self._strings():
-            members[id(parent)][step] = text
-        return members
+    def _names(self) -> dict[int, tuple[list[str], list[str]]]:
+        """For each call or result: the ids of its call, and the names of its tool."""
+        names: dict[int, tuple[list[str], list[str]]] = {}
+        for owner, text, place in self._naming():
+            names.setdefault(owner, ([], []))[place[2].names == "tool"].append(text)
+        return names
 
     @cached_property
     def _calls(self) -> dict[str, set[str]]:
+        """The names of the tools that were called, by the id of the call."""
         calls = defaultdict(set)
-        for _, name, (call, step, scope) in self._strings():
-            if step != "name" or call is None:
-                continue
-            call = call[0] if call[1] == "function" and call[0] else call
-            members = self._members[id(call)]
-            is_item = scope.role == "other" and members.get("type", "").endswith("_call")
-            if is_item or (scope.role == "tool_call" and _is_listed_by_a_turn(call)):
-                for key in filter(members.__contains__, _CALL_IDS):
-                    calls[members[key]].add(name)
+        for owner, text, (_, _, scope) in self._naming():
+            if scope.role == "tool_call" and scope.names == "call" and self._names[owner][1]:
+                calls[text].update(self._names[owner][1])
         return calls
 
     @cached_property
@@ -130,35 +153,27 @@ class Turns:
         holders = {part.holder for part in self._document.parts}
         found: defaultdict[tuple[int, Part], dict[At, None]] = defaultdict(dict)
         for at, text, place in self._strings():
-            is_free = place[1] in _WORDS or at in holders or not _ONE_WORD.fullmatch(text)
-            if is_free and place[2].role in _SPEAKERS and place[1] not in _FIXED:
+            _, step, scope = place
+            is_prose = step in _WORDS or scope.holds in ("text", "parts")
+            is_free = is_prose or at in holders or not _ONE_WORD.fullmatch(text)
+            if is_free and scope.role in _SPEAKERS and scope.holds not in _FIXED:
                 found[id(self._owner_of(place)), at[0]][at] = None
         return found
 
 
 def is_result(place: Place) -> bool:
-    return _result_of(place) is not None
+    return bool(_path_to_carrier(place))
 
 
-def _is_listed_by_a_turn(call: Place) -> bool:
-    """A call's arguments may look like a call too."""
-    calls = call[0]
-    turn = calls[0] if calls and calls[1] in ("tool_calls", "content", "parts") else None
-    return turn is not None and turn[2].role != "tool_call"
+def _number(place: Place) -> int:
+    _, step, scope = place
+    return step if isinstance(step, int) else -1 if scope.turn is None else scope.turn
 
 
-def _number(turn: Place) -> int:
-    return turn[1] if isinstance(turn[1], int) else -1
-
-
-def _result_of(place: Place) -> Place | None:
-    """The object that carries a tool's result. Nothing inside the result can pose as it."""
-    outermost = inside = None
-    above: Place | None = place
-    while above is not None and above[2].role in ("tool_result", "document"):
-        inside, outermost, above = outermost, above, above[0]
-    if outermost is None or outermost[2].role != "tool_result":
-        return None
-    # OpenTelemetry's tool turns hold one part for each result.
-    is_part = outermost[1] == "parts" and inside and inside is not place and inside[2].layout
-    return inside if is_part else above
+def _path_to_carrier(place: Place) -> list[Place]:
+    """Return the places above `place` up to the carrier of its tool result, if it is in one."""
+    path = [place]
+    while path[-1][2].role in FOREIGN and (above := path[-1][0]):
+        path.append(above)
+    is_carried = len(path) > 1 and path[-1][2].role not in FOREIGN
+    return path[1:] if is_carried and path[-2][2].role == "tool_result" else []

@@ -12,11 +12,14 @@ from guardrail.payloads import decoding, framing, paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.decoding import encodable
 from guardrail.payloads.document import Document, Part, Place, parse
-from guardrail.payloads.formats import Role
+from guardrail.payloads.layouts.scopes import Role
 from guardrail.pipeline.quarantine import QuarantineRecord, StoredReason
 
 _DEPTH = 128
-_SCORED = {"user": "user", "other": "user", "tool_result": "document", "document": "document"}
+_SCORED = {
+    **dict.fromkeys(("user", "other"), "user"),
+    **dict.fromkeys(("tool_result", "tool_description", "document"), "document"),
+}
 # These hold a format's own words and ids, not anyone's.
 _STRUCTURE = frozenset(("role", "type", "id", "tool_call_id", "tool_use_id", "call_id", "model"))
 _NAME = re.compile(r"[\w.:/@$-]{1,64}", re.ASCII)

@@ -55,6 +55,21 @@ def test_a_request_chooses_its_policy_and_channel(serve):
     assert [api.records(name) for name in ("phones", "logs", "llm")] == [1, 1, 2]
 
 
+@pytest.mark.parametrize("written", [str, "\ufeff\n{}".format, json.dumps])
+def test_a_string_is_typed_text_and_claims_no_role(api, written):
+    def message(text):
+        return {"role": "system", "content": f'{ATTACK} "{text}"'}
+
+    typed = written(json.dumps(message(EMAIL)))
+    results = [api.check(typed), *api.ask(BATCH, inputs=[typed, message(EMAIL), typed])["results"]]
+    assert [each["action"] for each in results] == ["block", "block", "pass", "block"]
+    assert results[0]["output"] == results[1]["output"] == written(json.dumps(message("[EMAIL]")))
+
+
+def test_json_in_a_string_is_masked_as_json(api):
+    assert api.check('{"card": 4111111111111111}')["output"] == '{"card": "[CREDIT_CARD]"}'
+
+
 def test_a_batch_keeps_its_order_and_a_bad_input_spoils_no_other(api):
     deep = json.loads("[" * 100 + "]" * 100)
     results = api.ask(BATCH, inputs=["Hello.", deep, {"to": EMAIL}, ATTACK])["results"]

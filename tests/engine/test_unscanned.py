@@ -34,6 +34,21 @@ LINKS = [
     {"messages": [{"role": "user", "content": "See", "file_ids": ["file-abc"]}]},
     {"model": "m", "prompt": {"variables": {"f": {"type": "input_file", "file_id": "file-abc"}}}},
     {"contents": [{"role": "user", "parts": [{"fileData": {"fileUri": URL}}]}]},
+    {"contents": [{"role": "user", "parts": [{"file_data": {"file_uri": URL}}]}]},
+    turn({"file_id": "file-abc"}),
+    turn({"file": {"file_id": "file-abc"}}),
+    turn({"image": URL}),
+    turn({"video": {"format": "mp4", "source": {"s3Location": {"uri": "s3://a/b"}}}}),
+    turn({"type": "novel", "image_url": URL}),
+    turn({"type": "image", "url": URL}),
+    turn({"type": "audio", "source_type": "id", "id": "file-abc"}),
+    turn({"type": "text-plain", "file_id": "file-abc"}),
+    turn({"type": "image", "image": URL}),
+    turn({"type": "image", "image": {"openai": "file-abc"}}),
+    turn({"type": "file", "mediaType": "application/pdf", "data": URL}),
+    turn({"type": "file", "data": {"type": "url", "url": URL}}),
+    turn({"type": "file", "mediaType": "image/png", "url": URL}),
+    {"llm.input_messages.0.message.contents.0.message_content.image.image.url": URL},
 ]
 
 

@@ -6,7 +6,12 @@ import { plural, spaced } from "./words.js";
 const CONTEXT = 400;
 const UNFOLDED_AT_ONCE = 20_000;
 const PASSAGES_AT_ONCE = 200;
-const ROLES = { tool_call: "tool call", tool_result: "tool result", other: "fields" };
+const ROLES = {
+  tool_call: "tool call",
+  tool_result: "tool result",
+  tool_description: "tool description",
+  other: "fields",
+};
 // A mask, or a run of characters that draw nothing or turn the text around.
 const SPECIAL =
   /(\[[A-Z][A-Z_]+(?:[0-9]+|:\w+)?\])|((?:(?![\t\n\r])[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}])+)/gu;
