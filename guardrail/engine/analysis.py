@@ -107,7 +107,7 @@ class Analyser:
         return Analysis(batch.documents, scans)
 
     @cython.cfunc
-    def _new_plan(self, key: tuple[Channel, bytes, bool]) -> Plan:
+    def _new_plan(self, key: _PlanKey) -> Plan:
         shape = shape_of(key[1], key[0], self._policy.limits.depth, key[2])
         plan = plan_for(shape, self._rules.channels())
         self._plans.keep(key, plan, len(key[1]) + plan.size)

@@ -15,8 +15,8 @@ _NOWHERE = -1, -1
 _WORDS = ("content", "text", "output")
 _ONE_WORD = re.compile("[!-~]*")
 _SPEAKERS = ("user", "assistant", "tool_result", "tool_description", "document")
-# A provider would refuse other words here: they are signed, or name a file.
-_FIXED = ("signed", "sealed", "file", "link", "file_or_link")
+# A provider would refuse other words here: they are signed or checked, or name a file.
+_FIXED = ("fixed", "sealed", "file", "link", "file_or_link")
 
 
 class Turns:

@@ -308,6 +308,14 @@ def test_what_a_provider_would_refuse_is_never_written():
     assert guard().check(chat(("user", [image]), ("user", "Go on"))).action == "block"
 
 
+def test_the_name_of_a_bedrock_document_stays():
+    def turns(text):
+        document = {"document": {"name": "Third quarter", "source": {"text": text}}}
+        return chat(("user", [document]), ("user", [{"text": "Go on"}]))
+
+    assert guard().check(turns(ATTACK)).output == turns(REMOVED)
+
+
 def test_a_result_that_shares_its_turn_with_the_user_becomes_past():
     payload = anthropic([("a", ATTACK), ("b", "Sunny")])
     payload["messages"][2]["content"].append({"type": "text", "text": "Continue"})

@@ -19,8 +19,8 @@ Holds = Literal[
     "text",
     # All that a turn says. In an array, it is like the text of a block.
     "parts",
-    # Text that a signature covers. It is masked, but never replaced.
-    "signed",
+    # Text that is signed, or whose form a provider checks. It is masked, but never replaced.
+    "fixed",
     # A signature, ciphertext or a handle, which its issuer must get back as it was.
     "sealed",
     # A file in base64, the address or id of one, or either.

@@ -119,7 +119,7 @@ BLOCKS = Spec(reads="block", holds="parts")
 INNER_BLOCKS = Spec(reads="inner_block", holds="parts")
 RESULT_BLOCKS = INNER_BLOCKS.by("tool_result")
 
-TEXT, SIGNED, SEALED = Spec(holds="text"), Spec(holds="signed"), Spec(holds="sealed")
+TEXT, FIXED, SEALED = Spec(holds="text"), Spec(holds="fixed"), Spec(holds="sealed")
 TEXT_BLOCK = Spec(members={"text": TEXT})
 
 FILE = Spec(holds="file")
