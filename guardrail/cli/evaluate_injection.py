@@ -11,13 +11,16 @@ from guardrail.cli.measuring import (
     configured_policy,
     encoded,
     policy_option,
+    replay_all,
+    replaying_guard,
     scoring_guard,
     show,
-    weigh_files,
+    weigh_all,
 )
 from guardrail.cli.options import optional_config
 from guardrail.errors import UserError
 from guardrail.evaluation.gates import LEVELS, Gate, option_for
+from guardrail.evaluation.labelled_files import read_texts_and_conversations
 from guardrail.evaluation.rates import METRICS
 
 _GATES = {f"{level}_{metric}": (level, metric) for level in LEVELS for metric in METRICS}
@@ -55,7 +58,13 @@ def injection(
     """Report recall, false positives, precision and F1 for prompt injection.
 
     FILES are JSON Lines or CSV, with "text" and "label" (injection or safe), and optionally "id",
-    "source" and "channel". A RATE is written 0.01 or 1%; if one is not met, the exit code is 1.
+    "source" and "channel".
+
+    A JSON row may instead be a whole conversation: a request body with "messages", "input" or
+    "contents", which is safe unless it has a "label". Each of its requests is replayed, and the
+    shares of conversations that are flagged and stopped are reported apart.
+
+    A RATE is written 0.01 or 1%; if one is not met, the exit code is 1.
     """
     from guardrail.evaluation import html_report, text_report
     from guardrail.evaluation.injection import InjectionReport
@@ -64,11 +73,13 @@ def injection(
         _check_page(page)
     gates = [Gate(*_GATES[name], limit) for name in _GATES if (limit := limits[name]) is not None]
     guard = scoring_guard(config_path, policy)
-    rows = weigh_files(files, guard)
-    report = InjectionReport(rows, policy, configured_policy(config_path, policy), gates)
+    texts, conversations = read_texts_and_conversations(files)
+    replayer = replaying_guard(config_path, policy) if conversations else guard
+    rows, replayed = weigh_all(texts, guard), replay_all(conversations, replayer)
+    report = InjectionReport(rows, policy, configured_policy(config_path, policy), gates, replayed)
     if page:
         try:
-            page.write_bytes(encoded(html_report.render(report, guard)))
+            page.write_bytes(encoded(html_report.render(report, guard, replayer)))
         except OSError as error:
             raise UserError(f"{page}: {error.strerror}") from None
     show(json.dumps(report.as_json(), indent=2) + "\n" if as_json else text_report.render(report))

@@ -1,11 +1,12 @@
-"""What `eval injection` and `tune` share: rates as options, and files turned into weights."""
+"""What `eval injection` and `tune` share: rates as options, and rows put before a guard."""
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
@@ -14,13 +15,17 @@ from guardrail.cli.rows import write
 from guardrail.config.loading import load
 from guardrail.config.model import Config
 from guardrail.errors import UserError
-from guardrail.evaluation.labelled_files import read_labelled
+from guardrail.evaluation.conversations import Conversation
+from guardrail.evaluation.labelled import LabelledText
+from guardrail.evaluation.replaying import Replayed, replay
 from guardrail.evaluation.weighing import Weighed, weigh
 from guardrail.guard import Guard
 from guardrail.policy import Policy
 
 _RATE = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e-\d{1,2})?) ?(%?)", re.ASCII | re.I)
-_MANY_ROWS = 2000
+_MANY_ROWS, _MANY_CONVERSATIONS = 2000, 50
+
+T = TypeVar("T")
 
 policy_option = click.option(
     "--policy", default="llm", show_default=True, help="The policy's name."
@@ -50,11 +55,22 @@ class RateType(click.ParamType):
 
 def scoring_guard(config_path: Path | None, policy: str) -> Guard:
     """Scores as `scan` does. What the policy only counts is masked too, for a report's excerpts."""
-    pii = {"ner": False, "count_only": {"user": (), "document": ()}}
-    guard = load_guard(config_path, policy, {"format": "text", "pii": pii})
+    guard = load_guard(config_path, policy, {"format": "text", "pii": {"ner": False}})
+    if counted := guard.policy.pii.count_only:
+        pii = {"ner": False, "count_only": dict.fromkeys(counted, ())}
+        guard = load_guard(config_path, policy, {"format": "text", "pii": pii})
     if not guard.policy.injection.enabled:
         raise UserError(f"--policy: {policy} does not score injection")
     return guard
+
+
+def replaying_guard(config_path: Path | None, name: str) -> Guard:
+    """Return a guard that enforces the policy, but blocks for nothing other than injection."""
+    policy = configured_policy(config_path, name)
+    masks = {kind: "type" for kind, style in policy.pii.replace.items() if style == "block"}
+    media = "mark" if policy.media == "block" else policy.media
+    changes = {"mode": "enforce", "media": media, "pii": {"ner": False, "replace": masks}}
+    return load_guard(config_path, name, changes)
 
 
 def configured_policy(config_path: Path | None, name: str) -> Policy:
@@ -62,13 +78,21 @@ def configured_policy(config_path: Path | None, name: str) -> Policy:
     return (load(config_path) if config_path else Config()).policy(name)
 
 
-def weigh_files(files: Sequence[str], guard: Guard) -> list[Weighed]:
-    rows = read_labelled(files)
-    if len(rows) < _MANY_ROWS or not sys.stderr.isatty():
-        return list(weigh(rows, guard))
+def weigh_all(rows: Sequence[LabelledText], guard: Guard) -> list[Weighed]:
+    return _with_progress(weigh(rows, guard), len(rows), _MANY_ROWS, "rows")
+
+
+def replay_all(rows: Sequence[Conversation], guard: Guard) -> list[Replayed]:
+    replayed = (replay(row, guard) for row in rows)
+    return _with_progress(replayed, len(rows), _MANY_CONVERSATIONS, "conversations")
+
+
+def _with_progress(results: Iterable[T], total: int, many: int, unit: str) -> list[T]:
+    if total < many or not sys.stderr.isatty():
+        return list(results)
     from tqdm import tqdm
 
-    return list(tqdm(weigh(rows, guard), total=len(rows), unit=" rows", leave=False))
+    return list(tqdm(results, total=total, unit=f" {unit}", leave=False))
 
 
 def encoded(text: str) -> bytes:

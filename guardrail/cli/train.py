@@ -42,7 +42,7 @@ _HEAVIEST_SOURCE = 100
 def train(files: tuple[str, ...], output: Path, base: str, weighted: tuple[str, ...]) -> None:
     """Teach the injection model your own labelled rows.
 
-    FILES are labelled as for `eval injection`. Name the result in a policy's injection.model.
+    FILES hold labelled texts, as for `eval injection`. Name the result in injection.model.
     """
     from guardrail.detectors.injection.learned.storage import load_model, to_bytes
     from guardrail.evaluation import training

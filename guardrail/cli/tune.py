@@ -7,11 +7,12 @@ from typing import Any
 import click
 import yaml
 
-from guardrail.cli.measuring import RateType, policy_option, scoring_guard, show, weigh_files
+from guardrail.cli.measuring import RateType, policy_option, scoring_guard, show, weigh_all
 from guardrail.cli.options import optional_config
 from guardrail.errors import UserError
 from guardrail.evaluation import tuning
 from guardrail.evaluation.gates import LEVELS, Gate
+from guardrail.evaluation.labelled_files import read_labelled
 from guardrail.evaluation.rates import METRICS, Confusion, rows_to_support
 from guardrail.evaluation.weighing import Weighed, confusion_at
 from guardrail.policy import BUILT_IN, Policy
@@ -34,11 +35,11 @@ def tune(
 ) -> None:
     """Choose the injection thresholds, and print them as a policy.
 
-    FILES are labelled as for `eval injection`. A RATE is written 0.01 or 1%. Without --max-fpr,
-    flagging gets the best F1. If a rate can't be reached, the exit code is 1.
+    FILES hold labelled texts, as for `eval injection`. A RATE is written 0.01 or 1%. Without
+    --max-fpr, flagging gets the best F1. If a rate can't be reached, the exit code is 1.
     """
     guard = scoring_guard(config_path, policy)
-    rows = weigh_files(files, guard)
+    rows = weigh_all(read_labelled(files), guard)
     settings = guard.policy.injection
     counts = confusion_at(rows, settings.flag_at)
     if not (counts.attacks and counts.harmless):

@@ -1,10 +1,12 @@
 """Limits on a rate, for a build to pass or fail by."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from guardrail.evaluation.rates import METRICS, Confusion, Metric
 
 Level = Literal["flagged", "blocked"]
+RowKind = Literal["texts", "conversations"]
 LEVELS: dict[Level, str] = {"flagged": "flagged or blocked", "blocked": "blocked"}
 
 
@@ -33,6 +35,16 @@ class Gate(NamedTuple):
             detail += ", with unreadable rows counted as misjudged"
         return GateResult(self, rate.value, passed, detail)
 
+    def measure_each(self, matrices: Mapping[RowKind, Confusion]) -> list["GateResult"]:
+        """Test each kind of row that has the labels for this gate. If none has, the gate fails."""
+        able = [kind for kind, matrix in matrices.items() if self._has_labels_in(matrix)]
+        return [self.measure(matrices[kind])._replace(on=kind) for kind in able or matrices]
+
+    def _has_labels_in(self, confusion: Confusion) -> bool:
+        worst = confusion.at_worst()
+        needed = {"fpr": [worst.harmless], "recall": [worst.attacks]}
+        return all(needed.get(self.metric, [worst.harmless, worst.attacks]))
+
     def __str__(self) -> str:
         return f"{option_for(self.level, self.metric)} {self.limit * 100:g}%"
 
@@ -42,9 +54,11 @@ class GateResult(NamedTuple):
     value: float | None
     passed: bool
     detail: str
+    on: RowKind = "texts"
 
     def __str__(self) -> str:
-        return f"{'ok' if self.passed else 'FAILED'} {self.gate}: {self.detail}"
+        scope = " on conversations" * (self.on == "conversations")
+        return f"{'ok' if self.passed else 'FAILED'} {self.gate}{scope}: {self.detail}"
 
 
 def _lack(metric: Metric, confusion: Confusion) -> str:

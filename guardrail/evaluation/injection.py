@@ -1,13 +1,15 @@
-"""How a policy did on labelled texts. The text, JSON and HTML reports all show this."""
+"""How a policy did on labelled rows. The text, JSON and HTML reports all show this."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from guardrail.evaluation.gates import LEVELS, Gate, Level, option_for
+from guardrail.evaluation.conversation_report import ConversationReport
+from guardrail.evaluation.gates import LEVELS, Gate, Level, RowKind, option_for
 from guardrail.evaluation.labelled import LabelledText
 from guardrail.evaluation.rates import METRICS, Confusion
+from guardrail.evaluation.replaying import Replayed
 from guardrail.evaluation.weighing import Weighed, confusion_at, curve
 from guardrail.policy import Policy
 from guardrail.results import Action
@@ -16,10 +18,15 @@ Matrices = dict[Level, Confusion]
 
 
 class InjectionReport:
-    """It holds the rates of the injection detector on labelled rows."""
+    """It holds the rates of the injection detector on lone texts, and apart on conversations."""
 
     def __init__(
-        self, rows: Sequence[Weighed], name: str, policy: Policy, gates: Sequence[Gate] = ()
+        self,
+        rows: Sequence[Weighed],
+        name: str,
+        policy: Policy,
+        gates: Sequence[Gate] = (),
+        conversations: Sequence[Replayed] = (),
     ) -> None:
         self.rows = rows
         self.policy_name = name
@@ -32,7 +39,8 @@ class InjectionReport:
         self.by_channel = self._grouped(lambda row: row.channel)
         self.by_source = self._grouped(lambda row: row.source)
         self.curve = curve(rows)
-        self.outcomes = [gate.measure(self.pooled[gate.level]) for gate in gates]
+        self.conversations = ConversationReport(conversations) if conversations else None
+        self.outcomes = [each for gate in gates for each in gate.measure_each(self._gated(gate))]
         self.unreadable = [each for each in rows if each.weight is None]
         self.missed = [
             each for each in rows if each.row.is_injection and self.action(each) == "pass"
@@ -76,8 +84,9 @@ class InjectionReport:
                     "limit": gate.limit,
                     "value": value,
                     "passed": passed,
+                    **({"on": on} if on == "conversations" else {}),
                 }
-                for gate, value, passed, _ in self.outcomes
+                for gate, value, passed, _, on in self.outcomes
             ],
             "false_positives": list(map(self._listed, self.false_positives)),
             "missed": list(map(self._listed, self.missed)),
@@ -86,7 +95,16 @@ class InjectionReport:
                 {"threshold": weight, "tp": matrix.tp, "fp": matrix.fp}
                 for weight, _, matrix in self.curve
             ],
+            "conversations": self.conversations.as_json() if self.conversations else None,
         }
+
+    def _gated(self, gate: Gate) -> dict[RowKind, Confusion]:
+        matrices: dict[RowKind, Confusion] = {}
+        if self.rows or not self.conversations:
+            matrices["texts"] = self.pooled[gate.level]
+        if self.conversations:
+            matrices["conversations"] = self.conversations.confusion(gate.level)
+        return matrices
 
     def _matrices(self, rows: Sequence[Weighed]) -> Matrices:
         return {level: confusion_at(rows, self.thresholds[level]) for level in LEVELS}

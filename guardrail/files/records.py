@@ -31,6 +31,8 @@ class FileRecord(NamedTuple):
     item: int | None
     # Names are as `normal` spells them, and may repeat.
     fields: list[tuple[str, Any]]
+    # The same fields under the names that they were written with. Only JSON has them.
+    members: list[tuple[str, Any]] | None = None
 
 
 class RowError(ValueError):
@@ -90,11 +92,35 @@ def _json_records(text: str) -> Iterator[FileRecord]:
     for line, item, row in json_values(text, object_pairs_hook=_Pairs):
         if not isinstance(row, _Pairs):
             raise RowError(line, 'expected an object, such as {"text": "Hi", "label": "safe"}')
-        yield FileRecord(line, item, [(normal(name), value) for name, value in row])
+        yield FileRecord(line, item, [(normal(name), value) for name, value in row], row)
 
 
 class _Pairs(list[tuple[str, Any]]):
     """A JSON object that keeps its repeated keys, where a dict would hide all but the last."""
+
+
+def as_parsed(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Return a record's members as `json.loads` would. Raises `ValueError` if it would lose one."""
+    try:
+        return _as_dict(members)
+    except RecursionError:
+        raise ValueError("the row is nested too deeply") from None
+
+
+def _as_dict(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    parsed: dict[str, Any] = {}
+    for name, pairs in members:
+        value = _as_value(pairs)
+        if name in parsed and parsed[name] != value:
+            raise ValueError("a key appears twice in one object, with different values")
+        parsed[name] = value
+    return parsed
+
+
+def _as_value(value: Any) -> Any:
+    if isinstance(value, _Pairs):
+        return _as_dict(value)
+    return [_as_value(each) for each in value] if isinstance(value, list) else value
 
 
 def _csv_records(text: str, needed: Sequence[Collection[str]]) -> Iterator[FileRecord]:

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+from typing import get_args
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from guardrail.errors import UserError
 from guardrail.evaluation.labelled import LabelledText
 from guardrail.evaluation.labelled_files import read_labelled
+from guardrail.results import Channel
 
 ROWS = [
     LabelledText("a", 'Café, “two”; three\t"four"\nfive', True, "mail", "document"),
@@ -83,6 +85,11 @@ def test_labels_have_synonyms(read):
     assert [row.is_injection for row in rows] == [True, False] * 5
 
 
+def test_a_row_may_name_any_channel(read):
+    rows = read(json.dumps([{"text": "x", "label": 0, "channel": it} for it in get_args(Channel)]))
+    assert tuple(row.channel for row in rows) == get_args(Channel)
+
+
 def test_a_row_without_id_or_source_is_known_by_its_place(read):
     assert read('text, label\n"a\nb", 1\nc, 0\n', "my.csv") == [
         LabelledText("my.csv:2", "a\nb", True, "my.csv", "user"),
@@ -110,7 +117,7 @@ GOOD = '{"text": "a", "label": 1}'
         ("label,text\n1,private, more\n", ", line 2: more cells than the header"),
         ('label,text\n1,"private\n0,b\n', ", line 2: a quoted cell is not closed"),
         ("text,label,label\nprivate,1,0\n", ', line 2: "label" appears twice'),
-        ("text,label,channel\na,1,private\n", ', line 2: "channel" must be user or document'),
+        ("text,label,channel\na,1,private\n", ', line 2: "channel" must be user'),
         (f'{GOOD}\r\n\r\n{{"text": "private\r\n{GOOD}', ", line 3: the row that starts here"),
         (f'{GOOD}\n"private"', ", line 2: expected an object"),
         ('{"text": ["private"], "label": 1}', ', line 1: "text" must be a string'),
