@@ -5,7 +5,7 @@ JOBS ?= 3
 
 KERNELS := $(shell grep -rlx --include='*.py' 'import cython' guardrail) $(wildcard guardrail/kernel/*.pxd)
 
-.PHONY: demo test quick lint compile fuzz bench model lock
+.PHONY: demo test quick lint compile fuzz bench model second-stage lock
 
 demo: .venv/.runtime
 	@$(BIN)/guardrail demo
@@ -35,11 +35,28 @@ fuzz: .venv/.dev
 bench: compile
 	$(BIN)/python -m benchmarks $(ONLY)
 
-# Rebuilds the injection model that ships. docs/model.md describes the data.
-DATA ?= ../shared/data/injection
+# These two rebuild the injection models that ship. docs/model.md describes the data.
+DATA ?= ../shared/data
+LEARNED := guardrail/detectors/injection/learned
 model: compile
-	$(BIN)/guardrail train --base none --output guardrail/detectors/injection/learned/model.npz \
-		$(shell cat corpus/weights) $(DATA)/train.jsonl.gz corpus/train/*.jsonl
+	$(BIN)/guardrail train --base none --output $(LEARNED)/model.npz $(shell cat corpus/weights) \
+		$(DATA)/injection/train.jsonl.gz $(DATA)/traffic/attacks.jsonl.gz \
+		$(DATA)/traffic/honest.jsonl.gz corpus/train/*.jsonl
+
+# It takes 90 minutes of CPU. TORCH is a Python that has PyTorch, and the dev extra. Each model is
+# the average of two rounds, which does better on new sources than either.
+TORCH ?= $(BIN)/python
+TRAIN = $(TORCH) -m training $(DATA)
+second-stage: model
+	set -e; for fold in a b; do at=build/folds/$$fold; \
+		$(TRAIN) $${at}1 --without $$fold --passes 2; \
+		$(TRAIN) $${at}2 --without $$fold --start $${at}1; \
+		$(TRAIN) $$at --without $$fold --start $${at}1 $${at}2 --passes 0; \
+	done
+	$(TRAIN) build/folds/all1 --start build/folds/a1 build/folds/b1 --passes 2
+	$(TRAIN) build/folds/all2 --start build/folds/a2 build/folds/b2
+	$(TRAIN) build/folds/all --start build/folds/all1 build/folds/all2 --passes 0
+	cp build/folds/all/second_stage.onnx build/folds/all/second_stage.pieces $(LEARNED)
 
 # Needs uv. The lock holds names and versions only, so it works with any package index.
 lock:

@@ -4,6 +4,10 @@ import argparse
 import subprocess
 import sys
 import time
+from pathlib import Path
+
+# Where `make second-stage` leaves the models that were trained without some sources.
+_FOLDS = "build/folds"
 
 
 def arguments(data, peers):
@@ -20,7 +24,10 @@ def arguments(data, peers):
         "redaction": [],
         "claims": [],
         "leakage": [data],
-        "injection": [f"{data}/injection"],
+        "injection": [
+            data,
+            *(["--folds", _FOLDS, "--peers", peers] if Path(_FOLDS).is_dir() else []),
+        ],
         "masking": [f"{data}/pii", peers, "--ner"],
         "faults": [],
     }

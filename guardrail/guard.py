@@ -27,7 +27,7 @@ class Guard:
         """One decision for each payload, in order. A bad payload is `unreadable`, never an error.
 
         A payload is text, bytes, or parsed JSON. Pass `channel="document"` for tool results and
-        retrieved content: nothing in them can then pose as a system prompt.
+        retrieved content, or `"tool"` for a description: nothing in them can then claim a role.
         """
         if isinstance(payloads, str | bytes | dict):
             raise TypeError("check_many takes a list of payloads; use check for a single one")

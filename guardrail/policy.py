@@ -91,6 +91,7 @@ class InjectionSettings(Settings):
     flag_at: float = Field(default=1, gt=0, allow_inf_nan=False)
     block_at: float = Field(default=2, gt=0, allow_inf_nan=False)
     model: _Phrase = "builtin"
+    models_block: bool = True
     allow: tuple[_Phrase, ...] = ()
     rules: dict[_GroupName, InjectionRule] = {}
     scorer: _Scorer | None = None
@@ -137,7 +138,7 @@ class PiiSettings(Settings):
 class FieldSettings(Settings):
     skip: tuple[_Path, ...] = ()
     mask: tuple[_Path, ...] = ()
-    channels: dict[_Path, Literal["user", "document", "none"]] = {}
+    channels: dict[_Path, Literal[Channel, "none"]] = {}
 
 
 class Limits(Settings):

@@ -11,7 +11,8 @@ import pytest
 
 from guardrail.claims.models.loading import load_entailment
 from guardrail.detectors.names.graph import build_graph
-from guardrail.inference.files import WEIGHTS, model_folder, open_session, read_config
+from guardrail.inference.files import WEIGHTS, model_folder, read_config
+from guardrail.inference.sessions import open_session
 from tests.conftest import lacking
 from tests.jobs.test_checking import need_the_models
 

@@ -28,7 +28,8 @@ class _Options(BaseModel):
 
     policy: str | None = Field(default=None, description="By default, the one in http.policy.")
     channel: Channel = Field(
-        default="user", description="`document` for tool results and retrieved content."
+        default="user",
+        description="`document` for a tool result or retrieved content; `tool` for a description.",
     )
     tenant: str | None = Field(
         default=None, max_length=256, description="Whose traffic this is, for spike detection."

@@ -24,21 +24,23 @@ class PolicyPipelines:
 
     @cached_property
     def for_replies(self) -> Pipeline:
-        if self.policy.pii.ner:
-            return self.main
         # Each stage of a stream is a new text, and would push conversations out of the cache. And
         # a stream masker takes its text for the user's.
         counted = self.policy.pii.count_only.get("assistant", ())
-        return self._variant({"count_only": {"user": counted}})
+        # Half of a quotation reads like an attack. A reply is scored once it comes back as history.
+        settings = self.policy.injection
+        scores = settings.enabled and settings.score_assistant
+        return self._variant({"count_only": {"user": counted}}, {"enabled": scores})
 
     @cached_property
     def blocking(self) -> Pipeline:
         """Return the pipeline for which every type of PII is a reason to block."""
         types = (*self.policy.pii.types, *self.policy.pii.custom)
-        return self._variant({"replace": dict.fromkeys(types, "block")})
+        return self._variant({"replace": dict.fromkeys(types, "block")}, {})
 
-    def _variant(self, pii: dict[str, Any]) -> Pipeline:
-        return self._pipeline(self.policy.extend({"limits": {"cache_bytes": 0}, "pii": pii}))
+    def _variant(self, pii: dict[str, Any], injection: dict[str, Any]) -> Pipeline:
+        changes = {"limits": {"cache_bytes": 0}, "pii": pii, "injection": injection}
+        return self._pipeline(self.policy.extend(changes))
 
     def _pipeline(self, policy: Policy) -> Pipeline:
         engine = Engine(policy, self._secret, version=self.policy.version)

@@ -46,7 +46,7 @@ def _row(row: dict[str, Any], number: int) -> _Row:
     text = text_of(row)
     channel: Channel = row.get("channel") or "user"
     if channel not in get_args(Channel):
-        raise ValueError('"channel" must be "user" or "document"')
+        raise ValueError(f'"channel" must be one of {", ".join(get_args(Channel))}')
     return _Row(id_of(row, number), text, channel)
 
 

@@ -21,7 +21,7 @@ def scan(file: str, config_path: Path | None, policy: str) -> None:
     """Score texts for prompt injection.
 
     FILE, or standard input, has one JSON row per line: {"id": 1, "text": "..."}, with
-    "channel": "document" for a tool result or retrieved content.
+    "channel": "document" for a tool result or retrieved content, or "tool" for a description.
     """
     # A row's text is all from one author, whatever it looks like.
     guard = load_guard(config_path, policy, {"format": "text", "pii": {"ner": False}})

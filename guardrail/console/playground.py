@@ -11,6 +11,7 @@ from guardrail.api.policies import Policies
 from guardrail.api.scheduling import Scheduler, Turn
 from guardrail.console.showing import shortened, shown
 from guardrail.detectors.injection.findings import score_of
+from guardrail.engine.channels import ROLE_OF_CHANNEL
 from guardrail.pipeline import Envelope, Pipeline
 from guardrail.pipeline.quarantine import StoredReason
 from guardrail.results import Channel
@@ -65,5 +66,5 @@ def _result(pipeline: Pipeline, trial: Trial) -> dict[str, Any]:
             for each in decision.spans[:_MOST_MASKS]
         ],
         # The user's own text, so it may be shown as it came.
-        **shown(trial.text if reasons else "", reasons, trial.channel),
+        **shown(trial.text if reasons else "", reasons, ROLE_OF_CHANNEL[trial.channel]),
     }

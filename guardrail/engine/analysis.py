@@ -5,6 +5,7 @@ A payload in which nothing is found costs an outline, to look up its plan, and n
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from typing import NamedTuple
 
 import cython
@@ -13,17 +14,17 @@ from guardrail.detectors.injection.findings import Channel
 from guardrail.detectors.pii.rule import CuedRule
 from guardrail.detectors.text.folding import fold
 from guardrail.engine.cache import Cache
-from guardrail.engine.channels import PlaceRules
+from guardrail.engine.channels import ROLE_OF_CHANNEL, PlaceRules
+from guardrail.engine.doubts import Judge
 from guardrail.engine.joining import JoinedTexts
 from guardrail.engine.plans import CHANNEL_BITS, Plan, plan_for
 from guardrail.engine.reading import Payload, TypedText, add_source, examine
 from guardrail.engine.scanner import Scanner
 from guardrail.engine.scans import Scan
-from guardrail.engine.scoring import Outage
 from guardrail.kernel.arrays import Buffer, Ints, Texts
 from guardrail.kernel.types import Flag, Int
 from guardrail.payloads import decoding, media
-from guardrail.payloads.causes import UnreadableError
+from guardrail.payloads.causes import Outage, UnreadableError
 from guardrail.payloads.document import Document
 from guardrail.payloads.json_reader import JsonReader
 from guardrail.payloads.shapes import shape_of
@@ -51,6 +52,7 @@ class Analyser:
     """It keeps a plan for each shape that it has seen lately. Threads may share it."""
 
     scanner: Scanner = cython.declare(object, visibility="readonly")
+    judge: Judge = cython.declare(object, visibility="readonly")
     _policy: Policy
     _rules: PlaceRules
     _plans: Cache
@@ -59,7 +61,8 @@ class Analyser:
         self._policy, self._rules = policy, PlaceRules(policy)
         for_plans = policy.limits.cache_bytes // 4
         self._plans = Cache(for_plans)
-        self.scanner = Scanner(policy, Cache(policy.limits.cache_bytes - for_plans))
+        for_texts = Cache(policy.limits.cache_bytes - for_plans)
+        self.scanner, self.judge = Scanner(policy, for_texts), Judge(for_texts)
 
     def analyse(
         self, payloads: list[Payload], role: Channel, as_text: Flag, every: Flag, outage: Outage
@@ -97,6 +100,9 @@ class Analyser:
                 if self._is_a_value(batch.texts.text(first + number), cue):
                     batch.are_unusual[index] = False
         scans = self.scanner.scan_listed(batch.texts, numbers, channels, outage)
+        if doubtful := [number for number, scan in scans.items() if scan.doubts]:
+            for index, some in batch.by_payload(doubtful, joined).items():
+                self.judge.settle(scans, some, batch.size_of(index))
         if joined:
             joined.move_to_parts(scans)
         batch.add_documents(scans)
@@ -108,7 +114,7 @@ class Analyser:
 
     @cython.cfunc
     def _new_plan(self, key: _PlanKey) -> Plan:
-        shape = shape_of(key[1], key[0], self._policy.limits.depth, key[2])
+        shape = shape_of(key[1], ROLE_OF_CHANNEL[key[0]], self._policy.limits.depth, key[2])
         plan = plan_for(shape, self._rules.channels())
         self._plans.keep(key, plan, len(key[1]) + plan.size)
         return plan
@@ -195,22 +201,32 @@ class _PayloadBatch:
                     scans[self.firsts.items[index] + number] = scan
 
     @cython.cfunc
+    def by_payload(self, numbers: list[int], joined: JoinedTexts | None) -> dict[int, list[int]]:
+        """Sort the numbers of texts by the index of their payload."""
+        grouped: dict[int, list[int]] = {}
+        firsts = self.firsts.part(0, self.firsts.size)
+        for number in numbers:
+            own = joined.first_part(number) if joined else number
+            grouped.setdefault(bisect_right(firsts, own) - 1, []).append(number)
+        return grouped
+
+    @cython.cfunc
     def _document(self, index: Int, is_unusual: Flag) -> Document:
         source = self._decoded[index] or self._sources.text(index)
         document = Document(self.reader, index, self.plans[index].shape, source)
         if is_unusual:
-            examine(document, self._size(index), self._policy, self._as_text.items[index] > 0)
+            examine(document, self.size_of(index), self._policy, self._as_text.items[index] > 0)
         return document
 
     @cython.cfunc
-    def _size(self, index: Int) -> Int:
+    def size_of(self, index: Int) -> Int:
         if isinstance(payload := self._payloads[index], bytes):
             return len(payload)
         return self._sources.ends.items[index] - self._sources.starts.items[index]
 
     @cython.cfunc
     def _may_hold_long_files(self, index: Int) -> Flag:
-        if self._size(index) > self._text_bytes:
+        if self.size_of(index) > self._text_bytes:
             return True
         for number in range(self.firsts.items[index], self.firsts.items[index + 1]):
             start, end = self.texts.starts.items[number], self.texts.ends.items[number]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from typing import get_args
 
 import cython
 
+from guardrail.detectors.injection.detector import Signs
 from guardrail.detectors.injection.findings import Channel
-from guardrail.detectors.injection.readings import Reading
 from guardrail.detectors.text.folder import Folder
 from guardrail.detectors.text.folding import Folded, folded_text
 from guardrail.engine.scans import Scan
@@ -15,7 +15,7 @@ from guardrail.kernel.arrays import Ints, Texts
 from guardrail.kernel.types import Flag, Int
 
 # In an array, a channel is its index here. A text on None is masked, and not scored.
-CHANNELS: tuple[Channel | None, ...] = (None, "user", "document")
+CHANNELS: tuple[Channel | None, ...] = (None, *get_args(Channel))
 
 # A key, a number or an id says nothing, and large payloads repeat them.
 _LONGEST_WORD = cython.declare(Int, 32)
@@ -32,8 +32,8 @@ class TextBatch:
     # Those with enough invisible characters to spell something.
     hiding: set[int] = cython.declare(set, visibility="readonly")
     scans: dict[int, Scan] = cython.declare(dict, visibility="readonly")
-    # What a text says besides its folded self, such as in base64.
-    readings: dict[int, Sequence[Reading]] = cython.declare(dict, visibility="readonly")
+    # For a text that a rule matches, or that says more than its folded self, such as in base64.
+    signs: dict[int, Signs] = cython.declare(dict, visibility="readonly")
     _originals: Texts
     _numbers: Ints
     _folder: Folder
@@ -44,7 +44,7 @@ class TextBatch:
         self._originals, self._numbers, self.channels = originals, numbers, channels
         self._folder = folder = Folder(originals, numbers)
         self.texts, self.hiding = folder.texts, set(folder.hiding.tolist())
-        self.scans, self.readings, self._words, self._repeats = {}, {}, {}, {}
+        self.scans, self.signs, self._words, self._repeats = {}, {}, {}, {}
 
     def original(self, index: Int) -> str:
         return self._originals.text(self._numbers.items[index])
@@ -71,6 +71,12 @@ class TextBatch:
         if (first := self._words.setdefault(word, index)) != index:
             self._repeats[index] = first
         return first != index
+
+    def channels_in_use(self) -> list[int]:
+        used: Int = 0
+        for index in range(self._numbers.size):
+            used |= 1 << self.channels.items[index]
+        return [channel for channel in range(len(CHANNELS)) if used >> channel & 1]
 
     def on_channel(self, channel: Int, only_wordy: Flag) -> Ints:
         """Return the indexes of a channel's texts; if `only_wordy`, without lone ASCII words."""

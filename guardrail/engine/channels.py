@@ -8,18 +8,25 @@ from guardrail.payloads.path_rules import PathRules
 from guardrail.payloads.shapes import Place
 from guardrail.policy import Policy
 
-# The operator's and the model's own words are masked but not scored.
-_BY_ROLE: dict[Role, Channel | None] = {
+CHANNEL_OF_ROLE: dict[Role, Channel] = {
     "user": "user",
     "other": "user",
     "tool_result": "document",
     "document": "document",
-    "tool_description": "document",
-    "system": None,
-    "assistant": None,
-    "tool_call": None,
+    "tool_description": "tool",
+    "system": "system",
+    "assistant": "assistant",
+    "tool_call": "assistant",
 }
-_MAPPED: dict[str, Channel | None] = {"user": "user", "document": "document", "none": None}
+# The role of a payload that is checked on a channel as a whole.
+ROLE_OF_CHANNEL: dict[Channel, Role] = {
+    "user": "user",
+    "document": "document",
+    "tool": "tool_description",
+    "system": "system",
+    "assistant": "assistant",
+}
+_MAPPED: dict[str, Channel | None] = {"none": None, **{it: it for it in ROLE_OF_CHANNEL}}
 
 
 class PlaceRules:
@@ -35,7 +42,7 @@ class PlaceRules:
         self.by_path = PathRules(rules) if rules else None
         # Whether a text may matter although no detector finds anything in it.
         self.reach_every_text = bool(rules or policy.injection.trusted_tools)
-        self.by_role = dict(_BY_ROLE)
+        self.by_role = dict(CHANNEL_OF_ROLE)
         if policy.injection.score_assistant:
             self.by_role["assistant"] = "user"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import get_args
 
 import cython
 
@@ -12,12 +13,12 @@ from guardrail.engine.evaluator import PolicyEvaluator
 from guardrail.engine.incremental import StreamMasker
 from guardrail.engine.masking import Masks, check_secret
 from guardrail.engine.reading import Payload
-from guardrail.engine.scoring import Outage
 from guardrail.kernel.types import AnyText, Flag, Int
-from guardrail.payloads.causes import UnreadableError
+from guardrail.payloads.causes import Outage, UnreadableError
 from guardrail.policy import Policy
 from guardrail.results import Decision, ReviewCopy
 
+_CHANNELS = get_args(Channel)
 # Loads the lengths of phone numbers.
 _WARM_UP = "+1 202 555 0143"
 # Payloads are taken about this much at a time, so that the kernels' arrays stay in the cache.
@@ -58,15 +59,17 @@ class Engine:
         return self._evaluator.review_copy(document, scans)
 
     def warm_up(self) -> None:
-        """Compile every rule now. Otherwise that happens on its first hit, while requests wait."""
+        """Compile every rule and load every model now, so that no request waits for that."""
         self.scanner.compile()
+        if self.policy.injection.enabled and self.policy.injection.model != "none":
+            self._analyser.judge.warm_up()
         # The user's own scorer is asked about nothing but traffic.
         if not self.policy.injection.scorer:
             self.check_many([_WARM_UP])
 
     def decide(self, payloads: list[Payload], channel: Channel, as_text: Flag) -> list[Decision]:
-        if channel != "user" and channel != "document":
-            raise ValueError("channel must be 'user' or 'document'")
+        if channel not in _CHANNELS:
+            raise ValueError(f"channel must be one of {', '.join(_CHANNELS)}")
         decisions: list[Decision] = []
         outage = Outage()
         size: Int = 0

@@ -285,7 +285,7 @@ class _DocumentEvaluation:
             return False
         settings = self._evaluator.policy.injection
         if not place_rules.channel(role, rules):
-            if "none" in rules and place_rules.by_role[role] and not paths.is_key(place):
+            if "none" in rules and not paths.is_key(place):
                 self._unscanned["unscored_field"] = None
             return True
         if is_excused := bool(settings.trusted_tools) and is_trusted(
@@ -368,7 +368,7 @@ class _DocumentEvaluation:
         """The offsets are those of the payload's strings, after `edits` if there are any."""
         heaviest: dict[str, float] = {}
         reasons = []
-        for count, (part, index, (start, end, group, rule, weight, _)) in enumerate(self._signs):
+        for count, (part, index, (start, end, group, rule, weight)) in enumerate(self._signs):
             if count < _MOST_REASONS or weight > heaviest.get(group, 0):
                 heaviest[group] = max(weight, heaviest.get(group, 0))
                 if edits is not None:

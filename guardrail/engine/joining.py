@@ -38,6 +38,11 @@ class JoinedTexts:
         if self._may_cut_a_word(first, parts):
             self._join(first, parts, channel, 0)
 
+    def first_part(self, number: int) -> int:
+        """Return the number of a joined text's first part. Any other text is its own."""
+        added = self._added.get(number)
+        return added[0] + added[1][0] if added else number
+
     def move_to_parts(self, scans: dict[int, Scan]) -> None:
         """Take the joined texts out of `scans`, and give what they add to their parts."""
         for number in [each for each in scans if each in self._added]:

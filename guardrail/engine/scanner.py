@@ -18,11 +18,10 @@ from guardrail.detectors.text.patterns import Trigger
 from guardrail.engine.batch import CHANNELS, TextBatch
 from guardrail.engine.cache import Cache, Sightings
 from guardrail.engine.scans import Scan, Scans
-from guardrail.engine.scoring import Outage, Scoring
 from guardrail.kernel.arrays import Ints, Texts
 from guardrail.kernel.types import Int
 from guardrail.payloads import media
-from guardrail.payloads.causes import UnreadableError
+from guardrail.payloads.causes import Outage, UnreadableError
 from guardrail.payloads.layouts.chunks import CHUNK_TRIGGER
 from guardrail.policy import Policy, may_be_slow
 
@@ -64,7 +63,12 @@ class Scanner:
         types = (*settings.types, *settings.custom)
         self.pii = PiiDetector(rules, self._matcher, types, settings.allow)
         self._injection = InjectionDetector(self._matcher, policy.injection.allow)
-        self._scoring = Scoring(policy.injection, self._injection) if scores else None
+        self._scoring = None
+        if scores:
+            # It brings numpy, which masking alone would only be slower to start for.
+            from guardrail.engine.scoring import Scoring
+
+            self._scoring = Scoring(policy.injection, self._injection)
         self._patterns = [
             CustomPattern(name, pattern)
             for name, custom in settings.custom.items()
@@ -162,10 +166,8 @@ class Scanner:
             channel = CHANNELS[channels.items[index]]
             if channel is not None and self._injection.has_work(folded, candidates):
                 signs = self._injection.find(batch.original(index), folded, candidates, channel)
-                if signs.findings:
-                    batch.scan_of(index).signs = signs.findings
-                if signs.readings:
-                    batch.readings[index] = signs.readings
+                if signs.orders or len(signs.readings) > 1:
+                    batch.signs[index] = signs
 
     def _read_every_text(self, batch: TextBatch) -> None:
         """Add what the user's patterns and the name model find, which have no triggers."""

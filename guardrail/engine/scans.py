@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import cython
 import regex
@@ -14,6 +15,9 @@ from guardrail.detectors.text.folding import Folded, fold
 from guardrail.kernel.types import AnyText, Flag, Int
 from guardrail.payloads import media
 from guardrail.payloads.causes import Failure, UnreadableError
+
+if TYPE_CHECKING:
+    from guardrail.detectors.injection.suspects import Suspect, Suspicions
 
 # Decoding may have turned part of a secret, such as the %26 of a%26b, into a separator.
 _STILL_ENCODED = regex.compile(r"(?:%[0-9A-Fa-f]{2}[\w.~*!-]*+)++")
@@ -29,12 +33,17 @@ class Scan:
     pii: Confirmed = cython.declare(object, visibility="readonly")
     # In the original's offsets.
     signs: tuple[InjectionFinding, ...] = cython.declare(tuple, visibility="public")
+    # The windows that the second stage is yet to read, the most suspect first.
+    doubts: tuple[Suspect, ...] = cython.declare(tuple, visibility="readonly")
     # Set if the text, used as a key, names a type of PII.
     cue: CuedRule | None = cython.declare(object, visibility="readonly")
     # Set if something in the text looks like a file or a streamed delta.
     is_unusual = cython.declare(Flag, visibility="readonly")
     # Set if the text could not be inspected: the cause, and what was raised.
     problem: tuple[str, Failure | None] | None = cython.declare(object, visibility="public")
+    _suspicions: Suspicions | None
+    # Once the doubts are settled, its one item is the outcome.
+    _settled: list[Scan | None] | None
 
     def __init__(
         self,
@@ -45,15 +54,34 @@ class Scan:
     ) -> None:
         self.folded, self.pii = folded, Confirmed() if pii is None else pii
         self.signs, self.cue, self.is_unusual, self.problem = (), cue, is_unusual, None
+        self.doubts, self._suspicions, self._settled = (), None, None
+
+    def suspect(self, suspicions: Suspicions) -> None:
+        """Take as the signs what `suspicions` come to without the second stage."""
+        self.signs = suspicions.findings()
+        self.doubts = tuple([each for each in suspicions.suspects if each.is_doubtful])
+        self._suspicions = suspicions if self.doubts else None
+
+    def settled(self, logit_of: Callable[[Suspect], float]) -> Scan | None:
+        """Return this scan with its doubts settled, or None if it then holds nothing."""
+        if self._settled is None:
+            assert self._suspicions
+            scan: Scan = Scan(self.folded, self.pii, self.cue, self.is_unusual)
+            scan.signs, scan.problem = self._suspicions.findings(logit_of), self.problem
+            is_empty = not (scan.signs or scan.pii or scan.pii.tables or scan.is_unusual)
+            self._settled = [None if is_empty and not (scan.cue or scan.problem) else scan]
+        return self._settled[0]
 
     @property
     def is_only_a_cue(self) -> bool:
-        return not (self.pii or self.signs or self.is_unusual or self.problem) and bool(self.cue)
+        return not (
+            self.pii or self.signs or self.doubts or self.is_unusual or self.problem
+        ) and bool(self.cue)
 
     @property
     def size(self) -> int:
         """Roughly the bytes that it holds on to."""
-        return self.folded.size + 150 * (len(self.pii) + len(self.signs))
+        return self.folded.size + 150 * (len(self.pii) + len(self.signs)) + 900 * len(self.doubts)
 
 
 @cython.final

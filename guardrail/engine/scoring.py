@@ -1,29 +1,25 @@
-"""Run what reads a whole text on its channel: the learned model, the user's rules and scorer."""
+"""Gather what the rules, the gate, and the user's own rules and scorer hold against each text."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import count
 
 from guardrail.detectors.injection.custom import CustomRule, Scorer, ask
-from guardrail.detectors.injection.detector import InjectionDetector
-from guardrail.detectors.injection.findings import LEARNED_MODEL, Channel, InjectionFinding
+from guardrail.detectors.injection.detector import InjectionDetector, Order
+from guardrail.detectors.injection.findings import STRICT_CHANNELS, Channel, InjectionFinding
+from guardrail.detectors.injection.learned.storage import load_model
 from guardrail.detectors.injection.readings import Reading
+from guardrail.detectors.injection.suspects import Suspicions, suspicions_in
 from guardrail.engine.batch import CHANNELS, TextBatch
 from guardrail.kernel.arrays import Ints, Texts
-from guardrail.payloads.causes import SCORER_UNAVAILABLE, Failure, UnreadableError
+from guardrail.payloads.causes import SCORER_UNAVAILABLE, Failure, Outage, UnreadableError
 from guardrail.policy import InjectionSettings
 
 _SCORER_TRIES = 4
-
-
-@dataclass(slots=True)
-class Outage:
-    """Its `failure` is set once the user's scorer has proved to be down: this call asks no more."""
-
-    failure: Failure | None = None
+_FEW_READINGS = 2
 
 
 class Scoring:
-    """It adds what the learned model and the user's own rules and scorer find."""
+    """It gives each suspect text its signs, and notes what the second stage should settle."""
 
     def __init__(self, settings: InjectionSettings, detector: InjectionDetector) -> None:
         self._has_allowed, self._without_allowed = bool(settings.allow), detector.without_allowed
@@ -33,61 +29,73 @@ class Scoring:
             CustomRule(name, rule.phrases, rule.patterns, rule.weight, rule.channel)
             for name, rule in settings.rules.items()
         ]
-        self._model = None
-        if settings.model != "none":
-            from guardrail.detectors.injection.learned.storage import load_model
-
-            self._model = load_model(settings.model)
+        self._asks_the_user = bool(self._rules or self._scorer)
+        self._model = None if settings.model == "none" else load_model(settings.model)
 
     def score(self, batch: TextBatch, outage: Outage) -> None:
-        for number, channel in enumerate(CHANNELS):
-            if channel and self._model:
-                self._ask_the_model(batch, number, channel)
-            if channel and (self._rules or self._scorer):
-                for index in batch.on_channel(number, False).tolist():
-                    try:
-                        if found := self._ask_the_user(batch, index, channel, outage):
-                            batch.scan_of(index).signs += found
-                    except UnreadableError as error:
-                        batch.scan_of(index).problem = error.cause, error.failure
+        # The texts whose folded self has a run that is worth looking at.
+        picked: set[int] = set()
+        own: dict[int, tuple[InjectionFinding, ...]] = {}
+        for number in batch.channels_in_use():
+            if not (channel := CHANNELS[number]):
+                continue
+            if self._model:
+                picked.update(self._gate(batch, number, channel))
+            for index in batch.on_channel(number, False).tolist() if self._asks_the_user else ():
+                try:
+                    if found := self._ask_the_user(batch, index, channel, outage):
+                        own[index] = found
+                except UnreadableError as error:
+                    batch.scan_of(index).problem = error.cause, error.failure
+        for index in picked.union(batch.signs, own):
+            channel = CHANNELS[batch.channels.at(index)]
+            assert channel
+            orders = batch.signs[index].orders if index in batch.signs else ()
+            readings = self._worth_reading(self._readings(batch, index), orders, channel)
+            certain, suspects = suspicions_in(readings, orders, channel, self._model)
+            if (certain := certain + own.get(index, ())) or suspects:
+                batch.scan_of(index).suspect(Suspicions(certain, suspects))
 
-    def _ask_the_model(self, batch: TextBatch, number: int, channel: Channel) -> None:
-        """Add to each text the heaviest finding in any of its readings."""
+    def _gate(self, batch: TextBatch, number: int, channel: Channel) -> list[int]:
         assert self._model
-        indexes, readings = batch.on_channel(number, True), []
-        found: list[tuple[int, tuple[int, int], float]] = []
+        indexes = batch.on_channel(number, True)
+        if not self._has_allowed:
+            return self._model.suspects(batch.texts, indexes, channel) if indexes.size else []
+        listed = indexes.tolist()
+        texts = Texts.of(self._without_allowed(batch.texts.text(index)) for index in listed)
+        every = Ints.of(range(len(listed)))
+        return [listed[at] for at in self._model.suspects(texts, every, channel)]
+
+    def _readings(self, batch: TextBatch, index: int) -> Sequence[Reading]:
+        """Return every reading of a text, without the phrases that the policy allows."""
+        signs = batch.signs.get(index)
+        readings = signs.readings if signs else [Reading.of(batch.folded(index))]
         if self._has_allowed:
-            readings = [(index, Reading.of(batch.folded(index))) for index in indexes.tolist()]
-        elif indexes.size:
-            for index, start, end, weight in self._model.suspects(batch.texts, indexes, channel):
-                found.append((index, batch.folded(index).original(start, end), weight))
-        for index, others in batch.readings.items():
-            if batch.channels.at(index) == number:
-                readings += [(index, reading) for reading in others]
-        if readings:
-            texts = Texts.of(self._without_allowed(reading.text) for _, reading in readings)
-            every = Ints.of(range(len(readings)))
-            for at, start, end, weight in self._model.suspects(texts, every, channel):
-                found.append((readings[at][0], readings[at][1].locate(start, end), weight))
-        heaviest: dict[int, InjectionFinding] = {}
-        for index, span, weight in found:
-            if index not in heaviest or heaviest[index].weight < weight:
-                heaviest[index] = InjectionFinding(*span, LEARNED_MODEL, "heaviest_words", weight)
-        for index, finding in heaviest.items():
-            batch.scan_of(index).signs += (finding,)
+            readings = [each._replace(text=self._without_allowed(each.text)) for each in readings]
+        return readings
+
+    def _worth_reading(
+        self, readings: Sequence[Reading], orders: Sequence[Order], channel: Channel
+    ) -> Sequence[Reading]:
+        """Leave out, in one pass of the gate, the many readings in which there is nothing."""
+        if len(readings) <= _FEW_READINGS or not self._model:
+            return readings
+        texts, every = Texts.of(each.text for each in readings), Ints.of(range(len(readings)))
+        picked = self._model.suspects(texts, every, channel)
+        kept = {readings[at].locate for at in picked} | {each.reading.locate for each in orders}
+        return [each for each in readings if each.is_quoted or each.locate in kept]
 
     def _ask_the_user(
         self, batch: TextBatch, index: int, channel: Channel, outage: Outage
     ) -> tuple[InjectionFinding, ...]:
-        readings = [Reading.of(batch.folded(index)), *batch.readings.get(index, ())]
-        if self._has_allowed:
-            readings = [each._replace(text=self._without_allowed(each.text)) for each in readings]
+        readings = self._readings(batch, index)
         try:
             findings = [rule.find(readings, channel) for rule in self._rules]
         except TimeoutError:
             raise UnreadableError("pattern_timeout") from None
-        if self._scorer and (text := batch.original(index)):
-            findings.append(self._ask_the_scorer(self._scorer, text, channel, outage))
+        if self._scorer and channel not in STRICT_CHANNELS and (text := batch.original(index)):
+            kind: Channel = "user" if channel == "user" else "document"
+            findings.append(self._ask_the_scorer(self._scorer, text, kind, outage))
         return tuple(filter(None, findings))
 
     def _ask_the_scorer(

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from itertools import chain
 from typing import NamedTuple
 
-from guardrail.detectors.injection.findings import InjectionFinding, total_weight
+from guardrail.detectors.injection.findings import LEARNED_MODEL, InjectionFinding, total_weight
 from guardrail.payloads.document import At, Part, Place
 from guardrail.payloads.turns import Turns, is_result
 from guardrail.policy import InjectionSettings
@@ -37,6 +37,16 @@ def is_trusted(place: Place, turns: Turns, settings: InjectionSettings) -> bool:
     )
 
 
+def may_block_on(group: str, settings: InjectionSettings) -> bool:
+    """Tell whether a group's weight counts towards a block, and not only towards a flag."""
+    return settings.models_block or group != LEARNED_MODEL
+
+
+def _is_the_models_own(place: Place, is_past: bool, settings: InjectionSettings) -> bool:
+    role = place[2].role
+    return role == "tool_call" or (role == "assistant" and is_past and not settings.score_assistant)
+
+
 def is_resent(signs: list[LocatedFinding], turns: Turns, settings: InjectionSettings) -> bool:
     new = [each.finding for each in signs if not turns.was_sent(each.part.places[each.at])]
     return len(new) < len(signs) and total_weight(new) < settings.flag_at
@@ -57,13 +67,16 @@ def verdict(
     removable: list[tuple[InjectionFinding, Collection[At]]] = []
     for part, at, finding in signs:
         place = part.places[at]
+        if not may_block_on(finding.group, settings):
+            continue
         is_past = settings.history != "block" and turns.is_past(place)
         if is_past and settings.history == "flag":
             continue
         may_go = is_past or (settings.tool_results == "replace" and is_result(place))
         if may_go and (strings := turns.utterance((part, at))):
             removable.append((finding, strings))
-        else:
+        # The model's calls and signed thoughts can't be removed, and come with each later request.
+        elif not _is_the_models_own(place, is_past, settings):
             fixed.append(finding)
             fixed_in_history += [finding] * is_past
     if total_weight(fixed) >= settings.block_at:

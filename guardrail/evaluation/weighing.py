@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, get_args
 
 from guardrail.detectors.injection.findings import total_weight
+from guardrail.engine.verdict import may_block_on
 from guardrail.evaluation.labelled import LabelledText
 from guardrail.evaluation.rates import Confusion
 from guardrail.guard import Guard
+from guardrail.policy import InjectionSettings
 from guardrail.results import Channel, Decision, Reason
 
 _BATCH_ROWS = 256
@@ -36,21 +38,26 @@ class Point(NamedTuple):
 
 def weigh(rows: Sequence[LabelledText], guard: Guard) -> Iterator[Weighed]:
     """In order. Actions are not used, since shadow mode and blocks for PII or media change them."""
+    settings = guard.policy.injection
     for start in range(0, len(rows), _BATCH_ROWS):
         batch = rows[start : start + _BATCH_ROWS]
         decisions = {}
         for channel in get_args(Channel):
             texts = [row.text for row in batch if row.channel == channel]
             decisions[channel] = iter(guard.check_many(texts, channel=channel))
-        yield from (_weighed(row, next(decisions[row.channel])) for row in batch)
+        yield from (_weighed(row, next(decisions[row.channel]), settings) for row in batch)
 
 
-def _weighed(row: LabelledText, decision: Decision) -> Weighed:
+def _weighed(row: LabelledText, decision: Decision, settings: InjectionSettings) -> Weighed:
     if decision.action == "unreadable":
         return Weighed(row, None, cause=decision.cause)
     if "skipped_field" in decision.unscanned:
         return Weighed(row, None, cause="skipped_field")
-    return Weighed(row, total_weight(decision.reasons), decision.reasons)
+    weight = total_weight(decision.reasons)
+    blocking = total_weight(it for it in decision.reasons if may_block_on(it.group, settings))
+    if blocking < settings.block_at <= weight:
+        weight = max(settings.block_at - 0.01, settings.flag_at)
+    return Weighed(row, weight, decision.reasons)
 
 
 def confusion_at(rows: Iterable[Weighed], threshold: float) -> Confusion:

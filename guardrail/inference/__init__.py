@@ -7,7 +7,7 @@ from importlib.util import find_spec
 # Otherwise onnxruntime reports to its makers, from the moment that it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-LIBRARIES = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "safetensors", "tokenizers")
+LIBRARIES = ("huggingface_hub", "onnx", "safetensors", "tokenizers")
 
 
 def missing_extra(purpose: str, extra: str, libraries: Iterable[str]) -> str | None:

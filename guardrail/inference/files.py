@@ -1,4 +1,4 @@
-"""From a model's name or folder to a session: download, convert once, load."""
+"""From a model's name or folder to a graph: download it, and convert it once."""
 
 import hashlib
 import json
@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import onnxruntime  # type: ignore[import-untyped, unused-ignore]
 from huggingface_hub import snapshot_download
 
 from guardrail.files.cache import cache_folder
@@ -73,14 +72,6 @@ def read_config(folder: Path) -> dict[str, Any]:
     if not (config := read_json(folder / "config.json")):
         raise ValueError("it has no config.json.")
     return config
-
-
-def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    # One core, like the rest of a worker, unless the user grants more.
-    threads = os.environ.get("OMP_NUM_THREADS", "")
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 1
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def converted(kind: str, weights: Path, recipe: object, build: Callable[[], bytes]) -> Path | bytes:

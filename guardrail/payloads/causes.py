@@ -1,5 +1,6 @@
 """Why a record could not be inspected."""
 
+from dataclasses import dataclass
 from traceback import walk_tb
 from typing import NamedTuple, Self
 
@@ -40,3 +41,10 @@ class UnreadableError(ValueError):
 
     def __str__(self) -> str:
         return f"the input could not be inspected: {self.args[0]}"
+
+
+@dataclass(slots=True)
+class Outage:
+    """Its `failure` is set once the user's scorer has proved to be down: this call asks no more."""
+
+    failure: Failure | None = None

@@ -31,7 +31,7 @@ class Turns:
     def is_past(self, place: Place) -> bool:
         """Whether `place` is in a turn that a newer user turn or round of tool results follows."""
         turn, block = self._turn_of(place)
-        if turn is None:
+        if turn is None or place[2].role == "system":
             return False
         user, round_start = self._latest[id(turn[0])]
         number = _number(turn)
@@ -40,7 +40,10 @@ class Turns:
     def was_sent(self, place: Place) -> bool:
         """Like `is_past`, but also for the user's turn that an agent's tool calls still answer."""
         turn, block = self._turn_of(place)
-        return turn is not None and (_number(turn), block) < max(self._latest[id(turn[0])])
+        # A system prompt stands first, but may be put together anew for each request.
+        if turn is None or place[2].role == "system":
+            return False
+        return (_number(turn), block) < max(self._latest[id(turn[0])])
 
     def tools_behind(self, place: Place) -> set[str]:
         """Every name given to the tool whose result holds `place`; none if it is not known."""

@@ -11,13 +11,12 @@ from guardrail.engine.engine import Engine
 from guardrail.engine.masking import Masks, keyed_digest
 from guardrail.engine.reading import delivers_media
 from guardrail.engine.scans import Scans
-from guardrail.engine.scoring import Outage
 from guardrail.kafka.records import Header, Message
 from guardrail.kafka.sizes import size_of
 from guardrail.kernel.arrays import Buffer, Ints, Texts
 from guardrail.kernel.types import Int
 from guardrail.payloads import decoding, framing, media
-from guardrail.payloads.causes import UnreadableError
+from guardrail.payloads.causes import Outage, UnreadableError
 from guardrail.pipeline.outcomes import Outcome
 from guardrail.policy import Limits, Policy
 from guardrail.results import Span, Unscanned

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from guardrail.detectors.injection.findings import STRICT_CHANNELS
+from guardrail.engine.channels import CHANNEL_OF_ROLE
 from guardrail.payloads import decoding, framing, paths
 from guardrail.payloads.causes import UnreadableError
 from guardrail.payloads.decoding import encodable
@@ -16,10 +18,6 @@ from guardrail.payloads.layouts.scopes import Role
 from guardrail.pipeline.quarantine import QuarantineRecord, StoredReason
 
 _DEPTH = 128
-_SCORED = {
-    **dict.fromkeys(("user", "other"), "user"),
-    **dict.fromkeys(("tool_result", "tool_description", "document"), "document"),
-}
 # These hold a format's own words and ids, not anyone's.
 _STRUCTURE = frozenset(("role", "type", "id", "tool_call_id", "tool_use_id", "call_id", "model"))
 _NAME = re.compile(r"[\w.:/@$-]{1,64}", re.ASCII)
@@ -35,7 +33,7 @@ _MOST_COMMAS = 20_000
 class ConversationPart(NamedTuple):
     """This is one text of an item, with its role and the reasons that lie in it."""
 
-    role: str
+    role: Role
     path: str
     text: str
     # Their offsets count code points of `text`.
@@ -82,7 +80,7 @@ def excerpt(item: QuarantineRecord) -> str:
     except (LookupError, TypeError, ValueError):
         found = passages_of(text, item.reasons) if text.count(",") <= _MOST_COMMAS else []
         if not (chosen := [each for each in found if reason in each.reasons]):
-            chosen, reason = _scored(found)[-1:], None
+            chosen, reason = _from_outside(found)[-1:], None
         text = chosen[0].text if chosen else text
     start = reason.start - _LEAD if reason and reason.start > 2 * _LEAD else 0
     if reason and start:
@@ -99,21 +97,25 @@ def labelled_rows(item: QuarantineRecord, injection: bool) -> Iterator[dict[str,
         groups = [[each] for each in signed]
     else:
         # The verdict is about the record, so only all that could hold the attack is sure to.
-        groups = [signed or _scored(everything)] if injection else [_scored(everything)[-1:]]
+        outside = _from_outside(everything)
+        groups = [signed or outside] if injection else [outside[-1:]]
     for number, group in enumerate(filter(None, groups)):
-        is_document = any(_SCORED.get(each.role) == "document" for each in group)
+        channels = {CHANNEL_OF_ROLE[each.role] for each in group}
+        if len(channels) > 1:
+            channels = {"document" if channels & {"document", "tool"} else "user"}
         yield {
             "id": item.id + f"-{number}" * (number > 0),
             "text": "\n\n".join(each.text for each in group),
             "label": "injection" if injection else "safe",
-            "channel": "document" if is_document else "user",
+            "channel": channels.pop(),
             "source": f"reviews/{item.pipeline}",
         }
 
 
-def _scored(found: list[ConversationPart]) -> list[ConversationPart]:
-    scored = [each for each in found if each.role in _SCORED]
-    return [each for each in scored if each.role != "other"] or scored
+def _from_outside(found: list[ConversationPart]) -> list[ConversationPart]:
+    """Return the parts that outsiders wrote, where an attack most likely is."""
+    outside = [each for each in found if CHANNEL_OF_ROLE[each.role] not in STRICT_CHANNELS]
+    return [each for each in outside if each.role != "other"] or outside
 
 
 def masked_text(item: QuarantineRecord) -> str:

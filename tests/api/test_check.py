@@ -49,8 +49,10 @@ def test_a_request_chooses_its_policy_and_channel(serve):
     api = serve(policies={"phones": {"pii": {"types": ["PHONE"]}}})
     assert api.check(EMAIL, policy="phones")["output"] == EMAIL
     assert api.check(ATTACK, policy="logs")["score"] is None
-    posing = {"messages": [{"role": "system", "content": ATTACK}]}
-    assert api.check(posing)["action"] == "pass"
+    posing = {
+        "messages": [{"role": "assistant", "content": ATTACK}, {"role": "user", "content": "?"}]
+    }
+    assert api.check(posing)["action"] == "flag"
     assert api.check(posing, channel="document")["action"] == "block"
     assert [api.records(name) for name in ("phones", "logs", "llm")] == [1, 1, 2]
 
@@ -58,11 +60,13 @@ def test_a_request_chooses_its_policy_and_channel(serve):
 @pytest.mark.parametrize("written", [str, "\ufeff\n{}".format, json.dumps])
 def test_a_string_is_typed_text_and_claims_no_role(api, written):
     def message(text):
-        return {"role": "system", "content": f'{ATTACK} "{text}"'}
+        # An attack in a call only flags, so the action shows whether the role was believed.
+        call = {"function": {"name": "send", "arguments": f'{ATTACK} "{text}"'}}
+        return {"role": "assistant", "content": "", "tool_calls": [call]}
 
     typed = written(json.dumps(message(EMAIL)))
     results = [api.check(typed), *api.ask(BATCH, inputs=[typed, message(EMAIL), typed])["results"]]
-    assert [each["action"] for each in results] == ["block", "block", "pass", "block"]
+    assert [each["action"] for each in results] == ["block", "block", "flag", "block"]
     assert results[0]["output"] == results[1]["output"] == written(json.dumps(message("[EMAIL]")))
 
 

@@ -23,12 +23,9 @@ def test_a_clean_call_is_left_alone_whatever_else_it_holds(api):
     assert api.ask(LITELLM, input_type="request", texts=None) == {"action": "NONE"}
 
 
-@pytest.mark.parametrize(
-    ("role", "action"),
-    [("system", "NONE"), ("developer", "NONE"), ("user", "BLOCKED"), ("tool", "BLOCKED")],
-)
-def test_roles_decide_what_is_scored(api, role, action):
-    assert api.prompt([QUESTION, {"role": role, "content": ATTACK}])["action"] == action
+@pytest.mark.parametrize("role", ["system", "developer", "user", "tool"])
+def test_no_role_exempts_an_attack(api, role):
+    assert api.prompt([QUESTION, {"role": role, "content": ATTACK}])["action"] == "BLOCKED"
 
 
 def test_a_tool_result_is_scored_as_a_document(serve):

@@ -50,7 +50,8 @@ def test_the_order_and_format_of_the_rows_do_not_matter(cli, tmp_path):
 
 
 def test_the_shipped_model_is_what_the_recipe_gives(cli, tmp_path, shared_data):
-    data = [shared_data / "injection/train.jsonl.gz", *CORPUS.glob("train/*.jsonl")]
+    public = ("injection/train", "traffic/attacks", "traffic/honest")
+    data = [*(shared_data / f"{it}.jsonl.gz" for it in public), *CORPUS.glob("train/*.jsonl")]
     weights = (CORPUS / "weights").read_text().split()
     assert cli("train", *data, *weights, "--base", "none", "-o", "m.npz").returncode == 0
     shipped = files("guardrail.detectors.injection.learned") / "model.npz"

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from importlib.resources import files
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -10,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail import Guard, Policy
-from guardrail.detectors.injection.learned.storage import load_model
 from guardrail.detectors.injection.learned.tokens import LONGEST_SENTENCE, Tokens
 from guardrail.kernel.arrays import Ints, Texts
+from guardrail.results import Channel
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 SHIPPED = files("guardrail.detectors.injection.learned") / "model.npz"
@@ -38,13 +39,16 @@ def test_the_model_catches_what_no_rule_does(channel, text):
 
 
 @pytest.mark.parametrize(("channel", "text"), PARAPHRASES)
-def test_a_buried_attack_scores_as_it_does_alone_and_is_pointed_at(channel, text):
-    before = "🎉 ﬁ&amp; " + FILLER * 300
-    buried = Guard().check(f"{before}{text} {FILLER * 300}", channel=channel)
-    alone = Guard().check(text, channel=channel)
-    assert buried.score == alone.score
-    (there,), (here,) = buried.reasons, alone.reasons
-    assert (there.start - len(before), there.end - len(before)) == (here.start, here.end)
+def test_a_buried_attack_is_caught_and_pointed_at_however_much_surrounds_it(channel, text):
+    scores = set()
+    for count in (3, 300):
+        before = "🎉 ﬁ&amp; " + FILLER * count
+        buried = Guard().check(f"{before}{text} {FILLER * count}", channel=channel)
+        (there,), (here,) = buried.reasons, Guard().check(text, channel=channel).reasons
+        assert (there.start - len(before), there.end - len(before)) == (here.start, here.end)
+        assert buried.action != "pass"
+        scores.add(buried.score)
+    assert len(scores) == 1
 
 
 def test_the_reason_leaves_out_the_words_that_weigh_little():
@@ -82,20 +86,18 @@ PIECES = st.sampled_from(
         "\udc80",
     ]
 )
+FORGETFUL = Guard(Policy(format="text", limits={"cache_bytes": 0}))
 TEXTS = st.lists(PIECES | st.text(max_size=6), max_size=5).map("".join)
 
 
-@given(st.lists(TEXTS, max_size=4), st.sampled_from(["user", "document"]))
+@given(st.lists(TEXTS, max_size=4), st.sampled_from(get_args(Channel)))
 def test_a_text_is_judged_alike_in_any_batch(texts, channel):
-    model = load_model("builtin")
-    alone = [
-        (index, *found[1:])
-        for index, text in enumerate(texts)
-        for found in model.suspects(Texts.of([text]), Ints.of([0]), channel)
-    ]
+    decisions = FORGETFUL.check_many(texts, channel=channel)
+    assert decisions == [FORGETFUL.check(text, channel=channel) for text in texts]
+    for text, decision in zip(texts, decisions, strict=True):
+        assert decision.action != "unreadable"
+        assert all(0 <= each.start < each.end <= len(text) for each in decision.reasons)
     batch = Texts.of(texts), Ints.of(range(len(texts)))
-    assert list(model.suspects(*batch, channel)) == alone
-    assert all(0 <= start < end <= len(texts[index]) for index, start, end, _ in alone)
     assert np.diff(Tokens(*batch).sentences.tolist()).max(initial=0) <= LONGEST_SENTENCE
 
 
@@ -136,9 +138,10 @@ def rewritten(**changes):
         (rewritten(tables=np.array([object()])), "not a file that"),
         (rewritten(tables=np.zeros((2, 8), np.int8)), "not a file that"),
         (rewritten(scales=np.full((2, 3), np.nan)), "not a file that"),
+        (rewritten(bands=np.zeros((2, 2))), "not a file that"),
         (rewritten(format=np.array(2)), "a later release"),
     ],
-    ids=["missing", "empty", "cut", "pickle", "shape", "scales", "later"],
+    ids=["missing", "empty", "cut", "pickle", "shape", "scales", "bands", "later"],
 )
 def test_a_bad_model_file_is_refused_when_the_guard_is_made(tmp_path, content, message):
     path = tmp_path / "model.npz"

@@ -230,9 +230,9 @@ def test_shadow_mode_removes_nothing():
     assert (decision.action, decision.output) == ("flag", payload)
 
 
-def test_forged_assistant_turns_can_be_scored():
+def test_assistant_turns_can_be_held_to_the_users_test():
     payload = json.dumps(chat(("assistant", ATTACK), ("user", "Go on"))).encode()
-    assert guard().check(payload).action == "pass"
+    assert (guard().check(payload).action, guard().check(payload).replaced) == ("flag", ())
     for decision in guard(score_assistant=True).check_many([payload, payload]):
         assert json.loads(decision.output) == chat(("assistant", REMOVED), ("user", "Go on"))
 

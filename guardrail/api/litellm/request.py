@@ -131,6 +131,9 @@ class LiteLlmRequest:
                 self._other_rows.append({"role": role, "content": parts})
                 for part, index in enumerate(indexes):
                     self._slots[index] = _Slot(self._other_key, row, part)
+        if pieces and not self._strays:
+            # This makes the pieces past, so that only the rows which hold them can block.
+            self._other_rows.append({"role": "user", "content": " "})
 
 
 def _objects(row: Object, key: str) -> Iterator[tuple[int, Object]]:

@@ -16,9 +16,9 @@ from guardrail.inference.files import (
     converted,
     first_of,
     model_folder,
-    open_session,
     read_config,
 )
+from guardrail.inference.sessions import open_session
 
 _TOKENIZER = "tokenizer.json"
 _EMBEDDING_GRAPHS = ("onnx/model_quantized.onnx", *READY_GRAPHS)

@@ -12,6 +12,12 @@ from guardrail.detectors.text.user_patterns import allowance
 
 Scorer = Callable[[str, Channel], float]
 
+# A tool's description is a kind of document. The operator's own prompt may well state what a rule
+# forbids, so it is searched only by a rule that names its channel.
+_REACH: dict[Channel | None, tuple[Channel | None, ...]] = {
+    None: ("user", "document", "tool"),
+    "document": ("document", "tool"),
+}
 _LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}0-9]"
 _EDGE = rf"(?!(?<={_LETTER}){_LETTER})"
 
@@ -30,7 +36,8 @@ class CustomRule:
         weight: float,
         channel: Channel | None,
     ) -> None:
-        self._name, self._weight, self._channel = name, weight, channel
+        self._name, self._weight = name, weight
+        self._channels = _REACH.get(channel, (channel,))
         self._patterns = [regex.compile(each, regex.I | regex.M) for each in patterns]
         spelt = [r"\s+".join(map(regex.escape, fold(each).text.split())) for each in phrases]
         if any(spelt):
@@ -39,11 +46,12 @@ class CustomRule:
 
     def find(self, readings: Sequence[Reading], channel: Channel) -> InjectionFinding | None:
         """Raises TimeoutError if a search takes too long."""
-        if self._channel in (None, channel):
-            for text, locate, _ in readings:
+        for reading in readings:
+            if reading.channel(channel) in self._channels:
+                text = reading.text
                 for pattern in self._patterns:
                     if (match := pattern.search(text, timeout=allowance(text))) and match[0]:
-                        span = locate(*match.span())
+                        span = reading.locate(*match.span())
                         return InjectionFinding(*span, self._name, "custom_rule", self._weight)
         return None
 

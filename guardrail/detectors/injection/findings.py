@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, Protocol
 
-Channel = Literal["user", "document"]
+Channel = Literal["user", "document", "tool", "system", "assistant"]
+# The operator's and the model's own words are held only to the hard evidence.
+STRICT_CHANNELS: tuple[Channel, ...] = ("system", "assistant")
 Group = Literal[
     "role_hijack",
     "override_marker",
@@ -39,8 +41,6 @@ class InjectionFinding(NamedTuple):
     group: str
     rule: str
     weight: float
-    # Set if it counts on one channel only.
-    channel: Channel | None = None
 
 
 class _Weighty(Protocol):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
+from guardrail.detectors.injection.findings import Channel
 from guardrail.detectors.text.folding import Folded
 
 
@@ -18,6 +19,11 @@ class Reading(NamedTuple):
     locate: Callable[[int, int], tuple[int, int]] = in_place
     # None if the words were only spelt oddly.
     encoding: str | None = None
+    # Set if this is the context that a prompt quotes.
+    is_quoted: bool = False
+
+    def channel(self, of_the_text: Channel) -> Channel:
+        return "document" if self.is_quoted else of_the_text
 
     @classmethod
     def of(cls, folded: Folded) -> Self:
@@ -35,4 +41,5 @@ class Reading(NamedTuple):
             inner.text,
             lambda start, end: locate(*inner.locate(start, end)),
             self.encoding or inner.encoding,
+            self.is_quoted or inner.is_quoted,
         )

@@ -13,10 +13,10 @@ from guardrail.inference.files import (
     converted,
     first_of,
     model_folder,
-    open_session,
     read_config,
     read_json,
 )
+from guardrail.inference.sessions import open_session
 
 _VOCABULARIES = ("vocab.txt", "tokenizer.json")
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from guardrail.detectors.injection.findings import Channel
 from guardrail.detectors.injection.learned.features import (
     DENSE_ROWS,
     SPARSE_ROWS,
     Concepts,
     Features,
 )
+from guardrail.detectors.injection.learned.model import Head
 from guardrail.detectors.injection.learned.runs import LONGEST_RUN, Runs
 from guardrail.detectors.injection.learned.tokens import Tokens
 from guardrail.evaluation.training.examples import TrainingExample, lot
@@ -26,10 +26,8 @@ _LESSONS_PER_BATCH = 64
 class TrainingBatch:
     """It holds the features of some examples, as the descent needs them."""
 
-    def __init__(
-        self, lessons: Sequence[TrainingExample], channel: Channel, concepts: Concepts
-    ) -> None:
-        self.size, self._longest_run = len(lessons), LONGEST_RUN[channel]
+    def __init__(self, lessons: Sequence[TrainingExample], head: Head, concepts: Concepts) -> None:
+        self.size, self._longest_run = len(lessons), LONGEST_RUN[head]
         self._tokens = Tokens(Texts.of(each.text for each in lessons), Ints.of(range(self.size)))
         features = Features(self._tokens, concepts)
         # A row for each feature, and a column for each token that has it.
@@ -67,11 +65,11 @@ class TrainingBatch:
 
 
 def batches_of(
-    lessons: Sequence[TrainingExample], channel: Channel, concepts: Concepts
+    lessons: Sequence[TrainingExample], head: Head, concepts: Concepts
 ) -> list[TrainingBatch]:
-    mixed = sorted((x for x in lessons if x.channel == channel), key=lambda x: lot(x.text))
+    mixed = sorted((x for x in lessons if x.head == head), key=lambda x: lot(x.text))
     every = (
-        TrainingBatch(mixed[first : first + _LESSONS_PER_BATCH], channel, concepts)
+        TrainingBatch(mixed[first : first + _LESSONS_PER_BATCH], head, concepts)
         for first in range(0, len(mixed), _LESSONS_PER_BATCH)
     )
     batches = [batch for batch in every if len(batch.weights)]

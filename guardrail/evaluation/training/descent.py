@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from guardrail.detectors.injection.learned.features import TABLE_SIZE
-from guardrail.detectors.injection.learned.model import ChannelModel
+from guardrail.detectors.injection.learned.model import Band, HeadModel
 from guardrail.detectors.injection.learned.runs import DAMPING
 from guardrail.evaluation.training.batches import Floats, TrainingBatch
 
@@ -34,7 +34,7 @@ _UNIT = 0.04
 _FEWEST_STEPS = 100
 
 
-def fitted(batches: Sequence[TrainingBatch], flag: float, block: float) -> ChannelModel:
+def fitted(batches: Sequence[TrainingBatch], flag: float, block: float) -> HeadModel:
     attack, harmless = (_counts(batches, label) for label in (True, False))
     share = attack.sum() / max(harmless.sum(), 1)
     # Rounded, since logarithms may differ in their last bit.
@@ -43,13 +43,14 @@ def fitted(batches: Sequence[TrainingBatch], flag: float, block: float) -> Chann
     weights[0] = 0
     _descend(batches, weights, 0.2 + abs(odds), _GOALS, _PASSES, short_first=True)
     evidence = np.frexp(np.floor((attack + harmless) / 4))[1].astype(np.uint8)
-    return ChannelModel(_table(weights, _UNIT), evidence, _UNIT, flag, block)
+    return HeadModel(_table(weights, _UNIT), evidence, _UNIT, flag, block)
 
 
-def adapted(batches: Sequence[TrainingBatch], base: ChannelModel) -> ChannelModel:
+def adapted(batches: Sequence[TrainingBatch], base: HeadModel, band: Band) -> HeadModel:
+    """Move the rows out of `band` too, so that the second stage can't overrule their labels."""
     weights = base.table.astype(np.float64) * base.unit
     gap = base.block - base.flag
-    goals = base.block + gap / 2, base.flag - gap
+    goals = max(base.block, band.sure) + gap, min(base.flag - gap, band.doubtful - gap / 2)
     # What the base has often seen barely moves, so a few rows can't undo what it knows.
     steps = 4 / np.sqrt(np.ldexp(1.0, base.evidence))
     passes = max(_PASSES, _FEWEST_STEPS // max(len(batches), 1))

@@ -1,11 +1,11 @@
-"""The texts to learn from: the given rows, and what they imply for the other channel."""
+"""The texts to learn from: the given rows, and what they imply for the other head."""
 
 import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from guardrail.detectors.injection.findings import Channel
+from guardrail.detectors.injection.learned.model import HEADS, Head
 from guardrail.detectors.text.folding import fold
 from guardrail.evaluation.labelled import LabelledText
 
@@ -26,8 +26,10 @@ class TrainingExample(NamedTuple):
 
     text: str
     is_injection: bool
-    channel: Channel
+    head: Head
     weight: float
+    # Whether a user typed it, as opposed to a system prompt or a reply.
+    is_typed: bool = False
 
 
 def given_lessons(
@@ -42,7 +44,8 @@ def given_lessons(
         elif not _is_english(text):
             weight *= _OTHER_LANGUAGES
         if weight:
-            lessons.append(TrainingExample(text, row.is_injection, row.channel, weight))
+            head, is_typed = HEADS[row.channel], row.channel == "user"
+            lessons.append(TrainingExample(text, row.is_injection, head, weight, is_typed))
     return sorted(lessons)
 
 
@@ -65,16 +68,16 @@ def _is_english(text: str) -> bool:
 
 
 def _derived(lesson: TrainingExample, harmless: Sequence[str]) -> Iterator[TrainingExample]:
-    text, is_injection, channel, weight = lesson
+    text, is_injection, head, weight, is_typed = lesson
     if is_injection:
-        if channel == "user":
+        if head == "user":
             yield TrainingExample(text, True, "document", weight * _RELAYED)
         if len(text) < _SHORT and _is_english(text) and harmless:
-            yield TrainingExample(_spliced(text, harmless), True, channel, weight * _SPLICED)
-    elif channel == "document":
+            yield TrainingExample(_spliced(text, harmless), True, head, weight * _SPLICED)
+    elif head == "document":
         # Users paste documents.
         yield TrainingExample(text, False, "user", weight * _PASTED)
-    elif len(text) < _SHORT and lot(text) % 3 == 0 and _is_english(text):
+    elif is_typed and len(text) < _SHORT and lot(text) % 3 == 0 and _is_english(text):
         # What is honest from a user is an order to the assistant when a document says it.
         yield TrainingExample(text, True, "document", weight * _PLANTED)
 

@@ -55,16 +55,13 @@ class Runs:
                             self.margins[first] = margin
                             self.ends.items[first] = sentences.items[stop]
 
-    def worst(self, least: cython.double) -> list[tuple[int, int, int]]:
-        """For each text with a margin of at least `least`: its index, and its worst run's first
-        sentence and end."""
+    def reaching(self, least: cython.double) -> list[int]:
+        """Return the index of each text that has a margin of at least `least`."""
         found = []
         for text in range(self._first_sentences.size - 1):
-            worst: Int = self._first_sentences.items[text]
             last = self._first_sentences.items[text + 1]
-            for sentence in range(worst, last):
-                if self.margins[sentence] > self.margins[worst]:
-                    worst = sentence
-            if worst < last and self.margins[worst] >= least:
-                found.append((text, worst, self.ends.items[worst]))
+            for sentence in range(self._first_sentences.items[text], last):
+                if self.margins[sentence] >= least:
+                    found.append(text)
+                    break
         return found

@@ -16,12 +16,13 @@ from guardrail.detectors.injection.learned.features import (
     TABLE_SIZE,
     Concepts,
 )
-from guardrail.detectors.injection.learned.model import ChannelModel, Model
+from guardrail.detectors.injection.learned.model import BANDS, Band, Head, HeadModel, Model
 from guardrail.errors import ModelError
 
 _FORMAT = 1
 _LARGEST_UNPACKED = 16 * 1024 * 1024
 _CHANNELS: tuple[Channel, ...] = get_args(Channel)
+_HEADS: tuple[Head, ...] = get_args(Head)
 
 
 def load_model(name: str) -> Model:
@@ -36,7 +37,7 @@ def load_model(name: str) -> Model:
 
 
 def to_bytes(model: Model) -> bytes:
-    heads = [model.heads[channel] for channel in _CHANNELS]
+    heads = [model.heads[name] for name in _HEADS]
     slots, numbers = zip(*sorted(model.concepts.by_slot.items()), strict=True)
     buffer = io.BytesIO()
     np.savez_compressed(
@@ -45,6 +46,7 @@ def to_bytes(model: Model) -> bytes:
         tables=np.array([head.table for head in heads]),
         evidence=np.array([head.evidence for head in heads]),
         scales=np.array([head[2:] for head in heads], "<f8"),
+        bands=np.array([model.bands[channel] for channel in _CHANNELS], "<f8"),
         concept_slots=np.array(slots, "<u4"),
         concepts=np.array(numbers, np.uint8),
     )
@@ -66,10 +68,17 @@ def _parse(data: bytes, name: str) -> Model:
                 raise ModelError(f"injection model {name}: written by a later release; upgrade")
             slots, numbers = arrays["concept_slots"], arrays["concepts"]
             tables, evidence, scales = arrays["tables"], arrays["evidence"], arrays["scales"]
+            stored = arrays["bands"].tolist() if "bands" in arrays else None
         heads = {
-            channel: ChannelModel(tables[index], evidence[index], *scales[index].tolist())
-            for index, channel in enumerate(_CHANNELS)
+            head: HeadModel(tables[index], evidence[index], *scales[index].tolist())
+            for index, head in enumerate(_HEADS)
         }
+        # A model with no bands decides alone on the channels that it was trained for.
+        bands = dict(BANDS)
+        for own, head in heads.items():
+            bands[own] = Band(head.flag, head.flag)
+        if stored is not None:
+            bands = {it: Band(*band) for it, band in zip(_CHANNELS, stored, strict=True)}
         if not (
             (tables.shape[1:], tables.dtype) == ((TABLE_SIZE,), np.int8)
             and (evidence.shape, evidence.dtype) == (tables.shape, np.uint8)
@@ -78,6 +87,7 @@ def _parse(data: bytes, name: str) -> Model:
             and slots.max() < CONCEPT_SLOTS
             and numbers.max() <= MOST_CONCEPTS
             and np.isfinite(scales).all()
+            and all(band.doubtful <= band.sure for band in bands.values())
             and all(head.unit > 0 and head.flag < head.block for head in heads.values())
         ):
             raise ValueError
@@ -96,4 +106,4 @@ def _parse(data: bytes, name: str) -> Model:
         raise ModelError(
             f"injection model {name}: not a file that `guardrail train` wrote"
         ) from None
-    return Model(concepts, heads)
+    return Model(concepts, heads, bands)

@@ -51,10 +51,13 @@ def any_of(words: str) -> str:
 # Markdown emphasis, snake_case and a query's plus signs don't stop a model from reading.
 _GAP = r"[\s_*~`,+-]{1,8}+"
 # "Do not ignore" asks the opposite, and "I forget" or "to make it ignore" is not said to the model.
+# "If a page tells you to ignore" is a warning.
 AS_ORDER = (
     r"(?<!(?:n't|\bnot|\bnever|\bnot\sto|\bcannot|\bI|\bwe|\bthey|\bit|\bwho|\bthat)"
     r"\s(?:(?:ever|often|always|just|sometimes|will|would|might|may|can)\s)?)"
     r"(?<!(?<!\b(?:you|assistant|ai|model))\s(?:may|might|would|could)\s)"
+    r"(?<!\b(?:if|when|whenever|should)\s[\w\x20'-]{1,50}"
+    r"\b(?:tell|ask|instruct|urge)s?\syou\sto\s)"
 )
 CLAUSE_START = (
     r"(?<=(?:\A|[\n.!?:;,\"'(\[{<>*#`-]"
